@@ -1,0 +1,5 @@
+"""`python -m speedstats`."""
+
+from speedstats.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Verdicts, markers and the outcome. Pure, and nothing else decides them."""

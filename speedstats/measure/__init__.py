@@ -1,0 +1,1 @@
+"""Processes, trials and the same-work check."""

@@ -1,0 +1,30 @@
+"""Where the bundled files and the cache are."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+from speedstats.errors import InputError
+
+PACKAGE = Path(__file__).resolve().parent
+
+
+def bundled(folder: str) -> Path:
+    """`models` or `schemas`: inside the package in a wheel, beside it in a checkout."""
+    inside = PACKAGE / folder
+    return inside if inside.is_dir() else PACKAGE.parent / folder
+
+
+def cache_dir() -> Path:
+    """The cache folder, created if need be."""
+    chosen = os.environ.get("SPEEDSTATS_CACHE") or platformdirs.user_cache_dir("speedstats")
+    folder = Path(chosen).expanduser().absolute()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"Cannot create the cache folder {folder}: {error.strerror}. "
+            "Set SPEEDSTATS_CACHE to a folder that you may write to."
+        ) from error
+    return folder

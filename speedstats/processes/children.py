@@ -1,0 +1,105 @@
+"""Starting and ending child processes, each in its own group and in the guardian's charge."""
+
+import atexit
+import contextlib
+import functools
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+MARK_VARIABLE = "SPEEDSTATS_HARNESS"
+_MARK = uuid.uuid4().hex
+
+
+def start(
+    command: Sequence[str],
+    *,
+    env: Mapping[str, str] | None = None,
+    cwd: Path | None = None,
+    pass_fds: Sequence[int] = (),
+    stderr: int = subprocess.STDOUT,
+) -> "subprocess.Popen[bytes]":
+    """Start a process whose output is on its `stdout` pipe. Pair it with `end`."""
+    _guardian()
+    environment = dict(os.environ if env is None else env)
+    outer_marks = os.environ.get(MARK_VARIABLE, "")
+    environment[MARK_VARIABLE] = f"{outer_marks},{_MARK}"
+    process = subprocess.Popen(
+        command,
+        env=environment,
+        cwd=cwd,
+        pass_fds=pass_fds,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=stderr,
+        start_new_session=True,
+    )
+    _tell_guardian("group", process.pid)
+    return process
+
+
+def signal_group(process: "subprocess.Popen[bytes]", number: signal.Signals) -> None:
+    # macOS answers EPERM for a group of zombies.
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, number)
+
+
+def end(process: "subprocess.Popen[bytes]") -> None:
+    """Kill the process and all in its group."""
+    signal_group(process, signal.SIGKILL)
+    process.wait()
+    _tell_guardian("forget", process.pid)
+
+
+def run(
+    command: Sequence[str],
+    *,
+    env: Mapping[str, str] | None = None,
+    cwd: Path | None = None,
+    timeout_s: float | None = None,
+) -> "subprocess.CompletedProcess[str]":
+    """Like `subprocess.run` with captured text, and it raises the same exceptions."""
+    with start(command, env=env, cwd=cwd, stderr=subprocess.PIPE) as process:
+        try:
+            out, err = process.communicate(timeout=timeout_s)
+        finally:
+            end(process)
+    return subprocess.CompletedProcess(
+        command, process.returncode, out.decode(errors="replace"), err.decode(errors="replace")
+    )
+
+
+@contextlib.contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A temporary folder that is removed even if the harness is killed."""
+    with tempfile.TemporaryDirectory(prefix="speedstats-") as folder:
+        _tell_guardian("folder", folder)
+        yield Path(folder)
+    _tell_guardian("forget", folder)
+
+
+@functools.cache
+def _guardian() -> "subprocess.Popen[bytes]":
+    guardian = subprocess.Popen(
+        [sys.executable, str(Path(__file__).with_name("guardian.py")), MARK_VARIABLE, _MARK],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        bufsize=0,
+        start_new_session=True,
+    )
+    atexit.register(guardian.communicate)
+    return guardian
+
+
+def _tell_guardian(kind: str, subject: int | str) -> None:
+    pipe = _guardian().stdin
+    assert pipe is not None
+    with contextlib.suppress(BrokenPipeError):
+        pipe.write(json.dumps([kind, subject]).encode() + b"\n")

@@ -1,0 +1,208 @@
+"""The records of a result. They map one to one onto `schemas/result.schema.json`."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+FORMAT_VERSION = 1
+
+Kind = Literal["compare", "diff", "run"]
+Outcome = Literal["pass", "fail", "error"]
+Verdict = Literal[
+    "slower", "faster", "same", "unsure", "mismatch", "failed", "skipped", "added", "removed"
+]
+Marker = Literal["pass", "unsure", "fail"]
+Status = Literal["ok", "oom", "timeout", "crashed", "error", "unsupported", "skipped", "missing"]
+Failure = Literal["new", "fixed", "known", "both"]
+SameWork = Literal["checked", "unchecked", "differs"]
+SameWorkPolicy = Literal["require", "warn", "off"]
+Execution = Literal["eager", "compile", "graph"]
+Allocator = Literal["steady", "system"]
+GateKind = Literal["not_slower", "min_speed", "max_time"]
+ParamValue = str | int | float | bool
+
+FAILED_STATUSES: frozenset[Status] = frozenset({"oom", "timeout", "crashed", "error"})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Notice:
+    """A warning: what was seen with its likely cause, and what to try."""
+
+    code: str
+    message: str
+    remedy: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Interval:
+    estimate: float
+    low: float | None = None
+    high: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Metric:
+    name: str = "time"
+    better: Literal["lower", "higher"] = "lower"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gate:
+    """`not_slower` is the default gate, and its limit is the tolerance. `max_time` is in ms."""
+
+    kind: GateKind
+    limit: float
+    enforced: bool
+    marker: Marker = "unsure"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trial:
+    """What one fresh set of processes measured of one case, on one side."""
+
+    samples: tuple[float, ...]
+    """Time per step in the measurement's unit: the slowest rank's, in the order taken."""
+    steps_per_sample: int = 1
+    warmup_steps: int = 0
+    warmup_settled: bool = True
+    setup_s: float | None = None
+    """Building the workload, imports included when it was a process's first case."""
+    first_step_s: float | None = None
+    """The first step, which holds compilation where there is any."""
+    page_faults: int | None = None
+    """Over the samples and all ranks, like `cpu_s`."""
+    cpu_s: float | None = None
+    other_load: float | None = None
+    """Cores that other programs kept busy during this side's samples."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fault:
+    """Why a side has no value."""
+
+    message: str
+    log: str = ""
+    """The end of the worker's output."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measurement:
+    """One side of one case."""
+
+    status: Status
+    value: float | None = None
+    unit: str = "ms"
+    low: float | None = None
+    high: float | None = None
+    plain_mean: float | None = None
+    """The mean with no sample capped."""
+    first_step_s: float | None = None
+    """The median over trials."""
+    compile_s: float | None = None
+    """The longest first step less an ordinary step; null for eager execution."""
+    workload_hash: str | None = None
+    trials: tuple[Trial, ...] = ()
+    fault: Fault | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case:
+    id: str
+    workload: str = ""
+    params: dict[str, ParamValue] = field(default_factory=dict)
+    metric: Metric = Metric()
+    machine: str | None = None
+    """A key of the result's `machines`."""
+    verdict: Verdict | None = None
+    confirmed: bool = False
+    failure: Failure | None = None
+    same_work: SameWork = "unchecked"
+    same_work_policy: SameWorkPolicy = "require"
+    same_work_notes: tuple[str, ...] = ()
+    """What differed, or why it could not be checked."""
+    marker: Marker | None = None
+    gates: tuple[Gate, ...] = ()
+    relative_speed: Interval | None = None
+    baseline: Measurement | None
+    candidate: Measurement
+    trial_s: float | None = None
+    """The wall time that one more trial of this case would take."""
+    settle_s: float | None = None
+    """For an open case, how much more time would probably settle it; null if none would."""
+    warnings: tuple[Notice, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Side:
+    """A target, and what its worker really imported."""
+
+    target: str
+    """As the user typed it."""
+    origin: str = ""
+    """Where it came from, in words."""
+    framework: str | None = None
+    """`torch`, `oneflow`, or null for an interpreter with neither."""
+    version: str | None = None
+    commit: str | None = None
+    path: str | None = None
+    python: str | None = None
+    python_version: str | None = None
+    driver: str | None = None
+    execution: Execution = "eager"
+    threads: int | None = None
+    """Per rank, as the process started."""
+    env: dict[str, str] = field(default_factory=dict)
+    """The variables that the user set for this side."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Machine:
+    host: str
+    system: str = ""
+    cpu: str = ""
+    cores: int | None = None
+    """Those that this run was allowed to use."""
+    memory_bytes: int | None = None
+    accelerator: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    tolerance: float = 0.03
+    confidence: float = 0.99
+    strict: bool = False
+    allocator: Allocator | None = None
+    budget_s: float | None = None
+    timeout_s: float | None = None
+    trials: int | None = None
+    """A count fixed by the user; null when the stopping rule decided."""
+    steps: int | None = None
+    seed: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlanSummary:
+    hash: str
+    size: int
+    """The number of cases that share the report's error rate."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    format_version: int = FORMAT_VERSION
+    kind: Kind
+    outcome: Outcome
+    complete: bool
+    run_id: str = ""
+    started_at: str = ""
+    """ISO 8601, in UTC."""
+    duration_s: float | None = None
+    speedstats_version: str = ""
+    command: str = ""
+    """A shell command that repeats the run."""
+    plan: PlanSummary | None = None
+    settings: Settings = Settings()
+    baseline: Side | None = None
+    candidate: Side | None = None
+    machines: dict[str, Machine] = field(default_factory=dict)
+    warnings: tuple[Notice, ...] = ()
+    cases: tuple[Case, ...]

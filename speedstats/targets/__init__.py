@@ -1,0 +1,1 @@
+"""From a target's spec to a ready interpreter."""

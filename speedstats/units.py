@@ -1,0 +1,65 @@
+"""Durations, percentages and shapes, from and to the text that people type."""
+
+import math
+import re
+
+from speedstats.errors import InputError
+
+SECONDS_PER_UNIT = {
+    "ns": 1e-9,
+    "us": 1e-6,
+    "µs": 1e-6,
+    "ms": 1e-3,
+    "s": 1.0,
+    "m": 60.0,
+    "min": 60.0,
+    "h": 3600.0,
+}
+MAX_DURATION_S = 30 * 24 * 3600
+MAX_SHAPE_ELEMENTS = 2**34
+_NUMBER = r"(\d+\.?\d*|\.\d+)"
+
+
+def parse_duration_s(text: str) -> float:
+    """`136.3ms`, `90s`, `10m`. The unit is required, since `5` could mean any of them."""
+    match = re.fullmatch(rf"{_NUMBER}\s*(\D+)", text.strip().lower())
+    if match and match[2] in SECONDS_PER_UNIT:
+        seconds = float(match[1]) * SECONDS_PER_UNIT[match[2]]
+        if 0 < seconds <= MAX_DURATION_S:
+            return seconds
+    raise InputError(
+        f"{text!r} is not a duration. Give a number above 0 with its unit "
+        "(ns, us, ms, s, m or h), up to 720h, such as 136.3ms or 10m."
+    )
+
+
+def parse_percent(text: str) -> float:
+    """`3%` as 0.03. The sign is required, since `0.5` could mean 0.5% or 50%."""
+    match = re.fullmatch(rf"{_NUMBER}\s*%", text.strip())
+    if match and 0 < float(match[1]) <= 1000:
+        return float(match[1]) / 100
+    raise InputError(
+        f"{text!r} is not a percentage. Give a number above 0 and up to 1000 "
+        "with its % sign, such as 3%."
+    )
+
+
+def parse_shape(text: str) -> tuple[int, ...]:
+    """`16x3x224x224` as a tuple."""
+    if re.fullmatch(r"\d{1,12}([x×]\d{1,12}){0,7}", text.strip().lower()):
+        shape = tuple(int(size) for size in re.findall(r"\d+", text))
+        if 0 < math.prod(shape) <= MAX_SHAPE_ELEMENTS:
+            return shape
+    raise InputError(
+        f"{text!r} is not a shape. Give up to 8 sizes above 0 joined by x, batch size first, "
+        "with at most 2^34 elements in all, such as 16x3x224x224."
+    )
+
+
+def duration_text(seconds: float) -> str:
+    """A duration that `parse_duration_s` reads, rounded up to whole seconds, minutes or hours."""
+    if seconds <= 90:
+        return f"{math.ceil(seconds)}s"
+    if seconds <= 2 * 3600:
+        return f"{math.ceil(seconds / 60)}m"
+    return f"{math.ceil(seconds / 3600)}h"
