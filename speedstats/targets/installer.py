@@ -1,0 +1,82 @@
+"""Running uv: with the user's indexes, and without the current directory's project settings."""
+
+import os
+import subprocess
+import textwrap
+from pathlib import Path
+
+import uv
+
+from speedstats.errors import InputError
+from speedstats.processes import children
+from speedstats.targets.spec import without_secrets
+
+OUTPUT_LINES = 15
+_SOURCE_VARIABLES = (
+    "UV_DEFAULT_INDEX",
+    "UV_INDEX",
+    "UV_INDEX_URL",
+    "UV_EXTRA_INDEX_URL",
+    "UV_FIND_LINKS",
+    "UV_TORCH_BACKEND",
+    "UV_EXCLUDE_NEWER",
+)
+# These would send uv to another interpreter, or leak into the builds that it runs.
+_DROPPED = ("VIRTUAL_ENV", "PYTHONHOME", "PYTHONPATH", "UV_PYTHON", "UV_SYSTEM_PYTHON")
+
+
+def run_uv(*arguments: str) -> "subprocess.CompletedProcess[str]":
+    try:
+        command = [uv.find_uv_bin(), "--color=never", *_config_options(), *arguments]
+        return children.run(command, env=_uv_environment())
+    except OSError as error:
+        raise InputError(f"Cannot run uv: {error}. Install speedstats again.") from error
+
+
+def pip_install(python: Path, requirements: list[str]) -> "subprocess.CompletedProcess[str]":
+    no_index = os.environ.get("PIP_NO_INDEX", "").lower() in ("1", "true", "yes", "on")
+    options = ["--no-index"] if no_index else []
+    return run_uv("pip", "install", "--python", str(python), *options, "--", *requirements)
+
+
+def package_sources() -> dict[str, str]:
+    """The settings under which one requirement can mean another build."""
+    environment = _uv_environment()
+    return {
+        name: without_secrets(environment[name])
+        for name in _SOURCE_VARIABLES
+        if environment.get(name)
+    }
+
+
+def output_end(done: "subprocess.CompletedProcess[str]") -> str:
+    lines = done.stderr.strip().splitlines()[-OUTPUT_LINES:] or [f"exit status {done.returncode}"]
+    return textwrap.indent(without_secrets("\n".join(lines)), "    ")
+
+
+def _config_options() -> list[str]:
+    if os.environ.get("UV_CONFIG_FILE") or os.environ.get("UV_NO_CONFIG"):
+        return []
+    home = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
+    for config in (Path(home, "uv", "uv.toml"), Path("/etc/uv/uv.toml")):
+        if os.path.isfile(config):
+            return ["--config-file", str(config)]
+    return ["--no-config"]
+
+
+def _uv_environment() -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if name not in _DROPPED}
+    return {name: value for name, value in _from_pip().items() if value} | inherited
+
+
+def _from_pip() -> dict[str, str | None]:
+    """uv reads none of pip's variables."""
+    links = os.environ.get("PIP_FIND_LINKS", "").split()
+    has_own_index = "UV_DEFAULT_INDEX" in os.environ
+    return {
+        "UV_INDEX_URL": None if has_own_index else os.environ.get("PIP_INDEX_URL"),
+        "UV_EXTRA_INDEX_URL": os.environ.get("PIP_EXTRA_INDEX_URL"),
+        # pip passes over a missing folder, and uv stops at one.
+        "UV_FIND_LINKS": ",".join(link for link in links if "://" in link or os.path.exists(link)),
+        "SSL_CERT_FILE": os.environ.get("PIP_CERT"),
+    }

@@ -1,0 +1,116 @@
+"""What to install for a spec, on which Python, and under which name in the cache."""
+
+import hashlib
+import json
+import platform
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.tags import platform_tags, sys_tags
+from packaging.utils import parse_wheel_filename
+
+from speedstats.errors import InputError
+from speedstats.targets import installer, oneflow
+from speedstats.targets.pythons import OWN_VERSION
+from speedstats.targets.spec import Spec, wheel_name
+from speedstats.targets.store import Environment
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    spec: Spec
+    requirements: tuple[str, ...]
+    python_version: str
+    origin: str
+    content_sha256: str | None = None
+    """Of a wheel: it stands for the path, which says nothing of what is in the file."""
+
+    def environment(self) -> Environment:
+        identity = [
+            self.content_sha256 or self.requirements,
+            self.python_version,
+            [platform.system(), platform.machine()],
+            installer.package_sources(),
+        ]
+        digest = hashlib.sha256(json.dumps(identity).encode()).hexdigest()
+        return Environment(f"{self.spec.framework or self.spec.kind}-{digest[:12]}")
+
+
+def framework_recipe(spec: Spec) -> Recipe:
+    if spec.source == "torch":
+        origin = "installed by speedstats from the package index"
+        requirements = ("torch", "torchvision")
+        return Recipe(
+            spec=spec, requirements=requirements, python_version=OWN_VERSION, origin=origin
+        )
+    if not oneflow.has_wheel():
+        raise InputError(
+            f"{oneflow.no_wheel_message()} Name an interpreter or a wheel with your own build, "
+            "or compare eager with compiled PyTorch: "
+            "--baseline torch --candidate torch --candidate-execution compile."
+        )
+    origin = f"installed by speedstats from {oneflow.RELEASE}"
+    return Recipe(
+        spec=spec, requirements=(oneflow.RELEASE,), python_version=oneflow.PYTHON, origin=origin
+    )
+
+
+def requirement_recipe(spec: Spec) -> Recipe:
+    requirements = [spec.source]
+    python_version = oneflow.PYTHON if spec.framework == "oneflow" else OWN_VERSION
+    if name := wheel_name(spec.source):
+        python_version = python_for_wheel(name)
+    elif spec.framework == "oneflow" and not Requirement(spec.source).url:
+        requirements += oneflow.version_floor(Requirement(spec.source).specifier)
+    return Recipe(
+        spec=spec,
+        requirements=tuple(requirements),
+        python_version=python_version,
+        origin=f"installed by speedstats from {spec.text}",
+    )
+
+
+def wheel_recipe(spec: Spec) -> Recipe:
+    wheel = Path(spec.source)
+    python_version = python_for_wheel(wheel.name)
+    digest = _sha256(wheel)
+    return Recipe(
+        spec=spec,
+        requirements=(wheel.as_uri(),),
+        python_version=python_version,
+        origin=f"wheel {wheel.name} (sha256 {digest[:8]})",
+        content_sha256=digest,
+    )
+
+
+def python_for_wheel(name: str) -> str:
+    """The minor version of Python that the wheel's tags ask for."""
+    project, _, _, tags = parse_wheel_filename(name)
+    platforms = {"any", *platform_tags()}
+    fitting = [tag for tag in tags if tag.platform in platforms]
+    if not fitting:
+        raise InputError(
+            f"The wheel {name} is built for another platform than this one "
+            f"({platform.system()} {platform.machine()}). Name one that is built for it."
+        )
+    if project == "oneflow" and all(tag.interpreter == "py3" for tag in fitting):
+        return oneflow.PYTHON
+    if tags.isdisjoint(sys_tags()):
+        return newest_python(" ".join(tag.interpreter for tag in fitting)) or OWN_VERSION
+    return OWN_VERSION
+
+
+def newest_python(tags: str) -> str | None:
+    """`3.10` for a text whose newest CPython tag is `cp310`."""
+    minors = [int(minor) for minor in re.findall(r"\bcp3(\d+)m?\b", tags)]
+    return f"3.{max(minors)}" if minors else None
+
+
+def _sha256(path: Path) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()
