@@ -1,0 +1,38 @@
+"""`speedstats validate`."""
+
+from pathlib import Path
+
+import click
+
+from speedstats.errors import InputError
+
+
+@click.command()
+@click.argument(
+    "files",
+    metavar="FILE...",
+    nargs=-1,
+    required=True,
+    type=click.Path(path_type=Path, readable=False),
+)
+def validate(files: tuple[Path, ...]) -> None:
+    """Check result files against the schema.
+
+    Names the JSON path of each fault, and exits with 2 if any file is invalid.
+
+    \b
+    Example:
+      speedstats validate result.json
+    """
+    from speedstats.results.store import load
+
+    faults = []
+    for file in files:
+        try:
+            load(file)
+        except InputError as error:
+            faults.append(str(error))
+        else:
+            click.echo(f"{click.format_filename(file)} is valid.")
+    if faults:
+        raise InputError("\n\n".join(faults))

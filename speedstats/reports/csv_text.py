@@ -1,0 +1,62 @@
+"""One row for each case, unrounded, for a spreadsheet or a data frame."""
+
+import csv
+import io
+import re
+
+from speedstats.reports import notes, sides
+from speedstats.reports.text import one_line
+from speedstats.results.records import Case, Measurement, Result, Side
+
+_ROLES = ("baseline", "candidate")
+_CASE_FIELDS = ("verdict", "confirmed", "marker", "failure", "same_work", "settle_s")
+_SPEED_FIELDS = {
+    "relative_speed": "estimate",
+    "relative_speed_low": "low",
+    "relative_speed_high": "high",
+}
+_MEASUREMENT_FIELDS = ("status", "value", "unit", "low", "high", "first_step_s", "compile_s")
+_SIDE_FIELDS = ("framework", "version", "commit", "execution")
+# Spreadsheets in some locales also start a new cell at a semicolon.
+_FORMULA_START = re.compile(r"(^|;\s*)(?=[=+\-@])")
+_BLANK = Case(id="", baseline=None, candidate=Measurement(status="missing"))
+
+
+def render(result: Result) -> str:
+    params = sorted({key for case in result.cases for key in case.params})
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(map(_cell, _row(result, _BLANK, [], params)))
+    for case, own in zip(result.cases, notes.by_case(result), strict=True):
+        writer.writerow(map(_cell, _row(result, case, own, params).values()))
+    return text.getvalue()
+
+
+def _row(result: Result, case: Case, own: list[notes.Note], params: list[str]) -> dict[str, object]:
+    row: dict[str, object] = {"id": case.id, "workload": case.workload, "metric": case.metric.name}
+    row |= {name: getattr(case, name) for name in _CASE_FIELDS}
+    row |= {title: getattr(case.relative_speed, f, None) for title, f in _SPEED_FIELDS.items()}
+    for role in _ROLES:
+        row |= _side_cells(role, sides.measurement(case, role), sides.roles(result).get(role))
+    row |= {
+        "device_name": sides.device_name(result, case),
+        "allocator": result.settings.allocator,
+        "outcome": result.outcome,
+        "complete": result.complete,
+        "notes": " ".join([*(note.text for note in own), *notes.general_warnings(result)]),
+    }
+    # Last, so that a new parameter moves no other column.
+    return row | {f"param_{key}": case.params.get(key) for key in params}
+
+
+def _side_cells(role: str, measured: Measurement | None, side: Side | None) -> dict[str, object]:
+    cells = {name: getattr(measured, name, None) for name in _MEASUREMENT_FIELDS}
+    cells["trials"] = len(measured.trials) if measured else None
+    cells |= {name: getattr(side, name, None) for name in _SIDE_FIELDS}
+    return {f"{role}_{name}": value for name, value in cells.items()}
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return _FORMULA_START.sub(r"\1'", one_line(value)) if isinstance(value, str) else value

@@ -1,0 +1,79 @@
+"""The lines around the table: what was compared, and how it was measured."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from speedstats.reports import quantities, sides
+from speedstats.reports.text import counted
+from speedstats.results.records import Measurement, Result
+
+
+def title(result: Result) -> str:
+    roles = sides.roles(result)
+    if len(roles) == 1:
+        return sides.build_text(result.candidate) if result.candidate else "One side"
+    return " vs ".join(
+        f"{sides.build_text(side)} ({role})" if side else role for role, side in roles.items()
+    )
+
+
+def origins(result: Result) -> list[str]:
+    names = sides.names(result)
+    return [
+        f"{names[role]}: {side.origin or side.target}"
+        for role, side in sides.roles(result).items()
+        if side
+    ]
+
+
+def setting(result: Result, shared: tuple[str, ...]) -> str:
+    devices = {sides.device_name(result, case) for case in result.cases}
+    device = devices.pop() if len(devices) == 1 else ""
+    state = same_work(result)
+    return " · ".join(filter(None, [", ".join(shared), device, state and f"same work: {state}"]))
+
+
+def same_work(result: Result) -> str:
+    """`checked`, or `4 checked, 1 differs`. Empty where there are no two sides to check."""
+    if result.kind == "run":
+        return ""
+    counts = Counter(case.same_work for case in result.cases)
+    if len(counts) == 1:
+        return next(iter(counts))
+    return ", ".join(f"{count} {state}" for state, count in counts.items())
+
+
+def allocator(result: Result) -> str:
+    return f"{result.settings.allocator or 'unrecorded'} allocator"
+
+
+def method(result: Result) -> list[str]:
+    """How it was measured, and then the times that the table leaves out."""
+    parts = [_trials(result), allocator(result)]
+    if result.kind != "run":
+        parts.append(f"tolerance {quantities.percent_text(result.settings.tolerance)}")
+        parts.append(f"{quantities.percent_text(result.settings.confidence)} intervals")
+    if result.duration_s is not None:
+        parts.append(f"took {quantities.time_range_text([result.duration_s])}")
+    lines = [
+        "Method: " + " · ".join(filter(None, parts)),
+        _times_apart(result, "First step", lambda side: side.first_step_s),
+        _times_apart(result, "Compile time", lambda side: side.compile_s),
+    ]
+    return list(filter(None, lines))
+
+
+def _trials(result: Result) -> str:
+    counts = {len(case.candidate.trials) for case in result.cases} - {0}
+    if len(counts) > 1:
+        return f"{min(counts)}–{max(counts)} trials"
+    return counted(counts.pop(), "trial") if counts else ""
+
+
+def _times_apart(result: Result, label: str, time_s: Callable[[Measurement], float | None]) -> str:
+    parts = []
+    for role, name in sides.names(result).items():
+        measured = filter(None, (sides.measurement(case, role) for case in result.cases))
+        if times := [each for each in map(time_s, measured) if each is not None]:
+            parts.append(f"{name} {quantities.time_range_text(times)}")
+    return f"{label}, not counted above: {' · '.join(parts)}" if parts else ""

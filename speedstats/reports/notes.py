@@ -1,0 +1,83 @@
+"""The notes under the table: faults, differences in work, warnings and what would settle a case."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from speedstats.reports import sides, verdicts
+from speedstats.reports.text import log_tail, sentence
+from speedstats.results.records import Case, Notice, Result
+from speedstats.units import duration_text
+
+
+@dataclass(frozen=True)
+class Note:
+    text: str
+    log: tuple[str, ...] = ()
+
+
+def by_case(result: Result) -> list[list[Note]]:
+    """Each case's notes. Equal notes compare equal, so that a report can merge them."""
+    settling = _settling(result)
+    general = set(result.warnings)
+    return [
+        [
+            *_faults(result, case),
+            *_same_work(result, case),
+            *(Note(warning_text(each)) for each in case.warnings if each not in general),
+            *_openness(result, case, settling),
+        ]
+        for case in result.cases
+    ]
+
+
+def general_warnings(result: Result) -> list[str]:
+    return [f"Warning: {warning_text(each)}" for each in dict.fromkeys(result.warnings)]
+
+
+def warning_text(warning: Notice) -> str:
+    return f"{sentence(warning.message)} {warning.remedy}".strip()
+
+
+def _faults(result: Result, case: Case) -> Iterator[Note]:
+    for role, name in sides.names(result).items():
+        side = sides.measurement(case, role)
+        if side and side.fault:
+            status = verdicts.status_text(result, side.status)
+            yield Note(f"{name} ({status}): {side.fault.message}", log_tail(side.fault.log))
+
+
+def _same_work(result: Result, case: Case) -> Iterator[Note]:
+    details = " ".join(map(sentence, case.same_work_notes))
+    if case.same_work == "differs":
+        yield Note(f"The sides did different work{': ' + details if details else '.'}")
+    elif details and result.kind != "run":
+        yield Note(f"Same work {case.same_work}: {details}")
+
+
+def _openness(result: Result, case: Case, settling: str) -> Iterator[Note]:
+    if not verdicts.is_open(case):
+        return
+    if case.settle_s is not None or result.settings.trials is not None:
+        yield Note(settling)
+    elif case.confirmed and result.complete:
+        yield Note("More time would probably not settle it.")
+
+
+def _settling(result: Result) -> str:
+    """One piece of advice for all the open cases, since they share the budget."""
+    open_cases = [case for case in result.cases if verdicts.is_open(case)]
+    if result.settings.trials is not None:
+        return (
+            f"More trials would probably settle {_them(len(open_cases))}: "
+            f"raise --trials above {result.settings.trials}, or leave it out."
+        )
+    times_s = [case.settle_s for case in open_cases if case.settle_s is not None]
+    more_s = max(sum(times_s), 1)
+    return (
+        f"About {duration_text(more_s)} more would probably settle {_them(len(times_s))}: "
+        f"--budget {duration_text((result.duration_s or 0) + more_s)}"
+    )
+
+
+def _them(count: int) -> str:
+    return "it" if count == 1 else f"these {count} cases"

@@ -1,0 +1,93 @@
+"""The result's outcome in words."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import get_args
+
+from speedstats.reports import verdicts
+from speedstats.reports.text import counted
+from speedstats.results.records import Marker, Result, Verdict
+
+_NOT_COMPARED = ("failed", "skipped", "mismatch")
+
+
+@dataclass(frozen=True)
+class Summary:
+    tone: Marker
+    """The marker or colour that repeats the headline."""
+    headline: str
+    detail: str
+
+
+def summarize(result: Result) -> Summary:
+    tone, headline = _headline(result)
+    details = []
+    if not result.complete and result.outcome != "error":
+        details.append("The run is incomplete.")
+    if result.outcome == "error" and (enforced := _gated(result, "fail", enforced=True)):
+        details.append(f"An enforced gate failed in {enforced}.")
+    if result.outcome != "pass" and (advisory := _gated(result, "fail", enforced=False)):
+        details.append(f"An advisory gate failed in {advisory}.")
+    return Summary(tone, headline, " ".join([*details, _tally(result)]))
+
+
+def _headline(result: Result) -> tuple[Marker, str]:
+    if result.outcome == "error":
+        return "fail", f"Error: {_error_causes(result)}."
+    if result.outcome == "fail":
+        return "fail", f"Failed: {_failure_cause(result)}."
+    if advisory := _gated(result, "fail", enforced=False):
+        return "fail", f"An advisory gate failed in {advisory}; no enforced gate failed."
+    if reservations := _reservations(result):
+        return "unsure", f"No gate failed, but {reservations}."
+    if any(case.gates for case in result.cases) and result.complete:
+        return "pass", "Passed: every gate was met."
+    return "pass", "No gate failed." if not result.complete else "Done: no gate was set."
+
+
+def _error_causes(result: Result) -> str:
+    causes = [] if result.complete else ["the run is incomplete"]
+    if new := sum(case.failure == "new" for case in result.cases):
+        causes.append(counted(new, "new failure"))
+    if mismatched := sum(case.verdict == "mismatch" for case in result.cases):
+        causes.append(f"the sides did different work in {counted(mismatched, 'case')}")
+    return "; ".join(causes) or "no case gave a usable result"
+
+
+def _failure_cause(result: Result) -> str:
+    if failed := _gated(result, "fail", enforced=True):
+        return f"an enforced gate failed in {failed}"
+    if unsure := _gated(result, "unsure", enforced=True):
+        return f"a gate is unsure in {unsure}, which --strict does not allow"
+    return "an enforced gate failed"
+
+
+def _reservations(result: Result) -> str:
+    parts = []
+    if unsure := sum(case.verdict == "unsure" or verdicts.is_open(case) for case in result.cases):
+        parts.append(f"{counted(unsure, 'case')} {'is' if unsure == 1 else 'are'} unsure")
+    if lost := sum(case.verdict in _NOT_COMPARED for case in result.cases):
+        parts.append(f"{counted(lost, 'case')} gave no result")
+    if differing := sum(case.same_work == "differs" for case in result.cases):
+        parts.append(f"the sides did different work in {counted(differing, 'case')}")
+    return " and ".join(parts)
+
+
+def _gated(result: Result, marker: Marker, *, enforced: bool) -> str:
+    """`2 cases`, of those with such a gate. Empty for none."""
+    count = sum(
+        any(gate.marker == marker and gate.enforced == enforced for gate in case.gates)
+        for case in result.cases
+    )
+    return counted(count, "case") if count else ""
+
+
+def _tally(result: Result) -> str:
+    """Slower and faster are counted apart, so that they never cancel."""
+    counts = Counter(
+        verdicts.NOT_YET if verdicts.is_pending(result, case) else case.verdict or "measured"
+        for case in result.cases
+    )
+    order = ["measured", *get_args(Verdict), verdicts.NOT_YET]
+    parts = ", ".join(f"{counts[word]} {word}" for word in order if counts[word])
+    return f"Of {counted(len(result.cases), 'case')}: {parts}." if parts else "There are no cases."

@@ -1,0 +1,71 @@
+"""Times and ratios as people read them."""
+
+import math
+from collections.abc import Sequence
+
+from speedstats.results.records import Interval, Measurement
+from speedstats.units import SECONDS_PER_UNIT
+
+_DISPLAY_UNITS = ("s", "ms", "µs", "ns")
+_WIDEST_SPREAD = 1000
+
+
+def seconds(side: Measurement | None) -> float | None:
+    """The side's value, if it has one and it is a time."""
+    if side is None or side.value is None or side.unit not in SECONDS_PER_UNIT:
+        return None
+    return side.value * SECONDS_PER_UNIT[side.unit]
+
+
+def value_text(side: Measurement, beside: Measurement | None) -> str:
+    """The value, in a unit that also suits the other side, so that the two compare by eye."""
+    own, other = seconds(side), seconds(beside)
+    if own is None:
+        return "" if side.value is None else f"{_significant(side.value, 4)} {side.unit}"
+    unit = _unit(other if other and other < own < other * _WIDEST_SPREAD else own)
+    return f"{_significant(own / SECONDS_PER_UNIT[unit], 4)} {unit}"
+
+
+def limit_text(limit_s: float) -> str:
+    """A limit with the digits that the user gave it."""
+    unit = _unit(limit_s)
+    return f"{limit_s / SECONDS_PER_UNIT[unit]:g} {unit}"
+
+
+def time_range_text(times_s: Sequence[float]) -> str:
+    """`410 ms`, or `410 ms to 1.20 s`."""
+    ends = (_rough_time(min(times_s)), _rough_time(max(times_s)))
+    return " to ".join(dict.fromkeys(ends))
+
+
+def speed_text(speed: Interval) -> str:
+    estimate = _ratio(speed.estimate)
+    if speed.low is None or speed.high is None:
+        return f"{estimate} (no interval)"
+    return f"{estimate} ({_ratio(speed.low)}–{_ratio(speed.high)})"
+
+
+def percent_text(fraction: float) -> str:
+    return f"{fraction * 100:g}%"
+
+
+def _rough_time(time_s: float) -> str:
+    unit = _unit(time_s)
+    return f"{_significant(time_s / SECONDS_PER_UNIT[unit], 3)} {unit}"
+
+
+def _ratio(ratio: float) -> str:
+    # A 3% tolerance ends at 0.971 and 1.030, which two decimals would blur.
+    return _significant(ratio, 4 if ratio >= 1 else 3)
+
+
+def _unit(time_s: float) -> str:
+    fitting = (unit for unit in _DISPLAY_UNITS if time_s >= SECONDS_PER_UNIT[unit])
+    return next(fitting, "ns" if time_s else "s")
+
+
+def _significant(number: float, digits: int) -> str:
+    if not 1e-4 <= number < 1e9:
+        return f"{number:.{digits}g}"
+    magnitude = math.floor(math.log10(float(f"{number:.{digits}g}")))
+    return f"{number:.{max(0, digits - 1 - magnitude)}f}"

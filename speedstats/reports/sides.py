@@ -1,0 +1,57 @@
+"""What the sides and their machines are called."""
+
+from speedstats.results.records import Case, Measurement, Result, Side
+
+_FRAMEWORK_NAMES = {"torch": "PyTorch", "oneflow": "OneFlow"}
+_COMMIT_CHARACTERS = 9
+
+
+def roles(result: Result) -> dict[str, Side | None]:
+    """The sides that the result has, baseline first. A side may be undescribed."""
+    if result.kind == "run":
+        return {"candidate": result.candidate}
+    return {"baseline": result.baseline, "candidate": result.candidate}
+
+
+def measurement(case: Case, role: str) -> Measurement | None:
+    return case.baseline if role == "baseline" else case.candidate
+
+
+def names(result: Result) -> dict[str, str]:
+    """A short name for each role: the framework's where that tells them apart."""
+    frameworks = {role: _framework(side) for role, side in roles(result).items() if side}
+    if len(set(frameworks.values())) == len(roles(result)):
+        return frameworks
+    return {role: role for role in roles(result)}
+
+
+def build_text(side: Side) -> str:
+    """`PyTorch 2.14.1, commit 1a2b3c4d5, compile, OMP_NUM_THREADS=1`."""
+    version = side.version if side.framework else side.python_version
+    parts = [f"{_framework(side)} {version or ''}".strip()]
+    if side.commit:
+        parts.append(f"commit {_short_commit(side.commit)}")
+    if side.execution != "eager":
+        parts.append(side.execution)
+    parts += [f"{name}={value}" for name, value in side.env.items()]
+    return ", ".join(parts)
+
+
+def device_name(result: Result, case: Case) -> str:
+    """The name of the processor or accelerator that the case ran on, or else its kind."""
+    device = str(case.params.get("device", ""))
+    machine = result.machines.get(case.machine or "")
+    if machine is None:
+        return device
+    if device == "cpu":
+        return machine.cpu or device
+    return machine.accelerator or device or machine.cpu
+
+
+def _framework(side: Side) -> str:
+    return _FRAMEWORK_NAMES.get(side.framework, side.framework) if side.framework else "Python"
+
+
+def _short_commit(commit: str) -> str:
+    """Only a bare hash is cut, so that a suffix like `-dirty` stays."""
+    return commit[:_COMMIT_CHARACTERS] if commit.isalnum() else commit

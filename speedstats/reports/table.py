@@ -1,0 +1,68 @@
+"""The table of cases with its numbered notes, as harmless plain text for a format to lay out."""
+
+from dataclasses import dataclass
+
+from speedstats.reports import axes, notes, quantities, sides, verdicts
+from speedstats.reports.notes import Note
+from speedstats.reports.text import one_line
+from speedstats.results.records import Case, Result
+
+SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
+_RAISE = str.maketrans("0123456789", SUPERSCRIPTS)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row:
+    case: Case
+    cells: tuple[str, ...]
+    """The last is the verdict, with the numbers of the case's notes."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Table:
+    shared: tuple[str, ...]
+    titles: tuple[str, ...]
+    alignments: tuple[str, ...]
+    rows: tuple[Row, ...]
+    notes: dict[Note, str]
+    """Each distinct note, and its number."""
+
+
+def build(result: Result) -> Table:
+    split = axes.split(result)
+    names = sides.names(result)
+    numbers: dict[Note, str] = {}
+    rows = []
+    for case, labels, own in zip(result.cases, split.cells, notes.by_case(result), strict=True):
+        marks = [numbers.setdefault(note, str(len(numbers) + 1).translate(_RAISE)) for note in own]
+        verdict = " ".join([verdicts.verdict_text(result, case), *dict.fromkeys(marks)])
+        cells = [*labels, *(_value(result, case, role) for role in names), *_speed(result, case)]
+        rows.append(Row(case=case, cells=tuple(map(one_line, [*cells, verdict]))))
+    last = [""] if result.kind == "run" else ["relative speed", "verdict"]
+    labels_aligned = [_alignment(column) for column in zip(*split.cells, strict=True)]
+    return Table(
+        shared=split.shared,
+        titles=tuple(map(one_line, [*split.titles, *names.values(), *last])),
+        alignments=(*labels_aligned, *["right"] * len(names), *["left"] * len(last)),
+        rows=tuple(rows),
+        notes=numbers,
+    )
+
+
+def _value(result: Result, case: Case, role: str) -> str:
+    side = sides.measurement(case, role)
+    if side is None or (side.status == "missing" and verdicts.is_pending(result, case)):
+        return "–"
+    if side.status != "ok" or side.value is None:
+        return verdicts.status_text(result, side.status)
+    return quantities.value_text(side, case.candidate if role == "baseline" else case.baseline)
+
+
+def _speed(result: Result, case: Case) -> list[str]:
+    if result.kind == "run":
+        return []
+    return [quantities.speed_text(case.relative_speed) if case.relative_speed else "–"]
+
+
+def _alignment(column: tuple[str, ...]) -> str:
+    return "right" if "".join(column).isdecimal() else "left"

@@ -1,0 +1,105 @@
+"""The report for a person at a terminal, or reading a CI log."""
+
+import re
+import textwrap
+from dataclasses import dataclass
+
+import click
+from tabulate import tabulate
+
+from speedstats.reports import header, notes, outcome, table
+from speedstats.reports.text import one_line
+from speedstats.reports.verdicts import MARKERS
+from speedstats.results.records import Marker, Result
+
+_COLOURS: dict[Marker, str] = {"pass": "green", "unsure": "yellow", "fail": "red"}
+_NARROWEST = 20
+# Each stand-in is as wide as its symbol, so that columns stay aligned.
+_ASCII = {"✔️": "ok", "❔": "??", "❌": "!!", "×": "x", "–": "-", "·": "|", "µ": "u", "…": "~"}
+_LOWER = str.maketrans(table.SUPERSCRIPTS, "0123456789")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Screen:
+    width: int | None = None
+    """Where prose wraps. Rows and logs are never cut."""
+    colour: bool = False
+    encoding: str = "utf-8"
+
+
+_PLAIN = Screen()
+
+
+def render(result: Result, screen: Screen = _PLAIN) -> str:
+    cases = table.build(result)
+    blocks = [
+        _header(result, cases, screen),
+        _rows(cases, screen),
+        _notes(result, cases, screen),
+        [_prose(line, screen) for line in header.method(result)],
+        _outcome(result, screen),
+    ]
+    text = "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+    return _encodable(text, screen.encoding)
+
+
+def _header(result: Result, cases: table.Table, screen: Screen) -> list[str]:
+    title = _prose(header.title(result), screen)
+    origins = [_prose(line, screen, "  ") for line in header.origins(result)]
+    setting = _prose(header.setting(result, cases.shared), screen)
+    lines = [click.style(title, bold=True) if screen.colour else title, *origins, setting]
+    return list(filter(None, lines))
+
+
+def _rows(cases: table.Table, screen: Screen) -> list[str]:
+    if not cases.rows:
+        return []
+    cells = [cases.titles, *(row.cells for row in cases.rows)]
+    laid_out = tabulate(cells, tablefmt="plain", colalign=cases.alignments, disable_numparse=True)
+    # Markers stay out of the layout, since libraries disagree on how wide they are.
+    markers = [None, *(row.case.marker for row in cases.rows)]
+    return [
+        _painted(f"{MARKERS[marker] if marker else '  '}  {line}".rstrip(), marker, screen)
+        for marker, line in zip(markers, laid_out.split("\n"), strict=True)
+    ]
+
+
+def _notes(result: Result, cases: table.Table, screen: Screen) -> list[str]:
+    lines = []
+    for note, number in cases.notes.items():
+        lines.append(_prose(f"{number} {note.text}", screen))
+        lines += [f"  | {line}" for line in note.log]
+    return lines + [_prose(warning, screen) for warning in notes.general_warnings(result)]
+
+
+def _outcome(result: Result, screen: Screen) -> list[str]:
+    summary = outcome.summarize(result)
+    headline = _painted(_prose(summary.headline, screen), summary.tone, screen)
+    return [_prose(summary.detail, screen), headline]
+
+
+def _prose(text: str, screen: Screen, indent: str = "") -> str:
+    if screen.width is None:
+        return indent + one_line(text)
+    return textwrap.fill(
+        one_line(text),
+        max(screen.width, _NARROWEST),
+        initial_indent=indent,
+        subsequent_indent=f"{indent}  ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def _painted(text: str, marker: Marker | None, screen: Screen) -> str:
+    return click.style(text, fg=_COLOURS[marker]) if marker and screen.colour else text
+
+
+def _encodable(text: str, encoding: str) -> str:
+    try:
+        text.encode(encoding)
+    except UnicodeEncodeError:
+        for symbol, stand_in in _ASCII.items():
+            text = text.replace(symbol, stand_in)
+        text = re.sub(f"[{table.SUPERSCRIPTS}]+", lambda run: f"[{run[0].translate(_LOWER)}]", text)
+    return text.encode(encoding, errors="replace").decode(encoding)

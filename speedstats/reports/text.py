@@ -1,0 +1,38 @@
+"""Plain text: making users' text harmless, and counting in words."""
+
+import re
+
+_ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
+# Control characters, those that reorder text, and halves of surrogate pairs.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_LOG_LINES = 15
+_LOG_LINE_CHARACTERS = 300
+
+
+def one_line(text: str) -> str:
+    """The text with nothing that a terminal would act on."""
+    return _printable(" ".join(text.split()))
+
+
+def log_tail(log: str) -> tuple[str, ...]:
+    """The last lines of a log, harmless but still indented."""
+    lines = [line for line in log.splitlines() if line.strip()][-_LOG_LINES:]
+    return tuple(_clipped(_printable(line.expandtabs(4))) for line in lines)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def sentence(text: str) -> str:
+    """The text with a full stop, unless it is empty or has an ending of its own."""
+    text = text.strip()
+    return text if not text or text.endswith((".", "!", "?")) else f"{text}."
+
+
+def _printable(text: str) -> str:
+    return _UNPRINTABLE.sub("?", _ESCAPE_SEQUENCE.sub("", text))
+
+
+def _clipped(line: str) -> str:
+    return line if len(line) <= _LOG_LINE_CHARACTERS else f"{line[:_LOG_LINE_CHARACTERS]}…"

@@ -1,0 +1,79 @@
+"""A case's verdict, gates and statuses in words. Nothing is judged here."""
+
+from speedstats.reports import quantities
+from speedstats.results.records import Case, Failure, Gate, Marker, Result, Status
+
+MARKERS: dict[Marker, str] = {"pass": "✔️", "unsure": "❔", "fail": "❌"}
+NOT_YET = "not measured yet"
+
+_STATUSES: dict[Status, str] = {
+    "ok": "not timed",
+    "oom": "out of memory",
+    "timeout": "timed out",
+    "crashed": "crashed",
+    "error": "error",
+    "unsupported": "unsupported",
+    "skipped": "skipped",
+    "missing": "missing",
+}
+_FAILURES: dict[Failure, str] = {
+    "new": "failed: a new failure",
+    "fixed": "failed on the baseline only: fixed",
+    "known": "failed: a known failure",
+    "both": "failed on both sides",
+}
+
+
+def status_text(result: Result, status: Status) -> str:
+    return NOT_YET if status == "missing" and not result.complete else _STATUSES[status]
+
+
+def is_pending(result: Result, case: Case) -> bool:
+    """Whether an incomplete run has yet to reach the case."""
+    statuses = {side.status for side in (case.baseline, case.candidate) if side}
+    return not result.complete and "missing" in statuses and statuses <= {"missing", "ok"}
+
+
+def is_open(case: Case) -> bool:
+    """Whether the case was timed, and its verdict or a gate is still unsure."""
+    unsure = case.verdict == "unsure" or any(gate.marker == "unsure" for gate in case.gates)
+    return unsure and _was_timed(case)
+
+
+def verdict_text(result: Result, case: Case) -> str:
+    """`faster, but over the 136.3 ms limit`."""
+    if case.verdict == "failed" and case.failure:
+        return _FAILURES[case.failure]
+    if case.verdict == "mismatch":
+        return "mismatch: the sides did different work"
+    if is_pending(result, case):
+        return NOT_YET
+    verdict = case.verdict or ""
+    if not _was_timed(case):
+        return verdict
+    if verdict in ("slower", "faster", "same") and not case.confirmed:
+        verdict += " (unconfirmed)"
+    gates = " and ".join(filter(None, (_gate_text(case, gate) for gate in case.gates)))
+    joint = ", but " if case.verdict in ("faster", "same") or case.marker == "pass" else ", and "
+    return joint.join(filter(None, [verdict, gates]))
+
+
+def _was_timed(case: Case) -> bool:
+    if case.verdict is None:
+        return case.candidate.value is not None
+    return case.relative_speed is not None
+
+
+def _gate_text(case: Case, gate: Gate) -> str:
+    """What the gate adds to the verdict, if anything."""
+    doubt = "perhaps " if gate.marker == "unsure" else ""
+    match gate.kind, gate.marker:
+        case "max_time", "fail" | "unsure":
+            return f"{doubt}over the {quantities.limit_text(gate.limit / 1000)} limit"
+        case "min_speed", "fail" | "unsure":
+            return f"{doubt}below the required speed of {gate.limit:g}"
+        case "min_speed", "pass" if case.verdict == "slower" and case.marker == "pass":
+            return f"above the required speed of {gate.limit:g}"
+        case "not_slower", "pass" if case.verdict == "unsure" and case.marker == "pass":
+            return f"no more than {quantities.percent_text(gate.limit)} slower"
+    return ""
