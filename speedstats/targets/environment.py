@@ -50,8 +50,8 @@ def _is_inherited(name: str) -> bool:
 
 
 def _holds_harness(entry: Path) -> bool:
-    ours = (PACKAGE.parent, sysconfig.get_path("purelib"), sysconfig.get_path("platlib"))
-    if os.path.realpath(entry) in map(os.path.realpath, ours):
+    ours = (str(PACKAGE.parent), sysconfig.get_path("purelib"), sysconfig.get_path("platlib"))
+    if os.path.realpath(entry) in [os.path.realpath(folder) for folder in ours]:
         return True
     return os.path.isfile(entry / "speedstats" / "__init__.py")
 

@@ -11,7 +11,7 @@ from speedstats.targets.environment import interpreter_environment
 from speedstats.targets.existing import find_existing
 from speedstats.targets.install import install_recipe
 from speedstats.targets.interpreter import Interpreter, inspect_interpreter
-from speedstats.targets.spec import FRAMEWORKS, Kind, Spec
+from speedstats.targets.spec import FRAMEWORKS, Kind, Spec, parse_spec
 from speedstats.targets.target import Target
 
 _FRAMEWORK_OPTIONS = "--baseline-framework or --candidate-framework"
@@ -42,6 +42,17 @@ def prepare_target(
     wanted = framework or spec.framework
     request = Request(spec=spec, env=dict(env), framework=wanted, install=install, say=say)
     return _PREPARERS[spec.kind](request)
+
+
+def ready_framework(name: str) -> Target | None:
+    """What the target `torch` or `oneflow` comes to, or None if it would have to be installed."""
+    request = Request(spec=parse_spec(name), env={}, framework=name, install=False, say=print)
+    if existing := find_existing(name):
+        return _target(request, *existing)
+    if name == "oneflow" and not oneflow.has_wheel():
+        return None
+    recipe = recipes.framework_recipe(request.spec)
+    return _installed(request, recipe) if recipe.environment().receipt() else None
 
 
 def _check_statement(spec: Spec, framework: str | None) -> None:
