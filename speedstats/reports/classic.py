@@ -99,7 +99,7 @@ def _gpu_name(result: Result) -> str:
 
 def _footer(result: Result) -> list[str]:
     state = header.same_work(result)
-    method = f"Measured with the {header.allocator(result)}{state and f'; same work {state}'}."
+    method = f"{header.allocator(result).capitalize()}{state and f'; same work {state}'}."
     summary = outcome.summarize(result)
     closing = summary.headline if result.complete else f"{summary.headline} {summary.detail}"
     return [method, closing.replace(":", " -")]

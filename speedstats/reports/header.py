@@ -44,7 +44,8 @@ def same_work(result: Result) -> str:
 
 
 def allocator(result: Result) -> str:
-    return f"{result.settings.allocator or 'unrecorded'} allocator"
+    name = result.settings.allocator
+    return f"{name} allocator" if name else "allocator not recorded"
 
 
 def method(result: Result) -> list[str]:

@@ -31,11 +31,11 @@ class Table:
 def build(result: Result) -> Table:
     split = axes.split(result)
     names = sides.names(result)
-    numbers: dict[Note, str] = {}
+    numbers: dict[Note, int] = {}
     rows = []
     for case, labels, own in zip(result.cases, split.cells, notes.by_case(result), strict=True):
-        marks = [numbers.setdefault(note, str(len(numbers) + 1).translate(_RAISE)) for note in own]
-        verdict = " ".join([verdicts.verdict_text(result, case), *dict.fromkeys(marks)])
+        marks = sorted({numbers.setdefault(note, len(numbers) + 1) for note in own})
+        verdict = " ".join([verdicts.verdict_text(result, case), *map(_raised, marks)])
         cells = [*labels, *(_value(result, case, role) for role in names), *_speed(result, case)]
         rows.append(Row(case=case, cells=tuple(map(one_line, [*cells, verdict]))))
     last = [""] if result.kind == "run" else ["relative speed", "verdict"]
@@ -45,8 +45,12 @@ def build(result: Result) -> Table:
         titles=tuple(map(one_line, [*split.titles, *names.values(), *last])),
         alignments=(*labels_aligned, *["right"] * len(names), *["left"] * len(last)),
         rows=tuple(rows),
-        notes=numbers,
+        notes={note: _raised(number) for note, number in numbers.items()},
     )
+
+
+def _raised(number: int) -> str:
+    return str(number).translate(_RAISE)
 
 
 def _value(result: Result, case: Case, role: str) -> str:

@@ -48,7 +48,7 @@ def verdict_text(result: Result, case: Case) -> str:
         return "mismatch: the sides did different work"
     if is_pending(result, case):
         return NOT_YET
-    verdict = case.verdict or ""
+    verdict: str = case.verdict or ""
     if not _was_timed(case):
         return verdict
     if verdict in ("slower", "faster", "same") and not case.confirmed:
