@@ -11,7 +11,7 @@ from packaging.version import Version
 RELEASE = "oneflow==0.9.0"
 PYTHON = "3.10"
 """The newest Python that the release has a wheel for."""
-_FLOOR = Version("0.8.dev0")
+_FLOOR = Version("0.8")
 # The release links to these, and so does not import without them even where there is no GPU.
 _CUDA_LIBRARIES = {
     "cudnn": "nvidia-cudnn-cu11==8.5.0.96",
@@ -34,7 +34,7 @@ def no_wheel_message() -> str:
 
 def version_floor(wanted: SpecifierSet) -> list[str]:
     """Keeps the installer from 0.7 and older, whose wheels claim to fit every Python."""
-    return [] if any(map(_asks_for_old, wanted)) else ["oneflow>=0.8"]
+    return [] if any(map(_asks_for_old, wanted)) else [f"oneflow>={_FLOOR}"]
 
 
 def companions(packages: Mapping[str, str]) -> list[str]:
@@ -55,9 +55,9 @@ def library_paths(search_path: Iterable[Path]) -> tuple[Path, ...]:
 
 
 def _asks_for_old(specifier: Specifier) -> bool:
+    """Whether it is an upper limit, or a pin, that rules out the floor and all after it."""
     if specifier.operator == "===":
         return True
+    is_limit = specifier.operator in ("==", "<=", "<", "~=")
     version = Version(specifier.version.removesuffix(".*"))
-    if specifier.operator == "<":
-        return version <= Version(_FLOOR.base_version)
-    return specifier.operator in ("==", "<=") and version < _FLOOR
+    return is_limit and version <= _FLOOR and not specifier.contains(_FLOOR)

@@ -1,0 +1,45 @@
+import pytest
+
+from speedstats.errors import InputError
+from speedstats.targets import oneflow
+from speedstats.targets.install import companions
+from speedstats.targets.recipes import framework_recipe, requirement_recipe
+from speedstats.targets.spec import parse_spec
+
+
+@pytest.mark.parametrize(
+    ("text", "has_floor"),
+    [
+        ("oneflow>=0.5", True),
+        ("oneflow<1", True),
+        ("oneflow!=0.9.0", True),
+        ("oneflow==0.*", True),
+        ("oneflow==0.7.0", False),
+        ("oneflow==0.7.*", False),
+        ("oneflow<0.8", False),
+    ],
+)
+def test_old_oneflow_only_on_request(text, has_floor):
+    recipe = requirement_recipe(parse_spec(text))
+    assert ("oneflow>=0.8" in recipe.requirements) == has_floor
+    assert recipe.python_version == "3.10"
+
+
+def test_oneflow_without_a_wheel_says_so(monkeypatch):
+    monkeypatch.setattr("platform.machine", lambda: "aarch64")
+    with pytest.raises(InputError, match=r"no wheel for this platform.*aarch64.*compile"):
+        framework_recipe(parse_spec("oneflow"))
+
+
+def test_numpy_fits_torch():
+    assert companions({"torch": "2.13.0+cpu"}) == ["numpy"]
+    assert companions({"torch": "2.2.2"}) == ["numpy<2"]
+    assert companions({"tiny": "1.0"}) == []
+
+
+@pytest.mark.skipif(not oneflow.has_wheel(), reason="OneFlow has no wheel here")
+def test_oneflow_gets_only_the_libraries_that_it_lacks():
+    assert len(companions({"oneflow": "0.9.0"})) == 3
+    assert companions({"oneflow": "1.0.0+cpu"}) == ["numpy<2"]
+    declared = {"oneflow": "1.0.0+cu122", "nvidia-cudnn-cu12": "8.9", "nvidia-cublas-cu12": "12.2"}
+    assert companions(declared) == ["numpy<2"]
