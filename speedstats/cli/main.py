@@ -1,0 +1,39 @@
+"""The `speedstats` command. Subcommands import their work late, so that `--help` is instant."""
+
+from typing import Any
+
+import click
+
+from speedstats import __version__
+from speedstats.cli import compare, doctor, env, report, run, validate
+from speedstats.errors import InputError
+
+EXIT_BAD_INPUT = 2
+EXIT_INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(EXIT_BAD_INPUT)
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            ctx.exit(EXIT_INTERRUPTED)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[compare.compare, run.run, report.report, validate.validate, doctor.doctor, env.env],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="speedstats")
+def main() -> None:
+    """Is the candidate slower than the baseline, and how sure are we?
+
+    \b
+    Example:
+      speedstats compare --world-size 2
+    """

@@ -1,0 +1,196 @@
+"""The options that the measuring commands share, and the running of one."""
+
+import shlex
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from speedstats.cli import values
+from speedstats.cli.report import print_report
+from speedstats.reports.formats import FORMATS
+
+if TYPE_CHECKING:
+    from speedstats.plan.options import Options, SideOptions
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+
+def _all_of(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def side_options(role: str | None) -> Callable[[Command], Command]:
+    """`--baseline-env` and the like, or plain `--env` for a command with one target."""
+    prefix, whose = (f"--{role}-", f"the {role}") if role else ("--", "the target")
+    key = role or "target"
+    return _all_of(
+        click.option(
+            f"--{key}",
+            metavar="TARGET",
+            help="torch, oneflow, an interpreter, a wheel, or a requirement like torch==2.13.0.",
+        ),
+        click.option(
+            f"{prefix}env",
+            f"{key}_env",
+            type=values.ASSIGNMENT,
+            multiple=True,
+            help=f"A variable for {whose}. May be repeated.",
+        ),
+        click.option(
+            f"{prefix}execution",
+            f"{key}_execution",
+            type=click.Choice(["eager", "compile", "graph"]),
+            help=f"How {whose} runs a module: compile is torch.compile, graph is nn.Graph.",
+        ),
+        click.option(
+            f"{prefix}framework",
+            f"{key}_framework",
+            type=click.Choice(["torch", "oneflow"]),
+            help=f"Which to measure, where {whose} has both.",
+        ),
+    )
+
+
+case_options = _all_of(
+    click.option(
+        "--no-install",
+        "install",
+        flag_value=False,
+        default=True,
+        help="Use only frameworks that are already there.",
+    ),
+    click.option(
+        "--world-size",
+        "world_sizes",
+        type=values.counts(1024),
+        default="1",
+        help="Ranks. Above 1, modules train with DDP.  [default: 1]",
+    ),
+    click.option(
+        "--batch-size",
+        "batch_sizes",
+        type=values.counts(2**20),
+        help="Per rank.  [default: 16,8,4,2,1]",
+    ),
+    click.option(
+        "--image-size",
+        type=values.count(2**14),
+        help="Height and width.  [default: 64 on a CPU, else 224]",
+    ),
+    click.option("--input-shape", type=values.SHAPE, help="Such as 16x3x224x224, batch first."),
+    click.option(
+        "--device",
+        type=click.Choice(["cpu", "cuda", "xpu", "mps"]),
+        help="[default: an accelerator that all sides see, else cpu]",
+    ),
+    click.option(
+        "--mode",
+        type=click.Choice(["training", "inference"]),
+        default="training",
+        show_default=True,
+    ),
+    click.option(
+        "--broadcast-buffers/--no-broadcast-buffers",
+        default=True,
+        help="DDP's setting.  [default: on]",
+    ),
+    click.option(
+        "--tolerance",
+        type=values.PERCENT,
+        default="3%",
+        show_default=True,
+        help="Differences within this count as the same.",
+    ),
+    click.option(
+        "--timeout",
+        "timeout_s",
+        type=values.DURATION,
+        default="5m",
+        show_default=True,
+        help="The longest wait for one reply from a worker.",
+    ),
+    click.option("--warmup", type=values.count(10**7), help="At least this many warm-up steps."),
+    click.option(
+        "--allocator",
+        type=click.Choice(["steady", "system"]),
+        default="steady",
+        show_default=True,
+        help="steady removes page faults from the times, and with them much noise.",
+    ),
+)
+
+run_options = _all_of(
+    click.option("--max-time", type=values.DURATION, help="A gate on the candidate's step time."),
+    click.option("--check", is_flag=True, help="Exit with 1 if the default gate fails."),
+    click.option("--strict", is_flag=True, help="As --check, and an unsure gate fails too."),
+    click.option(
+        "--budget",
+        "budget_s",
+        type=values.DURATION,
+        help="Time for the run, after installation.  [default: 10m, or none with --trials]",
+    ),
+    click.option("--trials", type=values.count(2000), help="Exactly this many trials."),
+    click.option("--steps", type=values.count(10**7), help="This many timed steps in a trial."),
+    click.option("--seed", type=values.count(2**31, 0), help="Seeds the order of sides and cases."),
+    click.option(
+        "--out",
+        type=click.Path(path_type=Path, readable=False),
+        help="Write the result JSON here, as results arrive.",
+    ),
+    click.option(
+        "--format",
+        "format_name",
+        type=click.Choice(FORMATS),
+        default="terminal",
+        show_default=True,
+        help="What to write to standard output.",
+    ),
+)
+
+
+def take_side(key: str, given: dict[str, Any]) -> "SideOptions":
+    """Removes that side's options from those given."""
+    from speedstats.plan.options import SideOptions
+
+    return SideOptions(
+        target=given.pop(key),
+        env=dict(given.pop(f"{key}_env")),
+        execution=given.pop(f"{key}_execution"),
+        framework=given.pop(f"{key}_framework"),
+    )
+
+
+def to_options(given: dict[str, Any], **sides: "SideOptions | None") -> "Options":
+    from speedstats.plan.options import Options
+    from speedstats.targets.spec import without_secrets
+
+    max_time_s = given.pop("max_time", None)
+    made: dict[str, Any] = {
+        "batch_sizes": given.pop("batch_sizes") or (),
+        "max_time_ms": max_time_s and round(max_time_s * 1000, 9),
+        "command": without_secrets(shlex.join(["speedstats", *sys.argv[1:]])),
+    }
+    return Options(**given, **made, **sides)
+
+
+def measure_and_report(options: "Options", format_name: str) -> None:
+    from speedstats.judge.outcome import EXIT_STATUSES
+    from speedstats.workflows.compare import Interrupted, compare
+    from speedstats.workflows.progress import Progress
+
+    try:
+        result = compare(options, Progress(sys.stderr))
+    except Interrupted as interrupted:
+        if interrupted.result.cases:
+            print_report(interrupted.result, format_name)
+        raise
+    print_report(result, format_name)
+    sys.exit(EXIT_STATUSES[result.outcome])

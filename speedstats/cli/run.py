@@ -1,0 +1,24 @@
+"""`speedstats run`."""
+
+from typing import Any
+
+import click
+
+from speedstats.cli import measuring
+
+
+@click.command()
+@click.argument("workloads", metavar="[WORKLOAD]...", nargs=-1)
+@measuring.side_options(None)
+@measuring.case_options
+@measuring.run_options
+def run(format_name: str, **given: Any) -> None:
+    """Time one target, torch by default, with nothing to compare it to.
+
+    \b
+    Example:
+      speedstats run resnet50 --target oneflow --batch-size 1 --max-time 600ms
+    """
+    target = measuring.take_side("target", given)
+    options = measuring.to_options(given, baseline=None, candidate=target)
+    measuring.measure_and_report(options, format_name)

@@ -1,0 +1,72 @@
+"""Option values, from what people type."""
+
+import math
+import re
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from speedstats import units
+from speedstats.errors import InputError
+
+MAX_LIST_LENGTH = 1000
+
+
+class Parsed(click.ParamType):  # type: ignore[type-arg,unused-ignore]
+    """A value read by a function that raises InputError."""
+
+    def __init__(self, name: str, parse: Callable[[str], Any]) -> None:
+        self.name, self._parse = name, parse
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            return self._parse(value) if isinstance(value, str) else value
+        except InputError as error:
+            self.fail(str(error), param, ctx)
+
+
+def count(most: int, least: int = 1) -> Parsed:
+    return Parsed("n", lambda text: _count(text, least, most))
+
+
+def counts(most: int) -> Parsed:
+    def parse(text: str) -> tuple[int, ...]:
+        found = tuple(dict.fromkeys(_count(part, 1, most) for part in text.split(",")))
+        if len(found) > MAX_LIST_LENGTH:
+            raise InputError(f"The list is too long. Give at most {MAX_LIST_LENGTH} numbers.")
+        return found
+
+    return Parsed("n[,n...]", parse)
+
+
+def _count(text: str, least: int, most: int) -> int:
+    if re.fullmatch(r"[0-9]{1,12}", text.strip()) and least <= int(text) <= most:
+        return int(text)
+    raise InputError(f"{text!r} will not do. Give a whole number from {least} to {most}.")
+
+
+def _speed(text: str) -> float:
+    try:
+        speed = float(text)
+    except ValueError:
+        speed = math.nan
+    if 1e-6 <= speed <= 1e6:
+        return speed
+    raise InputError(
+        f"{text!r} is not a relative speed. Give a number from 0.000001 to 1000000, such as 1.1."
+    )
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if equals and re.fullmatch(r"[A-Za-z_]\w*", name):
+        return name, value
+    raise InputError(f"{text!r} sets no variable. Write NAME=VALUE, such as OMP_NUM_THREADS=1.")
+
+
+DURATION = Parsed("duration", units.parse_duration_s)
+PERCENT = Parsed("percent", units.parse_percent)
+SHAPE = Parsed("shape", units.parse_shape)
+SPEED = Parsed("ratio", _speed)
+ASSIGNMENT = Parsed("name=value", _assignment)

@@ -1,0 +1,62 @@
+"""How many more trials an open case would probably need."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from speedstats.judge import cases, rules
+from speedstats.results.records import Case, Interval, Result
+from speedstats.stats import intervals
+from speedstats.stats.intervals import Design
+
+_USUAL_SD = 0.03
+"""Assumed while a single trial shows no spread."""
+
+
+def trials_to_settle(case: Case, result: Result) -> int | None:
+    """If the estimates and the spread stay as they are. None if no number of trials would."""
+    design = replace(cases.design_of(result), fixed_trials=None)
+    speeds, times = cases.log_speeds(case), cases.log_times(case).get("candidate", [])
+    total = len(times) + 1
+    while total <= intervals.MOST_TRIALS:
+        speed, time_ms = _projected(speeds, total, design), _projected(times, total, design)
+        is_unsure = speed and rules.verdict(speed, result.settings.tolerance) == "unsure"
+        if not is_unsure and all(rules.marker(g, speed, time_ms) != "unsure" for g in case.gates):
+            return total - len(times)
+        total += 1 + total // 20
+    return None
+
+
+def _projected(logs: list[float], trials: int, design: Design) -> Interval | None:
+    if not logs:
+        return None
+    mean, sd = intervals.mean_and_sd(logs)
+    return intervals.interval_from(mean, sd if len(logs) > 1 else _USUAL_SD, trials, design)
+
+
+def should_look_further(case: Case, tolerance: float) -> bool:
+    """Whether the next trial should be a long one.
+
+    A fresh process never reaches a step that is slow once in fifty unless its trial is long. So
+    the 3rd, 5th, 9th and so on are, while the sides seem the same, and all are once one stalls.
+    """
+    if any(warning.code == "stalls" for warning in case.warnings):
+        return cases.is_unsure(case)
+    trials, speed = len(case.candidate.trials), case.relative_speed
+    seems_same = speed is not None and abs(math.log(speed.estimate)) < math.log1p(tolerance)
+    return seems_same and trials >= 2 and trials.bit_count() == 1
+
+
+def distance_to_limits(case: Case, tolerance: float, pilot: Sequence[float]) -> float:
+    """How far, in logarithms, the case seems to lie from the nearest limit that it is judged by.
+
+    `pilot` is each side's step time in ms, the candidate's last. It stands in for the first trial.
+    """
+    time_ms = case.candidate.value or pilot[-1]
+    gaps = [math.log(time_ms / gate.limit) for gate in case.gates if gate.kind == "max_time"]
+    if len(pilot) == 2:
+        speed = case.relative_speed.estimate if case.relative_speed else pilot[0] / pilot[1]
+        limits = [1.0, *(gate.limit for gate in case.gates if gate.kind == "min_speed")]
+        gaps += [math.log(speed / limit) for limit in limits]
+        gaps.append(max(abs(math.log(speed)) - math.log1p(tolerance), 0))
+    return min(map(abs, gaps), default=0)

@@ -1,0 +1,39 @@
+"""Verdicts and markers from intervals. Nothing else decides them."""
+
+from collections.abc import Iterable
+
+from speedstats.results.records import Gate, Interval, Marker, Verdict
+
+_WORST_FIRST: tuple[Marker, ...] = ("fail", "unsure", "pass")
+
+
+def verdict(speed: Interval, tolerance: float) -> Verdict:
+    if speed.low is None or speed.high is None:
+        return "unsure"
+    least, most = 1 / (1 + tolerance), 1 + tolerance
+    if speed.high < 1 and speed.estimate < least:
+        return "slower"
+    if speed.low > 1 and speed.estimate > most:
+        return "faster"
+    return "same" if least <= speed.low and speed.high <= most else "unsure"
+
+
+def marker(gate: Gate, speed: Interval | None, time_ms: Interval | None) -> Marker:
+    """`time_ms` is the candidate's."""
+    measured = time_ms if gate.kind == "max_time" else speed
+    if measured is None or measured.low is None or measured.high is None:
+        return "unsure"
+    match gate.kind:
+        case "not_slower":
+            fails = verdict(measured, gate.limit) == "slower"
+            passes = measured.low >= 1 / (1 + gate.limit)
+        case "min_speed":
+            fails, passes = measured.high < gate.limit, measured.low >= gate.limit
+        case "max_time":
+            fails, passes = measured.low > gate.limit, measured.high <= gate.limit
+    return "fail" if fails else "pass" if passes else "unsure"
+
+
+def worst(markers: Iterable[Marker]) -> Marker | None:
+    found = set(markers)
+    return next((each for each in _WORST_FIRST if each in found), None)

@@ -1,0 +1,145 @@
+"""Warnings about a case's trials: what was seen, the likely cause, and what to try."""
+
+import math
+import statistics
+from collections.abc import Callable, Iterator
+
+from speedstats.judge import cases
+from speedstats.results.records import Case, Measurement, Notice, Result
+from speedstats.stats import effort, intervals, means
+
+_DRIFT = 1.3
+_LOTTERY_SD = 0.08
+_BUSY_SHARE = 0.2
+_CORES_RATIO = 1.4
+
+
+def warnings_for(case: Case, result: Result) -> tuple[Notice, ...]:
+    timed = {role: side for role, side in cases.sides(case).items() if side.value is not None}
+    if not timed:
+        return ()
+    return tuple(notice for check in _CHECKS for notice in check(case, timed, result))
+
+
+Sides = dict[str, Measurement]
+
+
+def _stalls(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
+    found = {role: [means.means(t.samples) for t in side.trials] for role, side in sides.items()}
+    for role, own in found.items():
+        other = next((each for name, each in found.items() if name != role), None)
+        if means.stalls_more(own, other) if other else means.stalls_alone(own):
+            share = statistics.fmean(each.stalled for each in own)
+            yield Notice(
+                code="stalls",
+                message=f"{'Only the' if other else 'The'} {role} stalls: steps over twice its "
+                f"median add {share:.0%} to its time, and are counted in full.",
+                remedy="Look for periodic work, such as logging or garbage collection.",
+            )
+
+
+def _unsettled(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
+    for role, side in sides.items():
+        unsettled = [trial for trial in side.trials if not trial.warmup_settled]
+        if len(unsettled) * 3 > len(side.trials):
+            steps = 4 * max(trial.warmup_steps for trial in unsettled)
+            yield Notice(
+                code="warmup",
+                message=f"The {role}'s times were still falling when its warm-up had to end, "
+                "so they may be too high.",
+                remedy=f"Try --warmup {steps}.",
+            )
+
+
+def _drift(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
+    logs = list(cases.log_times(case).values())
+    if len(logs[0]) < 4:
+        return
+    # What the sides have in common is the machine's. One odd trial at either end is left out.
+    shared = sorted(statistics.fmean(each) for each in zip(*logs, strict=True))
+    moved = math.exp(shared[-2] - shared[1])
+    if moved > _DRIFT:
+        yield Notice(
+            code="drift",
+            message="The machine's speed moved by more than 30% between trials. Alternation "
+            "keeps that out of a ratio, but not out of the times.",
+            remedy="For steadier times, fix the clock speed or use a machine of your own.",
+        )
+
+
+def _lottery(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
+    speeds = cases.log_speeds(case)
+    is_wide = len(speeds) >= 4 and intervals.mean_and_sd(speeds)[1] > _LOTTERY_SD
+    if is_wide and cases.is_unsure(case) and result.settings.allocator == "system":
+        yield Notice(
+            code="allocator",
+            message="The ratio moved by more than 8% between trials, as it does when the system "
+            "allocator gives each process a speed of its own.",
+            remedy="Try --allocator steady.",
+        )
+
+
+def _busy(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
+    machine = result.machines.get(case.machine or "")
+    loads = [t.other_load for s in sides.values() for t in s.trials if t.other_load is not None]
+    least = max(_BUSY_SHARE * (machine.cores or 1), 0.4) if machine else math.inf
+    if loads and (load := statistics.median(loads)) >= least:
+        yield Notice(
+            code="busy",
+            message=f"The machine was busy: other programs used about {math.ceil(load - 0.3)} of "
+            "its cores, which widens intervals.",
+            remedy="Stop them, or measure on another machine.",
+        )
+
+
+def _cores_used(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
+    used = [cores_used(side) for side in sides.values()]
+    if len(used) < 2 or case.params.get("device", "cpu") != "cpu":
+        return
+    if max(used) > 1.2 and max(used) > _CORES_RATIO * min(used):
+        yield Notice(
+            code="cores",
+            message=f"The sides used different numbers of cores: {used[0]:.1f} for the baseline "
+            f"and {used[1]:.1f} for the candidate. The ratio may differ on another machine.",
+            remedy="To compare core for core, set OMP_NUM_THREADS=1.",
+        )
+
+
+def _short_trials(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
+    trials = next(iter(sides.values())).trials
+    steps = max(len(trial.samples) * trial.steps_per_sample for trial in trials)
+    if steps < effort.PERIOD and result.settings.steps is None:
+        yield Notice(
+            code="short_trials",
+            message=f"Steps are slow, so each trial timed fewer than {effort.PERIOD} of them, "
+            "and an occasional slow step could be missed.",
+            remedy=f"--steps {effort.PERIOD} times more.",
+        )
+
+
+def _few_trials(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
+    least = cases.design_of(result).first_look
+    if cases.is_unsure(case) and 1 < len(case.candidate.trials) < least:
+        yield Notice(
+            code="few_trials",
+            message=f"With fewer than {least} trials an interval is kept wide, since a few "
+            "processes can agree by chance.",
+        )
+
+
+def cores_used(side: Measurement) -> float:
+    trials = [trial for trial in side.trials if trial.cpu_s is not None]
+    wall_s = sum(sum(trial.samples) * trial.steps_per_sample for trial in trials) / 1000
+    return sum(trial.cpu_s or 0 for trial in trials) / wall_s if wall_s else 0
+
+
+_CHECKS: tuple[Callable[[Case, Sides, Result], Iterator[Notice]], ...] = (
+    _stalls,
+    _unsettled,
+    _drift,
+    _lottery,
+    _busy,
+    _cores_used,
+    _short_trials,
+    _few_trials,
+)

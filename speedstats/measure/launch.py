@@ -1,0 +1,83 @@
+"""The environment that each rank starts with."""
+
+import platform
+import socket
+import sys
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+
+from speedstats.measure import machine
+from speedstats.results.records import Allocator, Execution
+from speedstats.targets.environment import process_environment
+from speedstats.targets.target import Target
+
+# glibc moves its mmap and trim thresholds as a program runs, so that one process takes thousands
+# of page faults a step and its twin none. These keep all memory in a heap that never shrinks.
+STEADY_ALLOCATOR = {
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": "4000000000",
+    "MALLOC_TOP_PAD_": "268435456",
+}
+_LOOPBACK = "127.0.0.1"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    """How one side is run."""
+
+    target: Target
+    execution: Execution
+    allocator: Allocator
+    folder: Path
+    """This side's own, for the length of the run."""
+
+
+def usable_allocator(wanted: Allocator) -> Allocator:
+    """The steady settings mean nothing to any allocator but glibc's."""
+    return wanted if platform.libc_ver()[0] == "glibc" else "system"
+
+
+def rank_environments(setup: Setup, world_size: int) -> list[dict[str, str]]:
+    interface = "lo0" if sys.platform == "darwin" else "lo"
+    inherited = process_environment(setup.target)
+    overridable = {
+        "OMP_NUM_THREADS": str(max(machine.usable_cores() // world_size, 1)),
+        **(STEADY_ALLOCATOR if setup.allocator == "steady" else {}),
+    }
+    ours = {
+        "MASTER_ADDR": _LOOPBACK,
+        "MASTER_PORT": str(_free_port()),
+        "WORLD_SIZE": str(world_size),
+        "LOCAL_WORLD_SIZE": str(world_size),
+        "SPEEDSTATS_RENDEZVOUS": str(setup.folder / f"rendezvous-{uuid.uuid4().hex}"),
+        "GLOO_SOCKET_IFNAME": interface,
+        "NCCL_SOCKET_IFNAME": interface,
+        # OneFlow's ranks talk over gRPC, which would send even loopback traffic to a proxy.
+        "no_grpc_proxy": f"{_LOOPBACK},localhost",
+        # Kept between trials, and apart from the other side's and from any earlier run's.
+        "TORCHINDUCTOR_CACHE_DIR": str(setup.folder / "inductor"),
+        "TRITON_CACHE_DIR": str(setup.folder / "triton"),
+        "GLOG_log_dir": str(setup.folder),
+    }
+    shared = overridable | inherited | ours | dict(setup.target.env)
+    return [shared | {"RANK": str(rank), "LOCAL_RANK": str(rank)} for rank in range(world_size)]
+
+
+def threads_per_rank(setup: Setup, world_size: int) -> int | None:
+    text = rank_environments(setup, world_size)[0]["OMP_NUM_THREADS"]
+    return int(text) or None if text.isdecimal() else None
+
+
+_handed_out: list[int] = []
+
+
+def _free_port() -> int:
+    """Not one of the last few either, which the other side may have yet to take."""
+    while True:
+        with socket.socket() as probe:
+            probe.bind((_LOOPBACK, 0))
+            port: int = probe.getsockname()[1]
+        if port not in _handed_out:
+            _handed_out[:] = [*_handed_out[-8:], port]
+            return port

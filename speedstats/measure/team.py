@@ -1,0 +1,119 @@
+"""The ranks of one side, asked and answering together."""
+
+import contextlib
+import os
+import select
+import signal
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from speedstats.errors import InputError
+from speedstats.measure import faults
+from speedstats.measure.faults import SideFault
+from speedstats.measure.rank import Rank
+from speedstats.processes import children
+from speedstats.units import duration_text
+
+_POLL_S = 0.25
+_GRACE_S = 1.0
+
+
+class Team:
+    """Between requests it is stopped, so that no thread or child of it runs during the other
+    side's steps. After a fault it is ended."""
+
+    def __init__(self, python: Path, envs: Sequence[Mapping[str, str]], timeout_s: float) -> None:
+        self.ranks = [Rank(python, env) for env in envs]
+        self.is_ended = False
+        self._timeout_s = timeout_s
+        self._deadline = 0.0
+
+    def call(self, op: str, **args: Any) -> list[Any]:
+        """Each rank's answer."""
+        self.send(op, **args)
+        return self.receive()
+
+    def send(self, op: str, **args: Any) -> None:
+        self._signal(signal.SIGCONT)
+        self._deadline = time.monotonic() + self._timeout_s
+        for rank in self.ranks:
+            rank.send(op, args)
+
+    def receive(self) -> list[Any]:
+        values: dict[Rank, Any] = {}
+        while waiting := [rank for rank in self.ranks if rank not in values]:
+            readable = _readable(waiting)
+            for rank in readable:
+                if (reply := self._read(rank)) is not None:
+                    values[rank] = reply["value"]
+            if not readable:
+                self._check_on(waiting)
+        self._signal(signal.SIGSTOP)
+        return [values[rank] for rank in self.ranks]
+
+    def end(self) -> list[str]:
+        """Each rank's log."""
+        if self.is_ended:
+            return [""] * len(self.ranks)
+        self.is_ended = True
+        self._signal(signal.SIGKILL)
+        return [rank.end() for rank in self.ranks]
+
+    def _read(self, rank: Rank) -> dict[str, Any] | None:
+        try:
+            reply = rank.read()
+        except EOFError:
+            raise self._death(rank) from None
+        if reply is None or "value" in reply:
+            return reply
+        # A rank whose peer died raises too, and the death is the cause.
+        for other in self.ranks:
+            if other is not rank and other.exit_code(0.1 / len(self.ranks)) is not None:
+                raise self._death(other)
+        log = self.end()[self.ranks.index(rank)]
+        if reply["status"] == "misused":
+            raise InputError(reply["message"])
+        if reply["status"] != "error":
+            raise SideFault(reply["status"], reply["message"])
+        prefix = f"{self._name(rank)} raised " if len(self.ranks) > 1 else ""
+        raise faults.from_exception(reply["message"], prefix, log)
+
+    def _check_on(self, waiting: list[Rank]) -> None:
+        # A dead worker's children can keep its socket open.
+        for rank in self.ranks:
+            if rank.process.poll() is not None:
+                raise self._death(rank)
+        if time.monotonic() > self._deadline:
+            raise self._timeout(waiting)
+
+    def _death(self, rank: Rank) -> SideFault:
+        code = rank.exit_code(_GRACE_S)
+        return faults.from_exit(code, self._name(rank), self.end()[self.ranks.index(rank)])
+
+    def _timeout(self, waiting: list[Rank]) -> SideFault:
+        for rank in waiting:
+            with contextlib.suppress(OSError):  # The worker answers by printing where it is.
+                os.kill(rank.process.pid, signal.SIGUSR2)
+        time.sleep(_POLL_S)
+        logs = dict(zip(self.ranks, self.end(), strict=True))
+        who = self._name(waiting[0]) if len(waiting) == 1 else f"{len(waiting)} ranks"
+        return SideFault(
+            "timeout",
+            f"{who} gave no answer in {duration_text(self._timeout_s)}. "
+            "If the work is only slow, raise --timeout.",
+            "".join(logs[rank] for rank in waiting[:2]),
+        )
+
+    def _name(self, rank: Rank) -> str:
+        return f"Rank {self.ranks.index(rank)}" if len(self.ranks) > 1 else "The worker"
+
+    def _signal(self, number: signal.Signals) -> None:
+        for rank in self.ranks:
+            children.signal_group(rank.process, number)
+
+
+def _readable(ranks: list[Rank]) -> list[Rank]:
+    ready, _, _ = select.select([rank.socket for rank in ranks], [], [], _POLL_S)
+    return [rank for rank in ranks if rank.socket in ready]

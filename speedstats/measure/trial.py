@@ -1,0 +1,85 @@
+"""One trial of one case: build it, give both sides the same state, check the work, and sample."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from speedstats.measure import same_work
+from speedstats.measure.bench import Bench, Group
+from speedstats.measure.faults import SideFault
+from speedstats.measure.same_work import Finding
+from speedstats.measure.sampling import Pace, sample_case
+from speedstats.plan.cases import PlannedCase
+from speedstats.results.records import SameWorkPolicy, Trial
+
+_PLAIN_CALLABLE = Finding("unchecked", ("a plain callable is timed as it is.",))
+
+
+@dataclass(kw_only=True)
+class Attempt:
+    trials: Mapping[str, Trial] = field(default_factory=dict)
+    faults: Mapping[str, SideFault] = field(default_factory=dict)
+    finding: Finding | None = None
+    shape: list[int] | None = None
+    check_s: float = 0
+    """Time that later trials will not spend."""
+
+
+def run_trial(
+    bench: Bench,
+    case: PlannedCase,
+    *,
+    policy: SameWorkPolicy | None,
+    state_folder: Path,
+    pace: Pace,
+) -> Attempt:
+    """`policy` is None once the work has been checked. The bench must be in use for the case."""
+    attempt = Attempt()
+    built = bench.together(
+        "build",
+        lambda role: {
+            "name": case.workload.name,
+            "case": dict(case.given),
+            "execution": bench.setups[role].execution,
+        },
+    )
+    bench.cases_served += 1
+    attempt.shape = next((ranks[0]["shape"] for ranks in built.values()), None)
+    are_models = [ranks[0]["is_model"] for ranks in built.values()]
+    if are_models == [True, True]:
+        started = time.monotonic()
+        listings = _equalize(bench, state_folder, is_first=policy is not None)
+        if policy in ("require", "warn") and len(bench.teams) == 2:
+            attempt.finding = same_work.check(bench, listings, str(case.given["device"]))
+            attempt.check_s = time.monotonic() - started
+    elif len(are_models) == 2 and policy in ("require", "warn"):
+        attempt.finding = _PLAIN_CALLABLE
+    if not (attempt.finding and attempt.finding.state == "differs" and policy == "require"):
+        first_step_s = attempt.finding.first_step_s if attempt.finding else {}
+        attempt.trials = {
+            role: replace(
+                trial,
+                setup_s=max(rank["setup_s"] for rank in built[role]),
+                first_step_s=first_step_s.get(role, trial.first_step_s),
+            )
+            for role, trial in sample_case(bench, pace).items()
+        }
+    attempt.faults = dict(bench.faults)
+    return attempt
+
+
+def group_of(case: PlannedCase) -> Group:
+    return Group.of(case.workload, case.world_size)
+
+
+def _equalize(bench: Bench, folder: Path, *, is_first: bool) -> dict[str, list[Any]]:
+    """Give both sides the state that the baseline had in the first trial, unless seeds did."""
+    listings = bench.together("list_state") if is_first else {}
+    if len(listings) == 2 and listings["baseline"] != listings["candidate"]:
+        folder.mkdir(exist_ok=True)
+        bench.alone("baseline", "export_state", folder=str(folder))
+    if folder.exists() and len(bench.teams) == 2:
+        bench.together("import_state", lambda role: {"folder": str(folder)})
+    return listings

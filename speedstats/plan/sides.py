@@ -1,0 +1,40 @@
+"""Which target and execution each side gets."""
+
+from dataclasses import replace
+
+from speedstats.errors import InputError
+from speedstats.plan.options import Options, SideOptions
+from speedstats.results.records import Execution
+
+_FRAMEWORK_OF: dict[Execution, str] = {"compile": "torch", "graph": "oneflow"}
+
+
+def resolve_sides(options: Options) -> dict[str, SideOptions]:
+    """By role, baseline first, each with a target."""
+    baseline, candidate = options.baseline, options.candidate
+    if baseline is None:
+        return {"candidate": replace(candidate, target=_named(candidate) or "torch")}
+    if baseline == candidate == SideOptions():
+        return {"baseline": SideOptions(target="torch"), "candidate": SideOptions(target="oneflow")}
+    return {"baseline": _filled(baseline, candidate), "candidate": _filled(candidate, baseline)}
+
+
+def require_execution(role: str, execution: Execution | None, framework: str | None) -> None:
+    needed = _FRAMEWORK_OF.get(execution or "eager")
+    if needed and needed != framework:
+        raise InputError(
+            f"The execution {execution} needs {needed}, and the {role} has "
+            f"{framework or 'no framework'}. Use compile with torch, or graph with oneflow."
+        )
+
+
+def _filled(side: SideOptions, other: SideOptions) -> SideOptions:
+    if side.target is not None:
+        return side
+    if other.target is None:
+        return replace(side, target=_named(side) or _named(other) or "torch")
+    return replace(side, target=other.target, framework=side.framework or other.framework)
+
+
+def _named(side: SideOptions) -> str | None:
+    return side.framework if side.target is None else side.target

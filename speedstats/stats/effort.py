@@ -1,0 +1,46 @@
+"""How many samples the next trial of a case should take."""
+
+import math
+
+PERIOD = 8
+"""Counts are multiples of this, so that a step that is slow every 2, 4 or 8 gets its true share."""
+MOST_SAMPLES = 64
+FEWEST_SAMPLES = 2
+_SAMPLING_SHARE = 0.55
+_LONG_TRIAL = 3
+_LARGE_GAP = math.log(1.15)
+_HUGE_GAP = math.log(1.5)
+_SLOW_ROUND_S = 0.5
+
+
+def sample_count(
+    *,
+    round_s: float,
+    overhead_s: float,
+    available_s: float,
+    gap: float,
+    looks_further: bool,
+) -> int:
+    """Chosen before the samples are taken, so that it cannot bias them.
+
+    `round_s` is one sample of each side, `overhead_s` the rest of a trial, and `available_s` what
+    the budget leaves for samples. `gap` is how far, in logarithms, the case seems to lie from the
+    nearest limit that it is judged by. `looks_further` asks for a long trial, to meet rare stalls.
+    """
+    if gap > _HUGE_GAP and round_s > _SLOW_ROUND_S:
+        return FEWEST_SAMPLES
+    if gap > _LARGE_GAP:
+        wanted = PERIOD
+    else:
+        # Precision per second peaks where a trial samples for about half as long as it starts.
+        balanced = round(_SAMPLING_SHARE * overhead_s / round_s / PERIOD) * PERIOD
+        wanted = min(max(balanced, PERIOD), MOST_SAMPLES)
+    if looks_further:
+        wanted *= _LONG_TRIAL
+    affordable = int(min(available_s / round_s, wanted))
+    return affordable // PERIOD * PERIOD or max(affordable, FEWEST_SAMPLES)
+
+
+def most_skipped(count: int, round_s: float) -> int:
+    """Sampling starts up to this many samples late, so that no other period is met in step."""
+    return max(count // 3, PERIOD if round_s < _SLOW_ROUND_S / 2 and count < PERIOD else 1) - 1

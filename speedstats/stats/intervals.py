@@ -1,0 +1,85 @@
+"""Intervals for a mean of trials that stay valid however often they are looked at.
+
+The samples are logarithms: of the ratio between the sides, or of one side's time.
+"""
+
+import functools
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from speedstats.results.records import Interval
+
+FEW_TRIALS_SD = 0.25
+"""Assumed until there are trials enough to trust their own spread. Two processes of one program
+were seen to differ by up to 45% for life, and a few trials can all draw the same lot."""
+FEWEST_TRIALS = 3
+"""No case stops sooner, however large the difference."""
+MOST_TRIALS = 2000
+_SPENDING_DECAY = 1.25
+
+
+@dataclass(frozen=True, kw_only=True)
+class Design:
+    cases: int = 1
+    """How many cases share the error rate."""
+    confidence: float = 0.99
+    fixed_trials: int | None = None
+    """With a count fixed in advance there is only one look."""
+
+    @property
+    def first_look(self) -> int:
+        """The number of trials from which their own spread is trusted.
+
+        Where each process draws one of two speeds, all n trials lean the same way with a chance
+        of 4^-n. So four times the cases need one more trial.
+        """
+        return 5 + math.floor(math.log2(self.cases) / 2)
+
+    def error_rate(self, trials: int) -> float:
+        """The two-sided error allowed at the look after that many trials.
+
+        Successive looks share most of their data, so these add up to more than they spend.
+        The decay is set by simulation so that all looks together stay within the confidence.
+        """
+        share = (1 - self.confidence) / self.cases
+        if trials == self.fixed_trials:
+            return share
+        first = self.first_look
+        return float(share / (first + 1) * min(first / trials, 1) ** _SPENDING_DECAY)
+
+
+def half_width(sd: float, trials: int, design: Design) -> float:
+    """Of the interval for the mean logarithm, given the trials' standard deviation."""
+    rate = design.error_rate(trials)
+    if trials >= design.first_look:
+        return _t_quantile(trials - 1, rate) * sd / math.sqrt(trials)
+    normal = -statistics.NormalDist().inv_cdf(rate / 2)
+    return normal * max(FEW_TRIALS_SD, 2 * sd) / math.sqrt(trials)
+
+
+def mean_and_sd(values: Sequence[float]) -> tuple[float, float]:
+    mean = math.fsum(values) / len(values)
+    squares = math.fsum((value - mean) ** 2 for value in values)
+    return mean, math.sqrt(squares / max(len(values) - 1, 1))
+
+
+def interval(logs: Sequence[float], design: Design) -> Interval:
+    mean, sd = mean_and_sd(logs)
+    return interval_from(mean, sd, len(logs), design)
+
+
+def interval_from(mean: float, sd: float, trials: int, design: Design) -> Interval:
+    if trials < 2:
+        return Interval(estimate=math.exp(mean))
+    width = min(half_width(sd, trials, design), 20)
+    low, high = math.exp(mean - width), math.exp(mean + width)
+    return Interval(estimate=math.exp(mean), low=low, high=high)
+
+
+@functools.lru_cache(maxsize=4096)
+def _t_quantile(freedom: int, rate: float) -> float:
+    from scipy.special import stdtrit  # A third of a second, which most commands need not pay.
+
+    return float(-stdtrit(freedom, rate / 2))

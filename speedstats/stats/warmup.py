@@ -1,0 +1,33 @@
+"""Whether a side's times have stopped falling."""
+
+import statistics
+from collections.abc import Sequence
+
+_STEP_FALL = 0.9
+_WINDOW_FALL = 0.8
+_GAP_FALL = 0.88
+_SHORTEST_THIRD = 3
+
+
+def has_settled(times: Sequence[float]) -> bool:
+    """Whether the latest is not clearly the fastest yet."""
+    return len(times) >= 2 and times[-1] >= _STEP_FALL * min(times[:-1])
+
+
+def is_falling(times: Sequence[float], other: Sequence[float] | None = None) -> bool:
+    """Whether the last third of the samples is clearly faster than the first.
+
+    The other side's samples, taken in alternation, tell a fall from the machine's own drift, so
+    with them a smaller one counts.
+    """
+    third = len(times) // 3
+    if third < _SHORTEST_THIRD:
+        return False
+    fall = _fall(times, third)
+    return fall < _WINDOW_FALL or (
+        other is not None and fall < _GAP_FALL * min(_fall(other, third), 1)
+    )
+
+
+def _fall(times: Sequence[float], third: int) -> float:
+    return statistics.median(times[-third:]) / statistics.median(times[:third])

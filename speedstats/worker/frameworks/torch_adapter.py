@@ -1,0 +1,101 @@
+"""PyTorch. It uses no NumPy, which a PyTorch environment may lack."""
+
+from __future__ import annotations
+
+import ctypes
+import importlib
+import os
+import sys
+from typing import Any, Callable
+
+from ..refusals import Unsupported
+from .adapter import Adapter, device_names, nvidia_driver
+
+DDP_BACKENDS = {"cpu": "gloo", "cuda": "nccl", "xpu": "xccl"}
+
+
+class TorchAdapter(Adapter):
+    def __init__(self, framework: Any) -> None:
+        super().__init__(framework)
+        self.executions = ("eager", "compile") if hasattr(framework, "compile") else ("eager",)
+
+    def describe(self) -> dict[str, Any]:
+        torch = self.framework
+        mps = getattr(torch.backends, "mps", None)
+        devices = {
+            "cuda": device_names(torch.cuda),
+            "xpu": device_names(getattr(torch, "xpu", None)),
+            "mps": ["Apple GPU"] if mps is not None and mps.is_available() else [],
+        }
+        commit = getattr(torch.version, "git_version", None)
+        return {"commit": commit, "driver": nvidia_driver(), "devices": devices}
+
+    def select(self, device: str) -> None:
+        if device in ("cuda", "xpu"):
+            getattr(self.framework, device).set_device(self.rank)
+
+    def syncer(self, device: str) -> Callable[[], None]:
+        if device == "cpu":
+            return lambda: None
+        synchronize: Callable[[], None] = getattr(self.framework, device).synchronize
+        return synchronize
+
+    def barrier(self) -> None:
+        self.framework.distributed.barrier()
+
+    def distribute(self, module: Any, device: str, broadcast_buffers: bool) -> Any:
+        distributed = importlib.import_module("torch.distributed")
+        if device not in DDP_BACKENDS or not distributed.is_available():
+            raise Unsupported(f"This PyTorch has no DistributedDataParallel on {device}.")
+        if not distributed.is_initialized():
+            # Ranks meet in a file, because the TCP store listens on every interface.
+            distributed.init_process_group(
+                DDP_BACKENDS[device],
+                init_method="file://" + os.environ["SPEEDSTATS_RENDEZVOUS"],
+                rank=self.rank,
+                world_size=self.world_size,
+            )
+        return self.framework.nn.parallel.DistributedDataParallel(
+            module,
+            device_ids=None if device == "cpu" else [self.rank],
+            broadcast_buffers=broadcast_buffers,
+        )
+
+    def prepare(self, module: Any, execution: str) -> Any:
+        return self.framework.compile(module) if execution == "compile" else module
+
+    def to_bytes(self, tensor: Any) -> bytes:
+        dense = tensor.detach().cpu().contiguous()
+        return ctypes.string_at(dense.data_ptr(), dense.numel() * dense.element_size())
+
+    def fill_from_bytes(self, tensor: Any, data: bytearray) -> None:
+        source = self.framework.frombuffer(data, dtype=tensor.dtype)
+        tensor.copy_(source.reshape(tensor.shape))
+
+    def global_state(self) -> Callable[[], None]:
+        torch = self.framework
+        cudnn = torch.backends.cudnn
+        threads, dtype, grad = (
+            torch.get_num_threads(),
+            torch.get_default_dtype(),
+            torch.is_grad_enabled(),
+        )
+        deterministic, benchmark = torch.are_deterministic_algorithms_enabled(), cudnn.benchmark
+
+        def restore() -> None:
+            if torch.get_num_threads() != threads:
+                torch.set_num_threads(threads)
+            if torch.are_deterministic_algorithms_enabled() != deterministic:
+                torch.use_deterministic_algorithms(deterministic)
+            torch.set_default_dtype(dtype)
+            torch.set_grad_enabled(grad)
+            cudnn.benchmark = benchmark
+
+        return restore
+
+    def release(self, device: str) -> None:
+        # Left alone, the compiler would give the next batch size dynamic shapes.
+        if "torch._dynamo" in sys.modules:
+            sys.modules["torch._dynamo"].reset()
+        if device != "cpu":
+            getattr(self.framework, device).empty_cache()

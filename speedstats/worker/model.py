@@ -1,0 +1,87 @@
+"""A workload's module with its inputs, loss and optimizer: the step that speedstats builds."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any, Callable
+
+from .frameworks import Adapter
+from .refusals import Misused, Unsupported
+from .trees import map_tensors, tensors_in
+from .workloads import CaseView
+
+MOMENTUM = 0.9
+# At an ordinary rate one repeated batch is learnt within steps, and the work changes with it.
+# The update's arithmetic is the same at any rate.
+TIMED_LEARNING_RATE = 1e-9
+
+
+def split_bundle(made: Any) -> tuple[Any, Any, Any]:
+    """Module, inputs and loss, with None for what the workload left out."""
+    parts = [*made, None] if isinstance(made, (tuple, list)) else [made, None, None]
+    return parts[0], parts[1], parts[2]
+
+
+class Model:
+    def __init__(self, adapter: Adapter, made: Any, case: CaseView, execution: str) -> None:
+        module, inputs, loss = split_bundle(made)
+        if loss is not None and not callable(loss):
+            raise Misused(
+                f"The workload's loss is a {type(loss).__name__}. Return a function that takes "
+                "the module's outputs, such as lambda outputs: cross_entropy(outputs, labels)."
+            )
+        if inputs is None:
+            inputs = adapter.framework.randn(*case.input_shape)
+        self.adapter = adapter
+        self.device: str = case.device
+        self.execution = execution
+        self.is_training: bool = case.mode == "training"
+        self.module = module.to(self.device)
+        self.module.train(self.is_training)
+        self.inputs = map_tensors(inputs, lambda tensor: tensor.to(self.device))
+        self.loss = loss or functools.partial(_default_loss, adapter.framework)
+        self.trainable = [each for each in self.module.parameters() if each.requires_grad]
+        if self.is_training and not self.trainable:
+            raise Unsupported("The module has no parameter to train. Use --mode inference.")
+        self._is_distributed = self.is_training and adapter.world_size > 1
+        adapter.require_execution(execution, self._is_distributed)
+        runnable = self.module
+        if self._is_distributed:
+            runnable = adapter.distribute(runnable, self.device, case.broadcast_buffers)
+        self._runnable = adapter.prepare(runnable, execution)
+
+    def step(self, learning_rate: float) -> Callable[[], Any]:
+        """One step with a new optimizer. It returns the module's outputs."""
+        optimizer = None
+        if self.is_training:
+            sgd = self.adapter.framework.optim.SGD
+            optimizer = sgd(self.trainable, lr=learning_rate, momentum=MOMENTUM)
+        run = self.adapter.make_step(self._runnable, self.loss, optimizer, self.execution)
+        if isinstance(self.inputs, dict):
+            return functools.partial(run, **self.inputs)
+        arguments = self.inputs if isinstance(self.inputs, tuple) else (self.inputs,)
+        return functools.partial(run, *arguments)
+
+    def timed_step(self) -> Callable[[], Any]:
+        return self.step(TIMED_LEARNING_RATE)
+
+    def barrier(self) -> None:
+        if self._is_distributed:
+            self.adapter.barrier()
+
+
+def _default_loss(framework: Any, outputs: Any) -> Any:
+    """The module's own loss if it returns one, and otherwise one that every output feeds.
+
+    A plain mean would not do: after a normalisation it is constant, and has no gradient.
+    """
+    own = outputs.get("loss") if isinstance(outputs, dict) else getattr(outputs, "loss", None)
+    if own is not None:
+        return own.mean()
+    tensors = [tensor for _, tensor in tensors_in(outputs) if tensor.is_floating_point()]
+    if not tensors:
+        raise Misused("The module returned no floating-point tensor. Return a loss with it.")
+    if len(tensors) == 1 and tensors[0].dim() == 0:
+        return tensors[0]
+    softplus = framework.nn.functional.softplus
+    return sum(softplus(tensor).mean() for tensor in tensors)

@@ -1,0 +1,131 @@
+"""One step with randomness off, boiled down to numbers that can be compared across frameworks."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import time
+from typing import Any, Iterator
+
+from .model import Model
+from .trees import tensors_in
+
+LEARNING_RATE = 0.1
+"""Large, so that the update stands well clear of the weights' rounding."""
+JITTER = 1e-5
+SKETCH_SIZE = 127
+"""A prime, so that it shares no period with a tensor's rows or channels."""
+
+_RANDOM_LAYERS = ("Dropout", "DropPath", "DropBlock", "StochasticDepth", "RReLU")
+_DROPOUT_FUNCTIONS = ("dropout", "dropout1d", "dropout2d", "dropout3d", "alpha_dropout")
+
+
+def observe(model: Model, *, frozen: bool, jitter: bool) -> dict[str, Any]:
+    """Leaves the parameters and buffers as it found them.
+
+    `frozen` keeps batch normalisation to its stored statistics. `jitter` moves each weight by a
+    few roundings and changes the seed, which shows how far two correct runs can fall apart.
+    """
+    framework = model.adapter.framework
+    named = list(model.module.named_parameters())
+    with _restored(model), _steadied(model, frozen):
+        framework.manual_seed(int(jitter))
+        if jitter:
+            _jitter(model)
+        before = [tensor.detach().clone() for _, tensor in named] if model.is_training else []
+        step, sync = model.step(LEARNING_RATE), model.adapter.syncer(model.device)
+        model.barrier()
+        sync()
+        started = time.perf_counter()
+        outputs = step()
+        sync()
+        seen: dict[str, Any] = {"seconds": time.perf_counter() - started}
+        with framework.no_grad():
+            seen["outputs"] = [_sketch(*each) for each in tensors_in(outputs, "outputs")]
+            if model.is_training:
+                seen["update"] = [_sketch(n, t - old) for (n, t), old in zip(named, before)]
+            # A graph keeps its gradients to itself.
+            if model.is_training and model.execution != "graph":
+                seen["gradients"] = [_sketch(name, tensor.grad) for name, tensor in named]
+    seen["can_freeze"] = any(_is_batch_norm(part) for part in model.module.modules())
+    return seen
+
+
+def _sketch(name: str, tensor: Any) -> list[Any]:
+    """Name, norm, and the sums of every 127th value. The norm is None if it is not finite."""
+    if tensor is None or not tensor.numel():
+        return [name, 0.0, []]
+    if getattr(tensor, "is_sparse", False):
+        tensor = tensor.to_dense()
+    if "complex" in str(tensor.dtype):
+        tensor = tensor.abs()
+    flat = tensor.detach().reshape(-1).float()
+    whole = flat.numel() // SKETCH_SIZE * SKETCH_SIZE
+    sums = _values(flat[whole:]) if whole < flat.numel() else []
+    squares = sum(value * value for value in sums)
+    if whole:
+        rows = flat[:whole].reshape(-1, SKETCH_SIZE)
+        tail = sums + [0.0] * SKETCH_SIZE
+        sums = [a + b for a, b in zip(_values(rows.sum(0)), tail)]
+        squares += sum(_values((rows * rows).sum(0)))
+    return [name, math.sqrt(squares), sums] if math.isfinite(squares) else [name, None, []]
+
+
+def _values(vector: Any) -> list[float]:
+    # OneFlow's tolist() gives a bare number for a single element.
+    values = vector.cpu().tolist()
+    return values if isinstance(values, list) else [values]
+
+
+def _jitter(model: Model) -> None:
+    framework = model.adapter.framework
+    with framework.no_grad():
+        for tensor in model.module.parameters():
+            if tensor.is_floating_point():
+                scale = JITTER if tensor.element_size() > 2 else 2**-7
+                tensor.copy_(tensor * (1 + scale * framework.randn_like(tensor)))
+
+
+@contextlib.contextmanager
+def _restored(model: Model) -> Iterator[None]:
+    tensors = [*model.module.parameters(), *model.module.buffers()]
+    saved = [tensor.detach().clone() for tensor in tensors]
+    yield
+    with model.adapter.framework.no_grad():
+        for tensor, values in zip(tensors, saved):
+            tensor.copy_(values)
+
+
+@contextlib.contextmanager
+def _steadied(model: Model, frozen: bool) -> Iterator[None]:
+    """Dropout off in all its forms. The module stays in training, which may change its outputs."""
+    changes: list[tuple[Any, str, Any]] = []
+    for part in model.module.modules():
+        if _is_a(part, _RANDOM_LAYERS) or (frozen and _is_batch_norm(part)):
+            changes.append((part, "training", False))
+        # Attention and recurrent layers keep a bare probability.
+        changes += [
+            (part, key, 0.0)
+            for key, value in vars(part).items()
+            if isinstance(value, float) and ("dropout" in key or key.startswith("drop_"))
+        ]
+    functional = model.adapter.framework.nn.functional
+    changes += [(functional, f, _unchanged) for f in _DROPOUT_FUNCTIONS if hasattr(functional, f)]
+    saved = [(holder, key, getattr(holder, key)) for holder, key, _ in changes]
+    for holder, key, value in changes:
+        setattr(holder, key, value)
+    yield
+    for holder, key, value in saved:
+        setattr(holder, key, value)
+
+
+def _unchanged(input: Any, *args: Any, **kwargs: Any) -> Any:
+    return input
+
+
+def _is_batch_norm(part: Any) -> bool:
+    return _is_a(part, ("BatchNorm",)) and part.training
+
+
+def _is_a(part: Any, words: tuple[str, ...]) -> bool:
+    return any(word in kind.__name__ for kind in type(part).__mro__ for word in words)

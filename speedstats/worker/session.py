@@ -1,0 +1,188 @@
+"""What a worker can be asked. Each public method is an operation of the protocol.
+
+The order is `load`, then for each case `build`, any of the rest, and `release`.
+"""
+
+from __future__ import annotations
+
+import gc
+import importlib
+import os
+import platform
+import random
+import sys
+import time
+from typing import Any, Callable
+
+from . import aliases, heap, observation, state, timing, workloads
+from .frameworks import ADAPTERS, Adapter
+from .model import Model, split_bundle
+from .refusals import Misused, Unsupported
+from .workloads import CaseView, Workload
+
+
+class Session:
+    def __init__(self, gc_threshold: int) -> None:
+        """Garbage collection is paused, and resumes at that threshold before any step runs."""
+        self._gc_threshold = gc_threshold
+        self._framework: str | None = None
+        self._known_adapter: Adapter | None = None
+        self._module: Any = None
+        self._source = ""
+        self._restore: Callable[[], None] | None = None
+        self._inspected: tuple[str, Any] | None = None
+        self._model: Model | None = None
+        self._step: Callable[[], object] | None = None
+        self._device = "cpu"
+
+    def load(self, source: str, is_file: bool, framework: str | None, preload: bool) -> None:
+        """Import the workloads' source. The framework is imported only if it is needed."""
+        self._framework, self._source = framework, source
+        if framework:
+            for other in ADAPTERS.keys() - {framework}:
+                aliases.install(other, framework)
+            if preload:
+                importlib.import_module(framework)
+        _seed(self._adapter(), 0)
+        if is_file:
+            self._module = workloads.import_file(source, framework)
+        else:
+            self._module = workloads.import_module(source)
+
+    def describe(self, force: bool) -> dict[str, Any]:
+        """What was really imported. `force` imports the framework if the workload has not."""
+        if force and self._framework:
+            importlib.import_module(self._framework)
+        found: dict[str, Any] = {"python_version": platform.python_version(), "devices": {}}
+        adapter = self._adapter()
+        if adapter:
+            found["framework"] = self._framework
+            found["version"] = str(adapter.framework.__version__)
+            found["path"] = os.path.dirname(adapter.framework.__file__)
+            found.update(adapter.describe())
+        return found
+
+    def inspect(self, name: str) -> dict[str, Any]:
+        """The workload's `form`: `case`, `module`, `bundle` or `callable`."""
+        workload = Workload(self._module, name, self._source)
+        found: dict[str, Any] = {"form": "case", "hash": workload.hash}
+        if not workload.takes_case:
+            self._inspected = None
+            made = self._make(workload, CaseView())
+            self._inspected = name, made
+            module, inputs, _ = split_bundle(made)
+            if not self._is_module(module):
+                found["form"] = "callable"
+            elif inputs is None:
+                found["form"] = "module"
+            else:
+                found.update(form="bundle", shape=state.leading_shape(inputs))
+        return found
+
+    def build(self, name: str, case: dict[str, Any], execution: str) -> dict[str, Any]:
+        started = time.perf_counter()
+        view, self._device = CaseView(case), case["device"]
+        self._select_device()
+        inspected, self._inspected = self._inspected, None
+        if inspected and inspected[0] == name:
+            made = inspected[1]
+        else:
+            made = self._make(Workload(self._module, name, self._source), view)
+        adapter = self._adapter()
+        if adapter and self._is_module(split_bundle(made)[0]):
+            self._model = Model(adapter, made, view, execution)
+        elif not callable(made):
+            raise Misused(f"{name} returned a tuple whose first item is not a module.")
+        elif execution != "eager":
+            raise Misused(
+                f"{name} returned a plain callable, which is timed as it is and cannot be run "
+                f"with the execution {execution}. Return a module, or compile it yourself."
+            )
+        else:
+            self._step = made
+        gc.collect()
+        if gc.get_threshold()[0] == 0:
+            gc.set_threshold(self._gc_threshold)
+        return {
+            "is_model": self._model is not None,
+            "shape": state.leading_shape(self._model.inputs) if self._model else None,
+            "setup_s": time.perf_counter() - started,
+        }
+
+    def list_state(self) -> dict[str, Any]:
+        assert self._model
+        return state.listing(self._model)
+
+    def export_state(self, folder: str) -> None:
+        assert self._model
+        state.export(self._model, folder)
+
+    def import_state(self, folder: str) -> None:
+        assert self._model
+        state.import_(self._model, folder)
+
+    def observe(self, frozen: bool, jitter: bool) -> dict[str, Any]:
+        assert self._model
+        return observation.observe(self._model, frozen=frozen, jitter=jitter)
+
+    def time(self, count: int) -> list[float]:
+        """Seconds, CPU seconds and page faults of `count` steps."""
+        adapter = self._adapter()
+        if self._model:
+            self._step = self._step or self._model.timed_step()
+            self._model.barrier()
+        assert self._step
+        sync = adapter.syncer(self._device) if adapter else lambda: None
+        cpu_s, faults = timing.usage()
+        seconds = timing.time_steps(self._step, count, sync)
+        cpu_after_s, faults_after = timing.usage()
+        return [seconds, cpu_after_s - cpu_s, faults_after - faults]
+
+    def touch_heap(self) -> None:
+        heap.touch_ahead()
+
+    def release(self) -> None:
+        """Leave the process as the next case would have found it had it come first."""
+        self._model = self._step = None
+        gc.collect()
+        adapter = self._adapter()
+        if adapter:
+            adapter.release(self._device)
+
+    def _make(self, workload: Workload, case: CaseView) -> Any:
+        adapter = self._adapter()
+        if self._restore:
+            self._restore()
+        else:
+            # What the imports made lives for ever. Frozen, no collection has to walk it.
+            gc.freeze()
+            self._restore = adapter.global_state() if adapter else lambda: None
+        _seed(adapter, int(os.environ["LOCAL_RANK"]))
+        return workload.make(case)
+
+    def _select_device(self) -> None:
+        if self._device == "cpu":
+            return
+        found = self.describe(force=True)["devices"].get(self._device)
+        adapter = self._adapter()
+        if not adapter or not found:
+            raise Unsupported(f"This build has no {self._device} device.")
+        adapter.select(self._device)
+
+    def _is_module(self, made: Any) -> bool:
+        adapter = self._adapter()
+        return adapter is not None and isinstance(made, adapter.framework.nn.Module)
+
+    def _adapter(self) -> Adapter | None:
+        """None until something has imported the framework."""
+        if self._known_adapter is None and self._framework and self._framework in sys.modules:
+            self._known_adapter = ADAPTERS[self._framework](sys.modules[self._framework])
+        return self._known_adapter
+
+
+def _seed(adapter: Adapter | None, seed: int) -> None:
+    random.seed(seed)
+    if "numpy" in sys.modules:
+        sys.modules["numpy"].random.seed(seed)
+    if adapter:
+        adapter.framework.manual_seed(seed)

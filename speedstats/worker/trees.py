@@ -1,0 +1,35 @@
+"""Tensors inside nested tuples, lists, dicts and dataclasses."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any, Callable, Iterator
+
+
+def is_tensor(value: Any) -> bool:
+    return hasattr(type(value), "requires_grad") and hasattr(type(value), "detach")
+
+
+def tensors_in(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+    """Each tensor with its place, such as `name[0]['mask']`."""
+    if is_tensor(value):
+        yield name, value
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield from tensors_in(item, f"{name}[{key!r}]" if isinstance(key, str) else name)
+    elif isinstance(value, (tuple, list)):
+        for index, item in enumerate(value):
+            yield from tensors_in(item, f"{name}[{index}]")
+    elif dataclasses.is_dataclass(value) and not isinstance(value, type):
+        for field in dataclasses.fields(value):
+            yield from tensors_in(getattr(value, field.name, None), f"{name}.{field.name}")
+
+
+def map_tensors(value: Any, change: Callable[[Any], Any]) -> Any:
+    if is_tensor(value):
+        return change(value)
+    if hasattr(value, "keys") and hasattr(value, "items"):
+        return {key: map_tensors(item, change) for key, item in value.items()}
+    if type(value) in (tuple, list):
+        return type(value)(map_tensors(item, change) for item in value)
+    return value

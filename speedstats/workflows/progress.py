@@ -1,0 +1,76 @@
+"""Progress for a person: one line that is rewritten on a terminal, and a plain log elsewhere.
+
+It is written only between trials. An animation would take processor time from the steps.
+"""
+
+import contextlib
+import math
+import shutil
+import time
+from collections.abc import Callable
+from typing import TextIO
+
+from speedstats.reports.text import one_line
+from speedstats.results.records import Case
+from speedstats.units import duration_text
+
+_LOG_INTERVAL_S = 5.0
+_TERMINAL_INTERVAL_S = 0.5
+
+
+class Progress:
+    def __init__(self, stream: TextIO | None = None) -> None:
+        """Silent without a stream."""
+        self._stream = stream
+        self._is_terminal = stream is not None and stream.isatty()
+        self._next = 0.0
+
+    def say(self, text: str) -> None:
+        """A line that stays."""
+        self.close()
+        self._write(f"{text}\n")
+
+    def show(self, text: str) -> None:
+        if self._is_terminal:
+            self._write(f"\r\x1b[K{one_line(text)[: shutil.get_terminal_size().columns - 1]}")
+        else:
+            self._write(f"{one_line(text)}\n")
+
+    def show_trial(
+        self,
+        *,
+        trial: int,
+        case: Case,
+        settled: int,
+        total: int,
+        likely_s: Callable[[], float | None],
+        most_s: float,
+    ) -> None:
+        if self._stream is None or time.monotonic() < self._next:
+            return
+        self._next = time.monotonic() + (
+            _TERMINAL_INTERVAL_S if self._is_terminal else _LOG_INTERVAL_S
+        )
+        batch = f", batch {case.params['batch_size']}" if "batch_size" in case.params else ""
+        parts = [
+            f"{settled} of {total} settled",
+            _time_left(likely_s(), most_s),
+            f"trial {trial} of {case.workload}{batch}",
+        ]
+        self.show(" | ".join(filter(None, parts)))
+
+    def close(self) -> None:
+        if self._is_terminal:
+            self._write("\r\x1b[K")
+
+    def _write(self, text: str) -> None:
+        if self._stream:
+            with contextlib.suppress(OSError):  # A closed log must not cost the run.
+                self._stream.write(text)
+                self._stream.flush()
+
+
+def _time_left(likely_s: float | None, most_s: float) -> str:
+    if likely_s is not None and likely_s < most_s:
+        return f"about {duration_text(max(likely_s, 1))} left"
+    return f"at most {duration_text(max(most_s, 1))} left" if math.isfinite(most_s) else ""

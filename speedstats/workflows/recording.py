@@ -1,0 +1,35 @@
+"""Adding one trial's findings to a case."""
+
+import statistics
+from dataclasses import replace
+
+from speedstats.measure.trial import Attempt
+from speedstats.results.records import Case, Measurement, Result, Side
+
+
+def with_attempt(case: Case, attempt: Attempt, head: Result) -> Case:
+    if attempt.finding:
+        case = replace(case, same_work=attempt.finding.state, same_work_notes=attempt.finding.notes)
+    return replace(
+        case,
+        baseline=case.baseline and _with_trial(case.baseline, "baseline", attempt, head.baseline),
+        candidate=_with_trial(case.candidate, "candidate", attempt, head.candidate),
+    )
+
+
+def _with_trial(own: Measurement, role: str, attempt: Attempt, side: Side | None) -> Measurement:
+    if fault := attempt.faults.get(role):
+        return replace(own, status=fault.status, fault=fault.fault)
+    if role not in attempt.trials:
+        return replace(own, status="ok")
+    trials = (*own.trials, attempt.trials[role])
+    first_steps_s = [trial.first_step_s or 0 for trial in trials]
+    step_s = statistics.median(trials[-1].samples) / 1000
+    is_compiled = side is not None and side.execution != "eager"
+    return replace(
+        own,
+        status="ok",
+        trials=trials,
+        first_step_s=statistics.median(first_steps_s),
+        compile_s=max(max(first_steps_s) - step_s, 0) if is_compiled else None,
+    )

@@ -1,0 +1,178 @@
+"""The outer loop: each round starts fresh processes and gives every open case one trial."""
+
+import itertools
+import math
+import shutil
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from speedstats.judge import cases, prospects
+from speedstats.measure.bench import Bench, Group
+from speedstats.measure.sampling import Pace
+from speedstats.measure.survey import describe_sides
+from speedstats.measure.trial import Attempt, group_of, run_trial
+from speedstats.plan.options import Options
+from speedstats.results.records import FAILED_STATUSES, Notice
+from speedstats.stats import effort, intervals
+from speedstats.workflows.ledger import Entry, Ledger
+from speedstats.workflows.progress import Progress
+
+_FORECAST_CASES = 10
+
+
+class Rounds:
+    def __init__(
+        self,
+        bench: Bench,
+        ledger: Ledger,
+        options: Options,
+        scratch: Path,
+        progress: Progress,
+    ) -> None:
+        self._bench, self._ledger, self._options = bench, ledger, options
+        self._scratch, self._progress = scratch, progress
+        self._design = cases.design_of(ledger.head)
+        self._deadline = ledger.started + (options.effective_budget_s or math.inf)
+        self._start_s = time.monotonic() - ledger.started
+        """How long processes last took to start."""
+        self._open = [e for e in ledger.entries if cases.needs_trial(e.case, self._design)]
+
+    def run(self) -> None:
+        self._ledger.save_if_due()
+        while self._round():
+            self._bench.clear()
+
+    def _round(self) -> bool:
+        """Whether it ran anything."""
+        has_run = False
+        for group in self._shuffled_groups():
+            start_s = self._start_s
+            for entry in group:
+                if self._fits(entry, start_s):
+                    self._trial(entry, sharers=len(group))
+                    has_run, start_s = True, 0
+        return has_run
+
+    def _shuffled_groups(self) -> list[list[Entry]]:
+        """In a new order each round, so that no case always follows the same one."""
+        groups: dict[Group, list[Entry]] = {}
+        for entry in self._bench.rng.sample(self._open, len(self._open)):
+            groups.setdefault(group_of(entry.planned), []).append(entry)
+        return list(groups.values())
+
+    def _fits(self, entry: Entry, start_s: float) -> bool:
+        left_s = self._deadline - time.monotonic()
+        if entry.overhead_s is None:
+            return left_s > 0
+        return left_s > start_s + entry.overhead_s + _sampled_s(entry)
+
+    def _trial(self, entry: Entry, sharers: int) -> None:
+        self._show(entry)
+        attempt, seconds = self._attempt(entry, sharers)
+        failed = [f for f in attempt.faults.values() if f.status in FAILED_STATUSES]
+        if failed and self._bench.cases_served > 1:
+            # An earlier case may have left the process short of memory, or worse.
+            attempt, seconds = self._attempt(entry, sharers)
+            if not attempt.faults:
+                entry.notices = (_retry_notice(failed[0].fault.message),)
+        self._ledger.record(entry, attempt)
+        seconds -= attempt.check_s
+        entry.overhead_s = max(seconds - _sampled_s(entry), 0)
+        entry.case = replace(entry.case, trial_s=seconds + self._start_s / sharers)
+        self._describe_late_imports(entry)
+        self._ledger.save_if_due()
+        if not cases.needs_trial(entry.case, self._design):
+            self._open.remove(entry)
+            shutil.rmtree(self._state_folder(entry), ignore_errors=True)
+
+    def _attempt(self, entry: Entry, sharers: int) -> tuple[Attempt, float]:
+        before = time.monotonic()
+        if self._bench.use(group_of(entry.planned)):
+            self._start_s = time.monotonic() - before
+        started = time.monotonic()
+
+        def choose_count(round_s: float, pilot_ms: list[float]) -> int:
+            overhead_s = time.monotonic() - started + self._start_s / sharers
+            return self._sample_count(entry, round_s, pilot_ms, overhead_s)
+
+        pace = Pace(
+            choose_count=choose_count,
+            steps=self._options.steps,
+            warmup_steps=self._options.warmup or 0,
+            deadline=self._deadline,
+        )
+        attempt = run_trial(
+            self._bench,
+            entry.planned,
+            policy=None if entry.case.candidate.trials else entry.case.same_work_policy,
+            state_folder=self._state_folder(entry),
+            pace=pace,
+        )
+        return attempt, time.monotonic() - started
+
+    def _sample_count(
+        self, entry: Entry, round_s: float, pilot_ms: list[float], overhead_s: float
+    ) -> int:
+        if len(pilot_ms) < len(self._bench.setups):
+            return effort.FEWEST_SAMPLES  # The other side has failed, and no ratio will come.
+        owed = max(intervals.FEWEST_TRIALS - len(entry.case.candidate.trials), 1)
+        share_s = (self._deadline - time.monotonic()) / len(self._open) / owed
+        return effort.sample_count(
+            round_s=round_s,
+            overhead_s=overhead_s,
+            available_s=max(share_s - (overhead_s if owed > 1 else 0), 0),
+            gap=prospects.distance_to_limits(entry.case, self._options.tolerance, pilot_ms),
+            looks_further=prospects.should_look_further(entry.case, self._options.tolerance),
+        )
+
+    def _describe_late_imports(self, entry: Entry) -> None:
+        """A workload may import its framework only when a case is built, or in its first step."""
+        source = entry.planned.workload.source
+        is_known = all((role, source) in self._bench.preloaded for role in self._bench.teams)
+        if len(entry.case.candidate.trials) <= 1 and not is_known:
+            described = describe_sides(self._bench, source, force=False)
+            self._ledger.describe({role: d for role, d in described.items() if "path" in d})
+
+    def _state_folder(self, entry: Entry) -> Path:
+        return self._scratch / f"state-{id(entry)}"
+
+    def _show(self, entry: Entry) -> None:
+        total = len(self._ledger.entries)
+        self._progress.show_trial(
+            trial=len(entry.case.candidate.trials) + 1,
+            case=entry.case,
+            settled=total - len(self._open),
+            total=total,
+            likely_s=self._likely_s,
+            most_s=self._deadline - time.monotonic(),
+        )
+
+    def _likely_s(self) -> float | None:
+        """The time that the open cases will probably still take, from a few of those timed."""
+        timed = (entry.case for entry in self._open if entry.case.trial_s)
+        known = list(itertools.islice(timed, _FORECAST_CASES))
+        if not known:
+            return None
+        total_s = 0.0
+        for case in known:
+            done = len(case.candidate.trials)
+            more = self._design.fixed_trials and self._design.fixed_trials - done
+            more = more or prospects.trials_to_settle(case, self._ledger.head) or math.inf
+            total_s += max(more, intervals.FEWEST_TRIALS - done) * (case.trial_s or 0)
+        return total_s * len(self._open) / len(known)
+
+
+def _sampled_s(entry: Entry) -> float:
+    """The seconds that its last trial's samples took."""
+    last = [side.trials[-1] for side in cases.sides(entry.case).values() if side.trials]
+    return sum(sum(trial.samples) * trial.steps_per_sample for trial in last) / 1000
+
+
+def _retry_notice(message: str) -> Notice:
+    return Notice(
+        code="retried",
+        message=f"It failed in a process that had run other cases, and ran in a fresh one: "
+        f"{message.splitlines()[0]}",
+        remedy="Look for state or memory that one case leaves behind.",
+    )
