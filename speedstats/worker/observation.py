@@ -26,13 +26,13 @@ def observe(model: Model, *, frozen: bool, jitter: bool) -> dict[str, Any]:
     `frozen` keeps batch normalisation to its stored statistics. `jitter` moves each weight by a
     few roundings and changes the seed, which shows how far two correct runs can fall apart.
     """
-    framework = model.adapter.framework
-    named = list(model.module.named_parameters())
+    framework, vector = model.adapter.framework, model.adapter.to_vector
+    named = list(model.module.named_parameters()) if model.is_training else []
     with _restored(model), _steadied(model, frozen):
         framework.manual_seed(int(jitter))
         if jitter:
             _jitter(model)
-        before = [tensor.detach().clone() for _, tensor in named] if model.is_training else []
+        before = [vector(tensor) for _, tensor in named]
         step, sync = model.step(LEARNING_RATE), model.adapter.syncer(model.device)
         model.barrier()
         sync()
@@ -40,41 +40,28 @@ def observe(model: Model, *, frozen: bool, jitter: bool) -> dict[str, Any]:
         outputs = step()
         sync()
         seen: dict[str, Any] = {"seconds": time.perf_counter() - started}
-        with framework.no_grad():
-            seen["outputs"] = [_sketch(*each) for each in tensors_in(outputs, "outputs")]
-            if model.is_training:
-                seen["update"] = [_sketch(n, t - old) for (n, t), old in zip(named, before)]
-            # A graph keeps its gradients to itself.
-            if model.is_training and model.execution != "graph":
-                seen["gradients"] = [_sketch(name, tensor.grad) for name, tensor in named]
+        seen["outputs"] = [_sketch(name, vector(t)) for name, t in tensors_in(outputs, "outputs")]
+        if named:
+            seen["update"] = [_sketch(n, vector(t) - old) for (n, t), old in zip(named, before)]
+        if named and model.execution != "graph":  # A graph keeps its gradients to itself.
+            seen["gradients"] = [
+                [name, 0.0, []] if tensor.grad is None else _sketch(name, vector(tensor.grad))
+                for name, tensor in named
+            ]
     seen["can_freeze"] = any(_is_batch_norm(part) for part in model.module.modules())
     return seen
 
 
-def _sketch(name: str, tensor: Any) -> list[Any]:
+def _sketch(name: str, vector: Any) -> list[Any]:
     """Name, norm, and the sums of every 127th value. The norm is None if it is not finite."""
-    if tensor is None or not tensor.numel():
-        return [name, 0.0, []]
-    if getattr(tensor, "is_sparse", False):
-        tensor = tensor.to_dense()
-    if "complex" in str(tensor.dtype):
-        tensor = tensor.abs()
-    flat = tensor.detach().reshape(-1).float()
-    whole = flat.numel() // SKETCH_SIZE * SKETCH_SIZE
-    sums = _values(flat[whole:]) if whole < flat.numel() else []
+    whole = len(vector) // SKETCH_SIZE * SKETCH_SIZE
+    sums = vector[whole:].tolist()
     squares = sum(value * value for value in sums)
     if whole:
-        rows = flat[:whole].reshape(-1, SKETCH_SIZE)
-        tail = sums + [0.0] * SKETCH_SIZE
-        sums = [a + b for a, b in zip(_values(rows.sum(0)), tail)]
-        squares += sum(_values((rows * rows).sum(0)))
+        rows = vector[:whole].reshape(-1, SKETCH_SIZE)
+        sums = [a + b for a, b in zip(rows.sum(0).tolist(), sums + [0.0] * SKETCH_SIZE)]
+        squares += sum((rows * rows).sum(0).tolist())
     return [name, math.sqrt(squares), sums] if math.isfinite(squares) else [name, None, []]
-
-
-def _values(vector: Any) -> list[float]:
-    # OneFlow's tolist() gives a bare number for a single element.
-    values = vector.cpu().tolist()
-    return values if isinstance(values, list) else [values]
 
 
 def _jitter(model: Model) -> None:

@@ -39,6 +39,7 @@ class Session:
         """Import the workloads' source. The framework is imported only if it is needed."""
         self._framework, self._source = framework, source
         if framework:
+            ADAPTERS[framework].before_import()
             for other in ADAPTERS.keys() - {framework}:
                 aliases.install(other, framework)
             if preload:

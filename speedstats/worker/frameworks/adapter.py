@@ -19,6 +19,10 @@ class Adapter(abc.ABC):
         self.rank = int(os.environ["LOCAL_RANK"])
         self.world_size = int(os.environ["WORLD_SIZE"])
 
+    @classmethod  # noqa: B027
+    def before_import(cls) -> None:
+        """Called once, before anything can have imported the framework."""
+
     @abc.abstractmethod
     def describe(self) -> dict[str, Any]:
         """`commit`, `driver`, and `devices`: the names of the devices of each kind."""
@@ -38,6 +42,10 @@ class Adapter(abc.ABC):
     @abc.abstractmethod
     def distribute(self, module: Any, device: str, broadcast_buffers: bool) -> Any:
         """The module under DistributedDataParallel."""
+
+    @abc.abstractmethod
+    def to_vector(self, tensor: Any) -> Any:
+        """A flat float32 copy that slices, reshapes and sums as a NumPy array does."""
 
     @abc.abstractmethod
     def to_bytes(self, tensor: Any) -> bytes: ...

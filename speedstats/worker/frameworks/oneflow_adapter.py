@@ -3,14 +3,41 @@
 from __future__ import annotations
 
 import importlib
+import os
+import socket
+import sys
+import time
 from typing import Any, Callable
 
 from ..refusals import Unsupported
 from .adapter import Adapter, Step, device_names, nvidia_driver
 
 
+_MOST_WAIT_S = 10
+
+
+class _AfterFirstRank:
+    """Holds up `import oneflow` until rank 0 listens. A rank that calls too early sleeps 10 s."""
+
+    def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> None:
+        if fullname != "oneflow":
+            return
+        address = os.environ["MASTER_ADDR"], int(os.environ["MASTER_PORT"])
+        deadline = time.monotonic() + _MOST_WAIT_S
+        while time.monotonic() < deadline:
+            with socket.socket() as probe:
+                if probe.connect_ex(address) == 0:
+                    return
+            time.sleep(0.02)
+
+
 class OneFlowAdapter(Adapter):
     executions = ("eager", "graph")
+
+    @classmethod
+    def before_import(cls) -> None:
+        if int(os.environ["LOCAL_RANK"]):
+            sys.meta_path.insert(0, _AfterFirstRank())
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -69,8 +96,16 @@ class OneFlowAdapter(Adapter):
 
         return StepGraph()
 
+    def to_vector(self, tensor: Any) -> Any:
+        return self._to_array(tensor).astype("float32").reshape(-1)
+
     def to_bytes(self, tensor: Any) -> bytes:
-        return bytes(tensor.detach().numpy().tobytes())
+        return bytes(self._to_array(tensor).tobytes())
+
+    def _to_array(self, tensor: Any) -> Any:
+        # Under DDP a gradient is a view into a bucket, and detach() forgets where in it.
+        with self.framework.no_grad():
+            return tensor.clone().numpy()
 
     def fill_from_bytes(self, tensor: Any, data: bytearray) -> None:
         numpy = importlib.import_module("numpy")

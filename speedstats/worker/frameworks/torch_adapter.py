@@ -64,6 +64,11 @@ class TorchAdapter(Adapter):
     def prepare(self, module: Any, execution: str) -> Any:
         return self.framework.compile(module) if execution == "compile" else module
 
+    def to_vector(self, tensor: Any) -> Any:
+        dense = tensor.detach().to_dense() if tensor.is_sparse else tensor.detach()
+        real = self.framework.view_as_real(dense) if dense.is_complex() else dense
+        return real.to("cpu", self.framework.float32, copy=True).reshape(-1)
+
     def to_bytes(self, tensor: Any) -> bytes:
         dense = tensor.detach().cpu().contiguous()
         return ctypes.string_at(dense.data_ptr(), dense.numel() * dense.element_size())
