@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from speedstats import __version__
-from speedstats.cli import compare, doctor, env, report, run, validate
+from speedstats.cli import calibrate, compare, doctor, env, report, run, validate
 from speedstats.errors import InputError
 
 EXIT_BAD_INPUT = 2
@@ -26,7 +26,15 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[compare.compare, run.run, report.report, validate.validate, doctor.doctor, env.env],
+    commands=[
+        compare.compare,
+        run.run,
+        calibrate.calibrate,
+        report.report,
+        validate.validate,
+        doctor.doctor,
+        env.env,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="speedstats")

@@ -174,11 +174,12 @@ def to_options(given: dict[str, Any], **sides: "SideOptions | None") -> "Options
 
     max_time_s = given.pop("max_time", None)
     made: dict[str, Any] = {
+        **sides,
         "batch_sizes": given.pop("batch_sizes") or (),
         "max_time_ms": max_time_s and round(max_time_s * 1000, 9),
         "command": without_secrets(shlex.join(["speedstats", *sys.argv[1:]])),
     }
-    return Options(**given, **made, **sides)
+    return Options(**given, **made)
 
 
 def measure_and_report(options: "Options", format_name: str) -> None:

@@ -34,7 +34,7 @@ def judge_case(case: Case, result: Result) -> Case:
     case = replace(case, baseline=baseline, candidate=candidate)
     verdict, failure = _without_times(case, result)
     speed = None
-    if verdict is None and (ratios := log_speeds(case)):
+    if verdict is None and (ratios := _differences(logs)):
         speed = intervals.interval(ratios, design)
         verdict = rules.verdict(speed, result.settings.tolerance)
     time_ms = time_of(candidate) if speed or verdict is None else None
@@ -79,19 +79,31 @@ def sides(case: Case) -> dict[str, Measurement]:
 
 def log_times(case: Case) -> dict[str, list[float]]:
     """For each side that has a value, the logarithm of each trial's mean."""
-    timed = {
-        role: side for role, side in sides(case).items() if side.status == "ok" and side.trials
-    }
-    samples = [[trial.samples for trial in side.trials] for side in timed.values()]
-    return dict(zip(timed, means.log_times(*samples), strict=True)) if timed else {}
+    found = _trial_means(case)
+    return dict(zip(found, means.log_times([*found.values()]), strict=True))
 
 
 def log_speeds(case: Case) -> list[float]:
     """The logarithm of each trial's relative speed."""
-    logs = log_times(case)
-    if len(logs) < 2:
-        return []
-    return [a - b for a, b in zip(logs["baseline"], logs["candidate"], strict=True)]
+    return _differences(log_times(case))
+
+
+def stalling_side(case: Case) -> str | None:
+    found = _trial_means(case)
+    position = means.stalling_side([*found.values()])
+    return None if position is None else [*found][position]
+
+
+def _trial_means(case: Case) -> dict[str, list[means.Means]]:
+    return {
+        role: [means.means(trial.samples) for trial in side.trials]
+        for role, side in sides(case).items()
+        if side.status == "ok" and side.trials
+    }
+
+
+def _differences(logs: dict[str, list[float]]) -> list[float]:
+    return [a - b for a, b in zip(*logs.values(), strict=True)] if len(logs) == 2 else []
 
 
 def time_of(side: Measurement) -> Interval | None:

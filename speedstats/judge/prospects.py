@@ -40,7 +40,7 @@ def should_look_further(case: Case, tolerance: float) -> bool:
     A fresh process never reaches a step that is slow once in fifty unless its trial is long. So
     the 3rd, 5th, 9th and so on are, while the sides seem the same, and all are once one stalls.
     """
-    if any(warning.code == "stalls" for warning in case.warnings):
+    if cases.stalling_side(case):
         return cases.is_unsure(case)
     trials, speed = len(case.candidate.trials), case.relative_speed
     seems_same = speed is not None and abs(math.log(speed.estimate)) < math.log1p(tolerance)

@@ -25,17 +25,14 @@ Sides = dict[str, Measurement]
 
 
 def _stalls(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
-    found = {role: [means.means(t.samples) for t in side.trials] for role, side in sides.items()}
-    for role, own in found.items():
-        other = next((each for name, each in found.items() if name != role), None)
-        if means.stalls_more(own, other) if other else means.stalls_alone(own):
-            share = statistics.fmean(each.stalled for each in own)
-            yield Notice(
-                code="stalls",
-                message=f"{'Only the' if other else 'The'} {role} stalls: steps over twice its "
-                f"median add {share:.0%} to its time, and are counted in full.",
-                remedy="Look for periodic work, such as logging or garbage collection.",
-            )
+    if role := cases.stalling_side(case):
+        share = statistics.fmean(means.means(each.samples).stalled for each in sides[role].trials)
+        yield Notice(
+            code="stalls",
+            message=f"{'Only the' if len(sides) > 1 else 'The'} {role} stalls: steps over twice "
+            f"its median add {share:.0%} to its time, and are counted in full.",
+            remedy="Look for periodic work, such as logging or garbage collection.",
+        )
 
 
 def _unsettled(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
@@ -113,7 +110,7 @@ def _short_trials(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
             code="short_trials",
             message=f"Steps are slow, so each trial timed fewer than {effort.PERIOD} of them, "
             "and an occasional slow step could be missed.",
-            remedy=f"--steps {effort.PERIOD} times more.",
+            remedy=f"To look for one, use --steps {effort.PERIOD} or more.",
         )
 
 

@@ -29,6 +29,7 @@ class Setup:
     target: Target
     execution: Execution
     allocator: Allocator
+    injected_slowdown: float
     folder: Path
     """This side's own, for the length of the run."""
 

@@ -53,7 +53,8 @@ class Meter:
 
     def _take(self, role: str, steps: int) -> None:
         helpers_s, busy_s, own_s = self._helpers_cpu_s(role), machine.busy_s(), time.process_time()
-        ranks = self._bench.alone(role, "time", count=steps)
+        slowdown = self._bench.setups[role].injected_slowdown
+        ranks = self._bench.alone(role, "time", count=steps, slowdown=slowdown)
         if ranks is None:
             return
         busy_s, own_s = machine.busy_s() - busy_s, time.process_time() - own_s

@@ -19,6 +19,8 @@ class SideOptions:
     env: Mapping[str, str] = field(default_factory=dict)
     execution: Execution | None = None
     framework: str | None = None
+    injected_slowdown: float = 0
+    """For a calibration: this side spins for that share of each sample's time."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,8 +9,9 @@ FEWEST_SAMPLES = 2
 _SAMPLING_SHARE = 0.55
 _LONG_TRIAL = 3
 _LARGE_GAP = math.log(1.15)
-_HUGE_GAP = math.log(1.5)
-_SLOW_ROUND_S = 0.5
+_HUGE_GAP = math.log(1.3)
+_BRIEF_TRIAL_S = 3.5
+_FAST_ROUND_S = 0.25
 
 
 def sample_count(
@@ -27,8 +28,8 @@ def sample_count(
     the budget leaves for samples. `gap` is how far, in logarithms, the case seems to lie from the
     nearest limit that it is judged by. `looks_further` asks for a long trial, to meet rare stalls.
     """
-    if gap > _HUGE_GAP and round_s > _SLOW_ROUND_S:
-        return FEWEST_SAMPLES
+    if gap > _HUGE_GAP and round_s * PERIOD > _BRIEF_TRIAL_S:
+        return 4 if round_s * 4 <= _BRIEF_TRIAL_S else FEWEST_SAMPLES
     if gap > _LARGE_GAP:
         wanted = PERIOD
     else:
@@ -43,4 +44,4 @@ def sample_count(
 
 def most_skipped(count: int, round_s: float) -> int:
     """Sampling starts up to this many samples late, so that no other period is met in step."""
-    return max(count // 3, PERIOD if round_s < _SLOW_ROUND_S / 2 and count < PERIOD else 1) - 1
+    return max(count // 3, PERIOD if round_s < _FAST_ROUND_S and count < PERIOD else 1) - 1

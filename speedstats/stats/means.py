@@ -33,26 +33,27 @@ def means(samples: Samples) -> Means:
     return Means(max(capped, _SHORTEST), max(math.fsum(samples) / len(samples), _SHORTEST))
 
 
-def stalls_more(side: Sequence[Means], other: Sequence[Means]) -> bool:
-    """Whether this side's stalls are its own. The machine's would fall on both sides alike."""
-    excess = [a.stalled - b.stalled for a, b in zip(side, other, strict=True)]
-    more, less = sum(each > 0 for each in excess), sum(each < 0 for each in excess)
-    if more < 2 or statistics.fmean(excess) < _MATERIAL_SHARE:
-        return False
+def stalling_side(sides: Sequence[Sequence[Means]]) -> int | None:
+    """The position of the side whose stalls are its own, if there is one."""
+    if len(sides) == 1:
+        return 0 if _stalls_alone(sides[0]) else None
+    excess = [a.stalled - b.stalled for a, b in zip(*sides, strict=True)]
+    total = sum(excess)
+    if abs(total) <= _MATERIAL_SHARE * len(excess):
+        return None
+    more, less = sum(each * total > 0 for each in excess), sum(each * total < 0 for each in excess)
+    # The machine's spikes would fall on both sides alike.
     chance = sum(math.comb(more + less, k) for k in range(less + 1)) / (1 << (more + less))
-    return less == 0 or chance <= _SIGN_TEST_RATE
+    is_lopsided = more >= 2 and (less == 0 or chance <= _SIGN_TEST_RATE)
+    return int(total < 0) if is_lopsided else None
 
 
-def stalls_alone(side: Sequence[Means]) -> bool:
+def log_times(sides: Sequence[Sequence[Means]]) -> list[list[float]]:
+    """For each side, the logarithm of each trial's mean: capped, unless one side stalls."""
+    is_plain = stalling_side(sides) is not None
+    return [[math.log(m.plain if is_plain else m.capped) for m in side] for side in sides]
+
+
+def _stalls_alone(side: Sequence[Means]) -> bool:
     """With no other side to go by: whether it stalls in most trials."""
     return sum(each.stalled > _MATERIAL_SHARE for each in side) > max(len(side) / 2, 1)
-
-
-def log_times(*sides: Sequence[Samples]) -> list[list[float]]:
-    """For each side, the logarithm of each trial's mean: capped, unless one side stalls."""
-    found = [[means(samples) for samples in side] for side in sides]
-    if len(found) == 1:
-        is_plain = stalls_alone(found[0])
-    else:
-        is_plain = stalls_more(found[0], found[1]) or stalls_more(found[1], found[0])
-    return [[math.log(m.plain if is_plain else m.capped) for m in side] for side in found]

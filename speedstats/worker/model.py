@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from typing import Any, Callable
 
-from .frameworks import Adapter
+from .frameworks.adapter import Adapter
 from .refusals import Misused, Unsupported
 from .trees import map_tensors, tensors_in
 from .workloads import CaseView

@@ -14,8 +14,9 @@ import sys
 import time
 from typing import Any, Callable
 
-from . import aliases, heap, observation, state, timing, workloads
-from .frameworks import ADAPTERS, Adapter
+from . import affinity, aliases, heap, observation, state, timing, workloads
+from .frameworks import ADAPTERS
+from .frameworks.adapter import Adapter
 from .model import Model, split_bundle
 from .refusals import Misused, Unsupported
 from .workloads import CaseView, Workload
@@ -126,7 +127,7 @@ class Session:
         assert self._model
         return observation.observe(self._model, frozen=frozen, jitter=jitter)
 
-    def time(self, count: int) -> list[float]:
+    def time(self, count: int, slowdown: float) -> list[float]:
         """Seconds, CPU seconds and page faults of `count` steps."""
         adapter = self._adapter()
         if self._model:
@@ -135,7 +136,7 @@ class Session:
         assert self._step
         sync = adapter.syncer(self._device) if adapter else lambda: None
         cpu_s, faults = timing.usage()
-        seconds = timing.time_steps(self._step, count, sync)
+        seconds = timing.time_steps(self._step, count, sync, slowdown)
         cpu_after_s, faults_after = timing.usage()
         return [seconds, cpu_after_s - cpu_s, faults_after - faults]
 
@@ -163,6 +164,7 @@ class Session:
 
     def _select_device(self) -> None:
         if self._device == "cpu":
+            affinity.take_share(int(os.environ["LOCAL_RANK"]), int(os.environ["WORLD_SIZE"]))
             return
         found = self.describe(force=True)["devices"].get(self._device)
         adapter = self._adapter()

@@ -8,15 +8,24 @@ import time
 from typing import Callable
 
 
-def time_steps(step: Callable[[], object], count: int, sync: Callable[[], None]) -> float:
-    """Seconds that `count` steps take, from an idle device to an idle device."""
+def time_steps(
+    step: Callable[[], object], count: int, sync: Callable[[], None], slowdown: float = 0
+) -> float:
+    """Seconds that `count` steps take, from an idle device to an idle device.
+
+    A calibration adds a `slowdown`: that share of the time again, spent spinning.
+    """
     steps = itertools.repeat(None, count)
     sync()
     start = time.perf_counter()
     for _ in steps:
         step()
     sync()
-    return time.perf_counter() - start
+    end = time.perf_counter()
+    until = end + slowdown * (end - start)
+    while end < until:
+        end = time.perf_counter()
+    return end - start
 
 
 def usage() -> tuple[float, int]:

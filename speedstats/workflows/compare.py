@@ -92,6 +92,7 @@ def _setups(
             target=targets[role],
             execution=side.execution or "eager",
             allocator=launch.usable_allocator(options.allocator),
+            injected_slowdown=side.injected_slowdown,
             folder=scratch / name,
         )
     return setups

@@ -157,9 +157,9 @@ class Rounds:
         total_s = 0.0
         for case in known:
             done = len(case.candidate.trials)
-            more = self._design.fixed_trials and self._design.fixed_trials - done
-            more = more or prospects.trials_to_settle(case, self._ledger.head) or math.inf
-            total_s += max(more, intervals.FEWEST_TRIALS - done) * (case.trial_s or 0)
+            more = prospects.trials_to_settle(case, self._ledger.head) or math.inf
+            total = self._design.fixed_trials or max(done + more, intervals.FEWEST_TRIALS)
+            total_s += (total - done) * (case.trial_s or 0)
         return total_s * len(self._open) / len(known)
 
 

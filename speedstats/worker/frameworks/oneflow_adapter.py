@@ -12,7 +12,6 @@ from typing import Any, Callable
 from ..refusals import Unsupported
 from .adapter import Adapter, Step, device_names, nvidia_driver
 
-
 _MOST_WAIT_S = 10
 
 
