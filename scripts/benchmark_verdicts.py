@@ -115,7 +115,7 @@ def verdict_table(log: list[Record]) -> str:
 
 
 def cost_table(log: list[Record]) -> str:
-    """On identical code. Any two of a peer's runs make a comparison, whose variance is twice one's."""
+    """On identical code. A peer's comparison is two runs, with twice the variance of one."""
     costs = {}
     if ours := [record for record in log if record["row"] == "identical"]:
         squared = statistics.fmean(run["error"] ** 2 for run in ours)
