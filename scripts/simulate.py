@@ -57,8 +57,9 @@ class Tally:
     """Reports in which every interval held the truth."""
 
 
-@functools.cache
-def _pool(noise: Noise, count: int, change: Change | None) -> list[tuple[Trial, Trial]]:
+@functools.lru_cache(maxsize=20)
+def _pool(noise: Noise, count: int, change: Change | None) -> NDArray[np.float32]:
+    """Step times by trial, step and side."""
     rng = np.random.default_rng(count)
     shape = (_POOL_SIZE, count, 2)
     steps = _STEP_MS * np.exp(noise.step_sd * rng.standard_t(noise.tail_freedom, shape).clip(-20))
@@ -72,8 +73,7 @@ def _pool(noise: Noise, count: int, change: Change | None) -> list[tuple[Trial, 
     if change:
         first = 4 + rng.integers(0, effort.most_skipped(count, 0.12) + 1, (len(steps), 1))
         steps[..., 1] *= change(first + np.arange(count))
-    rows = steps.transpose(0, 2, 1).tolist()
-    return [(Trial(samples=tuple(a)), Trial(samples=tuple(b))) for a, b in rows]
+    return steps.astype(np.float32)
 
 
 def simulate_case(
@@ -92,7 +92,9 @@ def simulate_case(
             gap=prospects.distance_to_limits(case, tolerance, [_STEP_MS, _STEP_MS]),
             looks_further=prospects.should_look_further(case, tolerance),
         )
-        return rng.choice(_pool(noise, count, change))
+        pool = _pool(noise, count, change)
+        baseline, candidate = pool[rng.randrange(len(pool))].T.tolist()
+        return Trial(samples=tuple(baseline)), Trial(samples=tuple(candidate))
 
     return replay(draw, head, MOST_TRIALS)
 
@@ -122,7 +124,6 @@ def main() -> None:
         tallies = [simulate_reports(noise, size, max(round(scale * n), 1)) for size, n in sizes]
         cells = [f"{t.with_slower} / {t.reports - t.all_covered} of {t.reports}" for t in tallies]
         rows.append([name, *cells])
-        _pool.cache_clear()
     print("Reports with any `slower` / with any interval that misses the truth\n")
     print(tabulate(rows, ["noise", *(f"{size} cases" for size in REPORTS_BY_SUITE_SIZE)], "github"))
 
