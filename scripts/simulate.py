@@ -58,7 +58,7 @@ class Tally:
 
 
 @functools.lru_cache(maxsize=20)
-def _pool(noise: Noise, count: int, change: Change | None) -> NDArray[np.float32]:
+def _pool(noise: Noise, count: int) -> NDArray[np.float32]:
     """Step times by trial, step and side."""
     rng = np.random.default_rng(count)
     shape = (_POOL_SIZE, count, 2)
@@ -69,11 +69,7 @@ def _pool(noise: Noise, count: int, change: Change | None) -> NDArray[np.float32
     steps *= np.exp(rng.normal(0, noise.offset_sd, (_POOL_SIZE, 1, 2)))
     steps *= np.where(rng.random(shape) < noise.spike_rate, rng.uniform(1.5, 8, shape), 1)
     # Each trial in both orders, so that the pool's own mean is exactly no difference.
-    steps = np.concatenate([steps, steps[..., ::-1]])
-    if change:
-        first = 4 + rng.integers(0, effort.most_skipped(count, 0.12) + 1, (len(steps), 1))
-        steps[..., 1] *= change(first + np.arange(count))
-    return steps.astype(np.float32)
+    return np.concatenate([steps, steps[..., ::-1]]).astype(np.float32)
 
 
 def simulate_case(
@@ -92,9 +88,13 @@ def simulate_case(
             gap=prospects.distance_to_limits(case, tolerance, [_STEP_MS, _STEP_MS]),
             looks_further=prospects.should_look_further(case, tolerance),
         )
-        pool = _pool(noise, count, change)
-        baseline, candidate = pool[rng.randrange(len(pool))].T.tolist()
-        return Trial(samples=tuple(baseline)), Trial(samples=tuple(candidate))
+        pool = _pool(noise, count)
+        baseline, candidate = pool[rng.randrange(len(pool))].T
+        first = 3 + rng.randint(0, effort.most_skipped(count, 2 * _STEP_MS / 1000))
+        if change:
+            candidate = candidate * change(1 + first + np.arange(count))
+        a, b = (Trial(samples=tuple(s.tolist()), warmup_steps=first) for s in (baseline, candidate))
+        return a, b
 
     return replay(draw, head, MOST_TRIALS)
 

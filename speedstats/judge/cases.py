@@ -1,5 +1,6 @@
 """Judging a case from its samples and statuses, which a result file holds in full."""
 
+import math
 import statistics
 from dataclasses import replace
 
@@ -96,7 +97,7 @@ def stalling_side(case: Case) -> str | None:
 
 def _trial_means(case: Case) -> dict[str, list[means.Means]]:
     return {
-        role: [means.means(trial.samples) for trial in side.trials]
+        role: means.means(side.trials)
         for role, side in sides(case).items()
         if side.status == "ok" and side.trials
     }
@@ -116,7 +117,7 @@ def _valued(side: Measurement, logs: list[float] | None, design: Design) -> Meas
     if not logs:
         return replace(side, value=None, low=None, high=None, plain_mean=None)
     time = intervals.interval(logs, design)
-    plain = statistics.fmean(means.means(trial.samples).plain for trial in side.trials)
+    plain = statistics.fmean(math.fsum(t.samples) / len(t.samples) for t in side.trials)
     return replace(side, value=time.estimate, low=time.low, high=time.high, plain_mean=plain)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from speedstats.judge import cases
 from speedstats.results.records import Case, Measurement, Notice, Result
-from speedstats.stats import effort, intervals, means
+from speedstats.stats import effort, intervals
 
 _DRIFT = 1.3
 _LOTTERY_SD = 0.08
@@ -26,11 +26,10 @@ Sides = dict[str, Measurement]
 
 def _stalls(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
     if role := cases.stalling_side(case):
-        share = statistics.fmean(means.means(each.samples).stalled for each in sides[role].trials)
         yield Notice(
             code="stalls",
-            message=f"{'Only the' if len(sides) > 1 else 'The'} {role} stalls: steps over twice "
-            f"its median add {share:.0%} to its time, and are counted in full.",
+            message=f"The {role} stalls{' more than the other side' if len(sides) > 1 else ''}: "
+            "a few of its steps take far longer than the rest, and are counted in full.",
             remedy="Look for periodic work, such as logging or garbage collection.",
         )
 

@@ -1,59 +1,119 @@
-"""A trial's mean step time, robust to the machine's spikes but not blind to a side's own stalls."""
+"""A trial's mean step time, robust to the machine's spikes but not blind to a side's own stalls.
 
+A sample far over its trial's median is a stall. It is the side's own, and counts in full, if it
+comes back at the same step of other trials, or if the other side hardly has any. Otherwise it is
+the machine's, and is capped.
+"""
+
+import bisect
 import functools
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from speedstats.results.records import Trial
+
 CAP = 2.0
-"""A sample counts for at most this many times its side's median in that trial."""
+"""The machine's spike counts for this many times its side's median in that trial."""
+_STALL = 1.5
 _MATERIAL_SHARE = 0.01
 _SIGN_TEST_RATE = 1 / 32
 _SHORTEST = 1e-12
 
-Samples = tuple[float, ...]
-
 
 @dataclass(frozen=True)
 class Means:
-    capped: float
+    usual: float
+    """With stalls capped, except those that come back at the same step."""
     plain: float
-
-    @property
-    def stalled(self) -> float:
-        """The time above the cap, as a share of the rest."""
-        return self.plain / self.capped - 1
+    regular_share: float
+    """What the stalls that come back add, as a share of the median."""
 
 
-@functools.lru_cache(maxsize=2**16)
-def means(samples: Samples) -> Means:
-    cap = CAP * statistics.median(samples)
-    capped = math.fsum(min(sample, cap) for sample in samples) / len(samples)
-    return Means(max(capped, _SHORTEST), max(math.fsum(samples) / len(samples), _SHORTEST))
+@dataclass(frozen=True)
+class _Stall:
+    steps: range
+    beyond_cap: float
+    """What it adds to the mean, in the samples' unit."""
+    share: float
+
+
+@dataclass(frozen=True)
+class _Reading:
+    steps: range
+    capped: float
+    stalls: tuple[_Stall, ...]
+
+
+def means(trials: Sequence[Trial]) -> list[Means]:
+    """Of each trial of one side."""
+    readings = [_read(t.samples, t.warmup_steps, t.steps_per_sample) for t in trials]
+    stalls_at = _overlap_counter([stall.steps for each in readings for stall in each.stalls])
+    trials_at = _overlap_counter([each.steps for each in readings])
+    found = []
+    for reading in readings:
+        usual, plain, share = reading.capped, reading.capped, 0.0
+        for stall in reading.stalls:
+            plain += stall.beyond_cap
+            if stalls_at(stall.steps) > max(trials_at(stall.steps) / 2, 1):
+                usual, share = usual + stall.beyond_cap, share + stall.share
+        found.append(Means(usual, plain, share))
+    return found
+
+
+def log_times(sides: Sequence[Sequence[Means]]) -> list[list[float]]:
+    """For each side, the logarithm of the mean that counts, in each trial."""
+    is_plain = _stalling_at_random(sides) is not None
+    return [[math.log(m.plain if is_plain else m.usual) for m in side] for side in sides]
 
 
 def stalling_side(sides: Sequence[Sequence[Means]]) -> int | None:
-    """The position of the side whose stalls are its own, if there is one."""
+    """The position of the side whose stalls set it apart, if there is one."""
+    shares = [[m.regular_share for m in side] for side in sides]
+    excess = [a - b for a, b in zip(*shares, strict=True)] if len(sides) == 2 else sum(shares, [])
+    # Only long trials reach a late step, so the others are no evidence against it.
+    regular = _lopsided([each for each in excess if each], fewest=2)
+    return _stalling_at_random(sides) if regular is None else regular
+
+
+def _stalling_at_random(sides: Sequence[Sequence[Means]]) -> int | None:
+    shares = [[m.plain / m.usual - 1 for m in side] for side in sides]
     if len(sides) == 1:
-        return 0 if _stalls_alone(sides[0]) else None
-    excess = [a.stalled - b.stalled for a, b in zip(*sides, strict=True)]
+        stalled = sum(share > _MATERIAL_SHARE for share in shares[0])
+        return 0 if stalled > max(len(shares[0]) / 2, 1) else None
+    return _lopsided([a - b for a, b in zip(*shares, strict=True)], fewest=3)
+
+
+def _lopsided(excess: Sequence[float], *, fewest: int) -> int | None:
+    """0 if the first side's excess over the second is beyond chance, and 1 if the reverse is."""
     total = sum(excess)
     if abs(total) <= _MATERIAL_SHARE * len(excess):
         return None
     more, less = sum(each * total > 0 for each in excess), sum(each * total < 0 for each in excess)
     # The machine's spikes would fall on both sides alike.
     chance = sum(math.comb(more + less, k) for k in range(less + 1)) / (1 << (more + less))
-    is_lopsided = more >= 2 and (less == 0 or chance <= _SIGN_TEST_RATE)
+    is_lopsided = more >= fewest and (less == 0 or chance <= _SIGN_TEST_RATE)
     return int(total < 0) if is_lopsided else None
 
 
-def log_times(sides: Sequence[Sequence[Means]]) -> list[list[float]]:
-    """For each side, the logarithm of each trial's mean: capped, unless one side stalls."""
-    is_plain = stalling_side(sides) is not None
-    return [[math.log(m.plain if is_plain else m.capped) for m in side] for side in sides]
+@functools.lru_cache(maxsize=2**12)
+def _read(samples: tuple[float, ...], first: int, block: int) -> _Reading:
+    median, count = max(statistics.median(samples), _SHORTEST), len(samples)
+    cap = CAP * median
+    stalls = tuple(
+        _Stall(
+            steps=range(first + n * block, first + (n + 1) * block),
+            beyond_cap=max(sample - cap, 0) / count,
+            share=(sample / median - 1) / count,
+        )
+        for n, sample in enumerate(samples)
+        if sample > _STALL * median
+    )
+    capped = math.fsum(min(sample, cap) for sample in samples) / count
+    return _Reading(range(first, first + block * count), max(capped, _SHORTEST), stalls)
 
 
-def _stalls_alone(side: Sequence[Means]) -> bool:
-    """With no other side to go by: whether it stalls in most trials."""
-    return sum(each.stalled > _MATERIAL_SHARE for each in side) > max(len(side) / 2, 1)
+def _overlap_counter(spans: Sequence[range]) -> Callable[[range], int]:
+    starts, stops = sorted(s.start for s in spans), sorted(s.stop for s in spans)
+    return lambda span: bisect.bisect_left(starts, span.stop) - bisect.bisect(stops, span.start)

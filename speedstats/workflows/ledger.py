@@ -34,6 +34,7 @@ from speedstats.workflows.recording import with_attempt
 
 _DESCRIBED = ("framework", "version", "commit", "path", "python_version", "driver")
 _SAVING_SHARE = 0.02
+_SAVING_GRACE_S = 3
 
 
 @dataclass(eq=False)
@@ -50,7 +51,7 @@ class Ledger:
         self.entries: list[Entry] = []
         self.started = time.monotonic()
         self._options = options
-        self._next_save = 0.0
+        self._saving_s = 0.0
         sides = {role: _side(setup, options.world_sizes[0]) for role, setup in setups.items()}
         self.head = Result(
             kind="compare" if "baseline" in setups else "run",
@@ -127,9 +128,10 @@ class Ledger:
     def save_if_due(self) -> None:
         """After every trial, unless the result is so large that saving would slow the run."""
         started = time.monotonic()
-        if self._options.out and started >= self._next_save:
+        allowed_s = _SAVING_GRACE_S + _SAVING_SHARE * (started - self.started)
+        if self._options.out and self._saving_s < allowed_s:
             store.save(self.result(), self._options.out)
-            self._next_save = started + min((time.monotonic() - started) / _SAVING_SHARE, 5)
+            self._saving_s += time.monotonic() - started
 
     def save_if_measured(self) -> None:
         if self._options.out and any(entry.case.candidate.trials for entry in self.entries):

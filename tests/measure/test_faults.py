@@ -29,7 +29,7 @@ def test_each_fault_of_one_rank_fails_only_its_own_case():
         }
         def f(case):
             def step():
-                if os.environ.get("BAD") and os.environ["RANK"] == "1" and case.batch_size in FAULTS:
+                if os.environ.get("BAD") == os.environ["RANK"] and case.batch_size in FAULTS:
                     print("x" * 10**6, "last words", case.batch_size, flush=True)
                     FAULTS[case.batch_size]()
             return step

@@ -2,29 +2,56 @@ import math
 
 import pytest
 
+from speedstats.results.records import Trial
 from speedstats.stats import effort, means, warmup
 
-FLAT = means.means((10.0,) * 8)
-STALLED = means.means((10.0,) * 7 + (50.0,))
+
+def trial(stall_at=None, *, first=0, steps=16, block=1):
+    starts = range(first, first + steps, block)
+    stalled = [stall_at is not None and stall_at in range(n, n + block) for n in starts]
+    samples = tuple(10.0 + 160 / block * each for each in stalled)
+    return Trial(samples=samples, warmup_steps=first, steps_per_sample=block)
+
+
+def counted(*sides):
+    logs = means.log_times([means.means(side) for side in sides])
+    return [[round(math.exp(log), 3) for log in side] for side in logs]
+
+
+def stalling(*sides):
+    return means.stalling_side([means.means(side) for side in sides])
 
 
 def test_a_slow_step_under_the_cap_counts_in_full():
-    assert means.means((10.0,) * 7 + (14.0,)).capped == 10.5
+    assert counted([Trial(samples=(10.0,) * 7 + (14.0,))]) == [[10.5]]
 
 
 def test_spikes_on_both_sides_are_capped():
-    logs = means.log_times([[STALLED, FLAT, STALLED, FLAT], [FLAT, STALLED, FLAT, FLAT]])
-    assert math.exp(logs[0][0]) == pytest.approx(11.25)
+    sides = [trial(1), trial(), trial(5)], [trial(), trial(9), trial()]
+    assert counted(*sides) == [[10.625, 10, 10.625], [10, 10.625, 10]]
+    assert stalling(*sides) is None
 
 
 def test_one_spike_is_not_a_habit():
-    assert means.stalling_side([[FLAT] * 5, [STALLED] + [FLAT] * 4]) is None
+    assert stalling([trial()] * 5, [trial(3)] + [trial()] * 4) is None
 
 
-def test_one_sides_own_stalls_count_in_full():
-    sides = [[FLAT] * 3, [STALLED] * 3]
-    assert means.stalling_side(sides) == 1
-    assert math.exp(means.log_times(sides)[1][0]) == pytest.approx(15)
+def test_stalls_that_only_one_side_has_count_in_full():
+    sides = [trial()] * 3, [trial(2), trial(7), trial(11)]
+    assert (stalling(*sides), counted(*sides)[1]) == (1, [20] * 3)
+
+
+@pytest.mark.parametrize("block", [1, 2])
+def test_a_stall_that_comes_back_at_its_step_counts_in_full_among_spikes(block):
+    late = [trial(30, first=first, block=block) for first in (20, 23)]
+    sides = [trial(4), trial(), trial(8), trial()], [trial(), *late, trial()]
+    assert counted(*sides) == [[10.625, 10, 10.625, 10], [10, 20, 20, 10]]
+    assert stalling(*sides) == 1
+
+
+def test_a_stall_that_both_sides_have_counts_on_both_and_is_no_warning():
+    sides = [trial(8)] * 3, [trial(8)] * 3
+    assert (stalling(*sides), counted(*sides)) == (None, [[20] * 3] * 2)
 
 
 def test_warm_up_lasts_while_times_fall():

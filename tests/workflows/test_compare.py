@@ -126,8 +126,8 @@ def test_a_settled_case_leaves_the_budget_to_an_open_one():
         def clear():
             return lambda: time.sleep(0.1 if os.environ.get("C") else 0.015)
         def wild():
-            seconds = 0.015 * 1.3 ** (len(os.listdir("trials")) // 2 % 2 if os.environ.get("C") else 0.5)
-            return lambda: time.sleep(seconds)
+            lot = len(os.listdir("trials")) // 2 % 2 if os.environ.get("C") else 0.5
+            return lambda: time.sleep(0.015 * 1.3**lot)
         open(f"trials/{os.getpid()}", "w").close()
     """)
     os.mkdir("trials")

@@ -124,7 +124,8 @@ def test_a_device_that_is_not_there():
 def test_our_resnet50_is_torchvisions():
     program = f"""
 import runpy, torch, torchvision
-ours, theirs = runpy.run_path({str(ROOT / "models/resnet.py")!r})["ResNet50"](), torchvision.models.resnet50()
+ours = runpy.run_path({str(ROOT / "models/resnet.py")!r})["ResNet50"]()
+theirs = torchvision.models.resnet50()
 ours.load_state_dict(theirs.state_dict(), strict=True)
 assert list(ours.state_dict()) == list(theirs.state_dict())
 images = torch.randn(2, 3, 64, 64)
