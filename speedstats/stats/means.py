@@ -70,8 +70,10 @@ def log_times(sides: Sequence[Sequence[Means]]) -> list[list[float]]:
 
 def stalling_side(sides: Sequence[Sequence[Means]]) -> int | None:
     """The position of the side whose stalls set it apart, if there is one."""
-    shares = [[m.regular_share for m in side] for side in sides]
-    excess = [a - b for a, b in zip(*shares, strict=True)] if len(sides) == 2 else sum(shares, [])
+    excess = [
+        trial[0].regular_share - sum(other.regular_share for other in trial[1:])
+        for trial in zip(*sides, strict=True)
+    ]
     # Only long trials reach a late step, so the others are no evidence against it.
     regular = _lopsided([each for each in excess if each], fewest=2)
     return _stalling_at_random(sides) if regular is None else regular

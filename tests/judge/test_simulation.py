@@ -10,7 +10,7 @@ from scripts import simulate
 LIKE_A_SHARED_MACHINE = simulate.Noise(offset_sd=0.013, tail_freedom=4, spike_rate=0.005)
 
 
-@pytest.mark.parametrize(("size", "reports"), [(1, 400), (20, 25), (500, 1)])
+@pytest.mark.parametrize(("size", "reports"), [(1, 400), (20, 60), (500, 1)])
 def test_identical_code_rarely_raises_an_alarm(size, reports):
     tallies = [
         simulate.simulate_reports(noise, size, reports) for noise in simulate.NOISES.values()
@@ -20,12 +20,21 @@ def test_identical_code_rarely_raises_an_alarm(size, reports):
     assert sum(each.all_covered for each in tallies) >= 0.98 * total
 
 
-@pytest.mark.parametrize(("slowdown", "every"), [(0.05, 1), (0.05, 8), (0.25, 8), (0.1, 32)])
-def test_a_slowdown_is_caught_and_sized_wherever_it_falls(slowdown, every):
+def slowed(slowdown, every):
     def change(numbers):
         return np.where(numbers % every == 0, 1 + slowdown * every, 1)
 
     rng = random.Random(0)
-    found = [simulate.simulate_case(LIKE_A_SHARED_MACHINE, 1, rng, change) for _ in range(200)]
+    return [simulate.simulate_case(LIKE_A_SHARED_MACHINE, 1, rng, change) for _ in range(200)]
+
+
+@pytest.mark.parametrize(("slowdown", "every"), [(0.05, 25), (0.1, 32), (0.1, 50)])
+def test_a_step_that_only_long_trials_reach_is_never_passed_as_same(slowdown, every):
+    assert {case.verdict for case in slowed(slowdown, every)} <= {"slower", "unsure"}
+
+
+@pytest.mark.parametrize(("slowdown", "every"), [(0.05, 1), (0.05, 8), (0.25, 8), (0.05, 20)])
+def test_a_slowdown_is_caught_and_sized(slowdown, every):
+    found = slowed(slowdown, every)
     assert sum(case.verdict == "slower" for case in found) >= 190
     assert sum(simulate.covers(case, 1 / (1 + slowdown)) for case in found) >= 190

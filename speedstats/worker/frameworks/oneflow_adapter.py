@@ -80,6 +80,10 @@ class OneFlowAdapter(Adapter):
         if execution != "graph":
             return super().make_step(module, loss, optimizer, execution)
 
+        # An earlier graph leaves symbolic gradients behind, which this one could not add to.
+        for parameter in module.parameters():
+            parameter.grad = None
+
         class StepGraph(self.framework.nn.Graph):  # type: ignore[name-defined,misc]
             def __init__(self) -> None:
                 super().__init__()
