@@ -29,6 +29,8 @@ class Meter:
     def __init__(self, bench: Bench) -> None:
         self.samples: dict[str, list[Sample]] = {role: [] for role in bench.teams}
         self._bench = bench
+        self._core: int | None = None
+        """Where the last sample of a lone rank ended, and so where the next one starts."""
         self._orders: list[bool] = []
         self._helpers: dict[str, list[psutil.Process]] = {}
 
@@ -54,9 +56,10 @@ class Meter:
     def _take(self, role: str, steps: int) -> None:
         helpers_s, busy_s, own_s = self._helpers_cpu_s(role), machine.busy_s(), time.process_time()
         slowdown = self._bench.setups[role].injected_slowdown
-        ranks = self._bench.alone(role, "time", count=steps, slowdown=slowdown)
+        ranks = self._bench.alone(role, "time", count=steps, slowdown=slowdown, core=self._core)
         if ranks is None:
             return
+        self._core = ranks[0][3] if len(ranks) == 1 else None
         busy_s, own_s = machine.busy_s() - busy_s, time.process_time() - own_s
         cpu_s = sum(rank[1] for rank in ranks) + max(self._helpers_cpu_s(role) - helpers_s, 0)
         sample = Sample(

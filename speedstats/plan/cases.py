@@ -17,6 +17,7 @@ DEFAULT_BATCH_SIZES = (16, 8, 4, 2, 1)
 CPU_IMAGE_SIZE, ACCELERATOR_IMAGE_SIZE = 64, 224
 _DEFAULTS = {"mode": "training", "dtype": "float32", "world_size": 1, "broadcast_buffers": True}
 _RESNET_STRIDE = 32
+_MOST_RANKS_PER_CORE = 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,12 +44,17 @@ class PlannedCase:
         return replace(self, params={**self.params, "input_shape": _shape_text(shape)})
 
 
-def check_options(options: Options, workloads: list[Workload]) -> None:
+def check_options(options: Options, workloads: list[Workload], cores: int) -> None:
     """What can be refused before any target is ready."""
     if options.input_shape and options.image_size:
         raise InputError("--input-shape and --image-size both set the image's size. Give one.")
     if options.min_speed and options.baseline is None:
         raise InputError("--min-speed needs two sides. Use compare, or --max-time.")
+    if max(options.world_sizes) > (most := _MOST_RANKS_PER_CORE * cores):
+        raise InputError(
+            "Every rank is a process on this machine, and too many would exhaust it. "
+            f"Use a --world-size of at most {most}, which is {_MOST_RANKS_PER_CORE} for each core."
+        )
     if options.device == "mps" and max(options.world_sizes) > 1:
         raise InputError("mps is a single device. Use --world-size 1, or --device cpu.")
     if any(workload.is_built_in for workload in workloads):

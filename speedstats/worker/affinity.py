@@ -1,18 +1,20 @@
-"""Cores of its own for each rank that computes on the CPU.
-
-Left to the scheduler, two OneFlow ranks often share one core while their waiting threads spin on
-the other, and a step then takes twice as long.
-"""
+"""Which cores a worker runs on."""
 
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import os
 
 _ALLOWED = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
 
 
 def take_share(rank: int, world_size: int) -> None:
+    """Cores of its own for a rank that computes on the CPU.
+
+    Left to the scheduler, two OneFlow ranks often share one core while their waiting threads spin
+    on the other, and a step then takes twice as long.
+    """
     share = len(_ALLOWED) // world_size
     if world_size == 1 or not share:
         return
@@ -21,6 +23,23 @@ def take_share(rank: int, world_size: int) -> None:
     for thread in os.listdir("/proc/self/task"):
         with contextlib.suppress(OSError):  # It may just have ended.
             os.sched_setaffinity(int(thread), cores)
+
+
+def current_core() -> int | None:
+    return int(ctypes.CDLL(None).sched_getcpu()) if _ALLOWED else None
+
+
+def move_to(core: int) -> None:
+    """Put this thread on that core, and leave it free to move on.
+
+    A process tends to wake where it last ran, and cores differ in speed from second to second.
+    Sides that kept to a core each were four times as noisy as sides that shared one.
+    """
+    allowed = os.sched_getaffinity(0)
+    if core in allowed:
+        with contextlib.suppress(OSError):
+            os.sched_setaffinity(0, {core})
+            os.sched_setaffinity(0, allowed)
 
 
 def _first_sibling(cpu: int) -> int:

@@ -127,18 +127,20 @@ class Session:
         assert self._model
         return observation.observe(self._model, frozen=frozen, jitter=jitter)
 
-    def time(self, count: int, slowdown: float) -> list[float]:
-        """Seconds, CPU seconds and page faults of `count` steps."""
+    def time(self, count: int, slowdown: float, core: int | None) -> list[float | None]:
+        """Seconds, CPU seconds and page faults of `count` steps, and the core they ended on."""
         adapter = self._adapter()
         if self._model:
             self._step = self._step or self._model.timed_step()
             self._model.barrier()
         assert self._step
         sync = adapter.syncer(self._device) if adapter else lambda: None
+        if core is not None:
+            affinity.move_to(core)
         cpu_s, faults = timing.usage()
         seconds = timing.time_steps(self._step, count, sync, slowdown)
         cpu_after_s, faults_after = timing.usage()
-        return [seconds, cpu_after_s - cpu_s, faults_after - faults]
+        return [seconds, cpu_after_s - cpu_s, faults_after - faults, affinity.current_core()]
 
     def touch_heap(self) -> None:
         heap.touch_ahead()

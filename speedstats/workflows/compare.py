@@ -9,7 +9,7 @@ from pathlib import Path
 
 from speedstats.errors import InputError
 from speedstats.files import require_writable
-from speedstats.measure import launch
+from speedstats.measure import launch, machine
 from speedstats.measure.bench import Bench
 from speedstats.measure.launch import Setup
 from speedstats.measure.turns import machine_turn
@@ -39,7 +39,7 @@ def compare(options: Options, progress: Progress | None = None) -> Result:
     """Raises InputError for bad input, and Interrupted on Ctrl-C."""
     progress = progress or Progress()
     workloads = parse_workloads(options.workloads)
-    check_options(options, workloads)
+    check_options(options, workloads, machine.usable_cores())
     if options.out:
         require_writable(options.out)
     sides = resolve_sides(options)

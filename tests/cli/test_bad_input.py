@@ -3,6 +3,9 @@ import sys
 
 import pytest
 
+from speedstats.errors import InputError
+from speedstats.plan.cases import check_options
+from speedstats.plan.options import Options
 from tests.running import NO_FRAMEWORK, SPEEDSTATS, compare, write
 
 pytestmark = pytest.mark.usefixtures("in_tmp")
@@ -60,3 +63,8 @@ def test_help_imports_nothing_heavy():
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert "click" in imported
     assert not [name for name in ("numpy", "scipy", "psutil", "jsonschema") if name in imported]
+
+
+def test_far_more_ranks_than_cores_are_refused():
+    with pytest.raises(InputError, match="at most 16"):
+        check_options(Options(world_sizes=(2, 17)), [], cores=2)
