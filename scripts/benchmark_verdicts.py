@@ -4,7 +4,8 @@ Usage: .venv/bin/python scripts/benchmark_verdicts.py FILE.py:NAME LOG [ROW...]
 
 NAME returns a plain PyTorch callable. SLOWDOWN=0.05 in its environment must make it 5% slower, and
 EVERY=8 put all of that in one step of eight. Each run is added to LOG, so an interrupted benchmark
-goes on where it stopped. All rows take about two hours on an idle machine.
+goes on where it stopped; start a new LOG for another workload or method. All rows take about three
+hours on an idle machine.
 """
 
 import argparse
@@ -86,12 +87,13 @@ def run_once(workload: str, row: Row, budget: str | None) -> Record:
         seconds = time.perf_counter() - started
         case = store.load(out).cases[0]
     speed, truth = case.relative_speed, 1 / (1 + row.slowdown)
-    assert speed and speed.low and speed.high
+    assert speed
     return {
         "verdict": case.verdict,
         "seconds": seconds,
         "error": math.log(speed.estimate / truth),
-        "covered": speed.low <= truth <= speed.high,
+        "covered": (speed.low or 0) <= truth <= (speed.high or math.inf),
+        "budget": budget,
         "trials": len(case.candidate.trials),
         "warnings": [warning.code for warning in case.warnings],
     }
@@ -115,15 +117,12 @@ def verdict_table(log: list[Record]) -> str:
 
 
 def cost_table(log: list[Record]) -> str:
-    """On identical code. A peer's comparison is two runs, with twice the variance of one."""
+    """On identical code."""
     costs = {}
-    if ours := [record for record in log if record["row"] == "identical"]:
-        squared = statistics.fmean(run["error"] ** 2 for run in ours)
-        costs["speedstats"] = len(ours), squared, statistics.fmean(run["seconds"] for run in ours)
-    for name in peers.RUNS:
-        if len(runs := [record for record in log if record["row"] == name]) > 1:
-            squared = 2 * statistics.variance(math.log(run["step_s"]) for run in runs)
-            costs[name] = len(runs), squared, 2 * statistics.fmean(run["seconds"] for run in runs)
+    for name, row in ({"speedstats": "identical"} | {name: name for name in peers.RUNS}).items():
+        if runs := [record for record in log if record["row"] == row]:
+            squared = statistics.fmean(run["error"] ** 2 for run in runs)
+            costs[name] = len(runs), squared, statistics.fmean(run["seconds"] for run in runs)
     unit = next((squared * seconds for _, squared, seconds in costs.values()), 1)
     lines = [
         [
@@ -145,6 +144,8 @@ def main() -> None:
     parser.add_argument("rows", nargs="*", help=", ".join([*ROWS, *peers.RUNS, "none"]))
     parser.add_argument("--budget", help="for each run, in place of the default")
     asked = parser.parse_args()
+    if unknown := set(asked.rows) - {*ROWS, *peers.RUNS, "none"}:
+        parser.error(f"there is no row {unknown.pop()!r}; see --help")
     asked.log.touch()
     log = [json.loads(line) for line in asked.log.read_text().splitlines()]
     wanted = {name: row.runs for name, row in ROWS.items()} | peers.RUNS

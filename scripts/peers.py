@@ -1,6 +1,7 @@
 """Other ways to time a step, each as its users would run it, in the same PyTorch environment."""
 
 import functools
+import math
 import subprocess
 import tempfile
 import time
@@ -14,7 +15,7 @@ from speedstats.targets.prepare import prepare_target
 from speedstats.targets.spec import parse_spec
 from speedstats.targets.target import Target
 
-RUNS = {"pyperf": 6, "torch.utils.benchmark": 10, "one timed loop": 10}
+RUNS = {"pyperf": 5, "torch.utils.benchmark": 8, "one timed loop": 8}
 _PROGRAMS = {
     "pyperf": """
 import pyperf
@@ -38,7 +39,14 @@ print((time.perf_counter() - start) / 50)
 
 
 def run_once(name: str, workload: str) -> dict[str, float]:
-    """One side's measurement: the step's time, and the wall time that it took to get."""
+    """Identical code against itself, back to back: the log ratio, and the wall time it took."""
+    _environment()
+    started = time.perf_counter()
+    error = math.log(_step_s(name, workload) / _step_s(name, workload))
+    return {"error": error, "seconds": time.perf_counter() - started}
+
+
+def _step_s(name: str, workload: str) -> float:
     path, _, function = workload.rpartition(":")
     prelude = f"import runpy, sys, time\nstep = runpy.run_path({path!r})[{function!r}]()\n"
     target, extras = _environment()
@@ -48,9 +56,8 @@ def run_once(name: str, workload: str) -> dict[str, float]:
         program.write_text(prelude + _PROGRAMS[name])
         # Without the bytecode cache, pyperf's workers would start three times slower than ours.
         command = [target.python, program, "--inherit-environ=PYTHONPYCACHEPREFIX"]
-        started = time.perf_counter()
         done = subprocess.run(list(map(str, command)), env=env, check=True, capture_output=True)
-    return {"step_s": float(done.stdout.split()[-1]), "seconds": time.perf_counter() - started}
+    return float(done.stdout.split()[-1])
 
 
 @functools.cache

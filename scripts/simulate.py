@@ -15,7 +15,7 @@ from tabulate import tabulate
 
 from speedstats.judge import prospects
 from speedstats.judge.replay import replay
-from speedstats.results.records import Case, PlanSummary, Result, Trial
+from speedstats.results.records import Case, Gate, PlanSummary, Result, Trial
 from speedstats.stats import effort
 
 REPORTS_BY_SUITE_SIZE = {1: 3000, 20: 300, 500: 40}
@@ -73,30 +73,37 @@ def _pool(noise: Noise, count: int) -> NDArray[np.float32]:
 
 
 def simulate_case(
-    noise: Noise, size: int, rng: random.Random, change: Change | None = None
+    noise: Noise,
+    size: int,
+    rng: random.Random,
+    change: Change | None = None,
+    gate: Gate | None = None,
 ) -> Case:
     """One case of a suite of that size, with trials as long as a real run would make them."""
     plan = PlanSummary(hash="", size=size)
     head = Result(kind="compare", outcome="pass", complete=True, plan=plan, cases=())
-    tolerance = head.settings.tolerance
 
     def draw(case: Case) -> tuple[Trial, Trial]:
-        count = effort.sample_count(
+        count, is_long = prospects.sample_count(
+            case,
+            head,
             round_s=2 * _STEP_MS / 1000,
+            pilot_ms=[_STEP_MS, _STEP_MS],
             overhead_s=4,
             available_s=600,
-            gap=prospects.distance_to_limits(case, tolerance, [_STEP_MS, _STEP_MS]),
-            looks_further=prospects.should_look_further(case, tolerance),
         )
         pool = _pool(noise, count)
         baseline, candidate = pool[rng.randrange(len(pool))].T
         first = 3 + rng.randint(0, effort.most_skipped(count, 2 * _STEP_MS / 1000))
         if change:
             candidate = candidate * change(1 + first + np.arange(count))
-        a, b = (Trial(samples=tuple(s.tolist()), warmup_steps=first) for s in (baseline, candidate))
+        a, b = (
+            Trial(samples=tuple(side.tolist()), is_long=is_long, warmup_steps=first)
+            for side in (baseline, candidate)
+        )
         return a, b
 
-    return replay(draw, head, MOST_TRIALS)
+    return replay(draw, head, MOST_TRIALS, gate)
 
 
 def simulate_reports(noise: Noise, size: int, reports: int, seed: int = 0) -> Tally:

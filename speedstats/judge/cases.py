@@ -1,7 +1,5 @@
 """Judging a case from its samples and statuses, which a result file holds in full."""
 
-import math
-import statistics
 from dataclasses import replace
 
 from speedstats.judge import rules
@@ -17,29 +15,46 @@ from speedstats.results.records import (
 from speedstats.stats import intervals, means
 from speedstats.stats.intervals import Design
 
+LONG_TRIALS = 2
+"""It takes two to tell a side's own late stall from the machine's."""
+_MeansByRole = dict[str, list[means.Means]]
 
-def design_of(result: Result) -> Design:
+
+def design_of(result: Result, *, is_ratio: bool | None = None) -> Design:
+    """By default, for what the result's cases are chiefly judged by."""
     return Design(
         cases=max(result.plan.size if result.plan else len(result.cases), 1),
         confidence=result.settings.confidence,
         fixed_trials=result.settings.trials,
+        is_ratio=result.kind != "run" if is_ratio is None else is_ratio,
     )
 
 
 def judge_case(case: Case, result: Result) -> Case:
     """The case with its values, verdict and markers. `result` gives the settings and sides."""
-    design = design_of(result)
-    logs = log_times(case)
-    baseline = case.baseline and _valued(case.baseline, logs.get("baseline"), design)
-    candidate = _valued(case.candidate, logs.get("candidate"), design)
-    case = replace(case, baseline=baseline, candidate=candidate)
+    design, time_design = design_of(result), design_of(result, is_ratio=False)
+    found = _trial_means(case)
+    logs = dict(zip(found, means.log_times([*found.values()]), strict=True))
+    pools = _pools(case, found)
+
+    def valued(role: str, side: Measurement) -> Measurement:
+        if role not in logs:
+            return replace(side, value=None, low=None, high=None, plain_mean=None)
+        plain = [means.pooled_time(pool[role]) for pool in pools]
+        time = intervals.interval(logs[role], time_design, plain)
+        return replace(side, value=time.estimate, low=time.low, high=time.high, plain_mean=plain[0])
+
+    baseline = case.baseline and valued("baseline", case.baseline)
+    case = replace(case, baseline=baseline, candidate=valued("candidate", case.candidate))
     verdict, failure = _without_times(case, result)
     speed = None
     if verdict is None and (ratios := _differences(logs)):
-        speed = intervals.interval(ratios, design)
-        verdict = rules.verdict(speed, result.settings.tolerance)
-    time_ms = time_of(candidate) if speed or verdict is None else None
-    gates = tuple(replace(gate, marker=rules.marker(gate, speed, time_ms)) for gate in case.gates)
+        speed = intervals.interval(ratios, design, [means.pooled_ratio(*p.values()) for p in pools])
+    time_ms = time_of(case.candidate) if speed or verdict is None else None
+    bounds = _bounded(speed, design), _bounded(time_ms, time_design)
+    if bounds[0]:
+        verdict = rules.verdict(bounds[0], result.settings.tolerance)
+    gates = tuple(replace(gate, marker=rules.marker(gate, *bounds)) for gate in case.gates)
     measured = speed or time_ms
     return replace(
         case,
@@ -58,15 +73,30 @@ def is_unsure(case: Case) -> bool:
     return is_undecided and _can_go_on(case) and bool(case.candidate.trials)
 
 
-def needs_trial(case: Case, design: Design) -> bool:
+def needs_trial(case: Case, result: Result) -> bool:
     """The stopping rule, for a judged case."""
     if not _can_go_on(case):
         return False
-    trials = len(case.candidate.trials)
+    trials, design = len(case.candidate.trials), design_of(result)
     if design.fixed_trials:
         return trials < design.fixed_trials
     least = intervals.FEWEST_TRIALS if case.baseline else design.first_look
-    return trials < least or (is_unsure(case) and trials < intervals.MOST_TRIALS)
+    is_open = is_unsure(case) or long_trials_owed(case, result) > 0
+    return trials < least or (is_open and trials < intervals.MOST_TRIALS)
+
+
+def long_trials_owed(case: Case, result: Result) -> int:
+    """Before it may stop, unless it fails or the user has fixed the steps."""
+    if case.marker == "fail" or result.settings.steps:
+        return 0
+    return max(LONG_TRIALS - sum(trial.is_long for trial in case.candidate.trials), 0)
+
+
+def _bounded(found: Interval | None, design: Design) -> Interval | None:
+    """A single trial has no interval. Where no more were wanted, it can still show a gulf."""
+    if found and design.fixed_trials == 1:
+        return intervals.rough_interval(found.estimate, design)
+    return found
 
 
 def _can_go_on(case: Case) -> bool:
@@ -76,6 +106,12 @@ def _can_go_on(case: Case) -> bool:
 def sides(case: Case) -> dict[str, Measurement]:
     found = {"baseline": case.baseline, "candidate": case.candidate}
     return {role: side for role, side in found.items() if side}
+
+
+def sampled_s(case: Case) -> list[float]:
+    """The seconds that each trial's samples took."""
+    trials = zip(*(side.trials for side in sides(case).values() if side.trials), strict=False)
+    return [sum(sum(t.samples) * t.steps_per_sample for t in both) / 1000 for both in trials]
 
 
 def log_times(case: Case) -> dict[str, list[float]]:
@@ -95,7 +131,35 @@ def stalling_side(case: Case) -> str | None:
     return None if position is None else [*found][position]
 
 
-def _trial_means(case: Case) -> dict[str, list[means.Means]]:
+def has_stalls_beyond_short_trials(case: Case) -> bool:
+    role = stalling_side(case)
+    return bool(role and not min(_trial_means(case)[role], key=lambda m: m.steps).regular_share)
+
+
+def second_opinions(case: Case) -> list[tuple[float | None, float]]:
+    """The relative speed and the candidate's time by all steps, and by those of long trials.
+
+    Trials count alike in an estimate, and stalls are capped. Its interval must hold these too.
+    """
+    return [
+        (
+            means.pooled_ratio(*pool.values()) if len(pool) == 2 else None,
+            means.pooled_time(pool["candidate"]),
+        )
+        for pool in _pools(case, _trial_means(case))
+        if "candidate" in pool
+    ]
+
+
+def _pools(case: Case, found: _MeansByRole) -> list[_MeansByRole]:
+    long = {
+        role: [m for m, trial in zip(own, sides(case)[role].trials, strict=True) if trial.is_long]
+        for role, own in found.items()
+    }
+    return [found, long] if all(long.values()) else [found]
+
+
+def _trial_means(case: Case) -> _MeansByRole:
     return {
         role: means.means(side.trials)
         for role, side in sides(case).items()
@@ -111,14 +175,6 @@ def time_of(side: Measurement) -> Interval | None:
     if side.value is None:
         return None
     return Interval(estimate=side.value, low=side.low, high=side.high)
-
-
-def _valued(side: Measurement, logs: list[float] | None, design: Design) -> Measurement:
-    if not logs:
-        return replace(side, value=None, low=None, high=None, plain_mean=None)
-    time = intervals.interval(logs, design)
-    plain = statistics.fmean(math.fsum(t.samples) / len(t.samples) for t in side.trials)
-    return replace(side, value=time.estimate, low=time.low, high=time.high, plain_mean=plain)
 
 
 def _without_times(case: Case, result: Result) -> tuple[Verdict | None, Failure | None]:

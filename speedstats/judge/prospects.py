@@ -1,12 +1,12 @@
-"""How many more trials an open case would probably need."""
+"""How many more trials an open case would probably need, and how long the next should be."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from speedstats.judge import cases, rules
+from speedstats.judge import cases, reach, rules
 from speedstats.results.records import Case, Interval, Result
-from speedstats.stats import intervals
+from speedstats.stats import effort, intervals
 from speedstats.stats.intervals import Design
 
 _USUAL_SD = 0.03
@@ -19,7 +19,8 @@ def trials_to_settle(case: Case, result: Result) -> int | None:
     speeds, times = cases.log_speeds(case), cases.log_times(case).get("candidate", [])
     total = len(times) + 1
     while total <= intervals.MOST_TRIALS:
-        speed, time_ms = _projected(speeds, total, design), _projected(times, total, design)
+        speed = _projected(speeds, total, design)
+        time_ms = _projected(times, total, replace(design, is_ratio=False))
         is_unsure = speed and rules.verdict(speed, result.settings.tolerance) == "unsure"
         if not is_unsure and all(rules.marker(g, speed, time_ms) != "unsure" for g in case.gates):
             return total - len(times)
@@ -34,20 +35,29 @@ def _projected(logs: list[float], trials: int, design: Design) -> Interval | Non
     return intervals.interval_from(mean, sd if len(logs) > 1 else _USUAL_SD, trials, design)
 
 
-def should_look_further(case: Case, tolerance: float) -> bool:
-    """Whether the next trial should be a long one.
+def sample_count(
+    case: Case,
+    result: Result,
+    *,
+    round_s: float,
+    pilot_ms: Sequence[float],
+    overhead_s: float,
+    available_s: float,
+) -> tuple[int, bool]:
+    """For the next trial, and whether that makes it a long one."""
+    reach_s, long_s = reach.next_s(case, result), reach.long_s(result)
+    count = effort.sample_count(
+        round_s=round_s,
+        overhead_s=overhead_s,
+        available_s=available_s,
+        gap=_distance_to_limits(case, result.settings.tolerance, pilot_ms),
+        reach_s=reach_s,
+        may_be_brief=reach_s < long_s,
+    )
+    return count, count >= effort.reaching(long_s, round_s)
 
-    A fresh process never reaches a step that is slow once in fifty unless its trial is long. So
-    the 3rd, 5th, 9th and so on are, while the sides seem the same, and all are once one stalls.
-    """
-    if cases.stalling_side(case):
-        return cases.is_unsure(case)
-    trials, speed = len(case.candidate.trials), case.relative_speed
-    seems_same = speed is not None and abs(math.log(speed.estimate)) < math.log1p(tolerance)
-    return seems_same and trials >= 2 and trials.bit_count() == 1
 
-
-def distance_to_limits(case: Case, tolerance: float, pilot: Sequence[float]) -> float:
+def _distance_to_limits(case: Case, tolerance: float, pilot: Sequence[float]) -> float:
     """How far, in logarithms, the case seems to lie from the nearest limit that it is judged by.
 
     `pilot` is each side's step time in ms, the candidate's last. It stands in for the first trial.

@@ -8,6 +8,7 @@ from speedstats.judge import cases
 from speedstats.results.records import Case, Measurement, Notice, Result
 from speedstats.stats import effort, intervals
 
+_CAPPED = 1.1
 _DRIFT = 1.3
 _LOTTERY_SD = 0.08
 _BUSY_SHARE = 0.2
@@ -32,6 +33,13 @@ def _stalls(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
             "a few of its steps take far longer than the rest, and are counted in full.",
             remedy="Look for periodic work, such as logging or garbage collection.",
         )
+    elif any((side.plain_mean or 0) > _CAPPED * (side.value or 0) for side in sides.values()):
+        yield Notice(
+            code="uneven",
+            message="The plain mean of all steps is over 10% above the time shown, in which "
+            "occasional stalls are capped and every trial counts alike.",
+            remedy="If the stalls are the workload's own, go by plain_mean in the result.",
+        )
 
 
 def _unsettled(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
@@ -48,7 +56,11 @@ def _unsettled(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
 
 
 def _drift(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
-    logs = list(cases.log_times(case).values())
+    # By medians, which a workload's own stalls do not move.
+    logs = [
+        [math.log(max(statistics.median(trial.samples), 1e-12)) for trial in side.trials]
+        for side in sides.values()
+    ]
     if len(logs[0]) < 4:
         return
     # What the sides have in common is the machine's. One odd trial at either end is left out.
@@ -79,11 +91,10 @@ def _busy(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
     machine = result.machines.get(case.machine or "")
     loads = [t.other_load for s in sides.values() for t in s.trials if t.other_load is not None]
     least = max(_BUSY_SHARE * (machine.cores or 1), 0.4) if machine else math.inf
-    if loads and (load := statistics.median(loads)) >= least:
+    if loads and statistics.median(loads) >= least:
         yield Notice(
             code="busy",
-            message=f"The machine was busy: other programs used about {math.ceil(load - 0.3)} of "
-            "its cores, which widens intervals.",
+            message="Other programs kept the machine busy, which widens intervals.",
             remedy="Stop them, or measure on another machine.",
         )
 
@@ -104,17 +115,18 @@ def _cores_used(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
 def _short_trials(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
     trials = next(iter(sides.values())).trials
     steps = max(len(trial.samples) * trial.steps_per_sample for trial in trials)
-    if steps < effort.PERIOD and result.settings.steps is None:
+    is_owed = case.marker != "unsure" and cases.long_trials_owed(case, result)
+    if is_owed or (steps < effort.PERIOD and result.settings.steps is None):
         yield Notice(
             code="short_trials",
-            message=f"Steps are slow, so each trial timed fewer than {effort.PERIOD} of them, "
-            "and an occasional slow step could be missed.",
-            remedy=f"To look for one, use --steps {effort.PERIOD} or more.",
+            message="Its trials were short, so an occasional slow step could have been missed.",
+            remedy=f"To look for one, use --steps {100 if is_owed else effort.PERIOD} or more.",
         )
 
 
 def _few_trials(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
-    least = cases.design_of(result).first_look
+    is_timed = any(gate.kind == "max_time" and gate.marker == "unsure" for gate in case.gates)
+    least = cases.design_of(result, is_ratio=not is_timed).first_look
     if cases.is_unsure(case) and 1 < len(case.candidate.trials) < least:
         yield Notice(
             code="few_trials",

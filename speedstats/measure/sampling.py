@@ -20,8 +20,9 @@ _RESTING_STEP_S = 0.5
 
 @dataclass(frozen=True, kw_only=True)
 class Pace:
-    choose_count: Callable[[float, list[float]], int]
-    """From the seconds that a round takes and each side's step time in ms, how many samples."""
+    choose_count: Callable[[float, list[float]], tuple[int, bool]]
+    """From the seconds that a round takes and each side's step time in ms: how many samples,
+    and whether that makes a long trial."""
     steps: int | None = None
     warmup_steps: int = 0
     deadline: float = math.inf
@@ -31,6 +32,8 @@ class Pace:
 def sample_case(bench: Bench, pace: Pace) -> Mapping[str, Trial]:
     """A trial for each side that got through without a fault."""
     meter = Meter(bench)
+    shift = bench.rng.getrandbits(30)
+    bench.together("reseed", lambda role: {"shift": shift})
     meter.round(1)
     if bench.setups["candidate"].allocator == "steady":
         bench.together("touch_heap")
@@ -40,22 +43,24 @@ def sample_case(bench: Bench, pace: Pace) -> Mapping[str, Trial]:
     has_settled = {role: _has_settled(samples) for role, samples in meter.live.items()}
     pilot_s = [min(each.step_s for each in samples[-2:]) for samples in meter.live.values()]
     if pace.steps:
-        block, count = _blocks(pace.steps, block)
+        (block, wanted), is_long = _blocks(pace.steps, block), False
     else:
-        count = pace.choose_count(block * sum(pilot_s), [1000 * each for each in pilot_s])
-    for _ in range(bench.rng.randint(0, effort.most_skipped(count, block * sum(pilot_s)))):
+        wanted, is_long = pace.choose_count(block * sum(pilot_s), [1000 * s for s in pilot_s])
+    for _ in range(bench.rng.randint(0, effort.most_skipped(wanted, block * sum(pilot_s)))):
         meter.round(block)
     meter.start_counting()
-    count = _take(meter, block, count, math.inf if pace.steps else pace.deadline)
+    count = _take(meter, block, wanted, math.inf if pace.steps else pace.deadline)
     for _ in range(_MOST_EXTENSIONS):
         # Times that still fall were warm-up after all: the window moves on.
         if not _falling(meter, count) or time.monotonic() > pace.deadline:
             break
         _take(meter, block, count // 4 * 2, math.inf)
     falling = _falling(meter, count)
-    is_long = count >= effort.PERIOD
+    settled = {r for r in meter.live if count >= effort.PERIOD or has_settled[r]} - {*falling}
     return {
-        role: _trial(samples, count, role not in falling and (is_long or has_settled[role]))
+        role: _trial(
+            samples[:-count], samples[-count:], role in settled, is_long and count == wanted
+        )
         for role, samples in meter.live.items()
     }
 
@@ -124,14 +129,14 @@ def _steps(samples: list[Sample]) -> int:
     return sum(sample.steps for sample in samples)
 
 
-def _trial(samples: list[Sample], count: int, is_settled: bool) -> Trial:
-    kept = samples[-count:]
+def _trial(before: list[Sample], kept: list[Sample], is_settled: bool, is_long: bool) -> Trial:
     return Trial(
         samples=tuple(float(f"{1000 * sample.step_s:.6g}") for sample in kept),
         steps_per_sample=kept[0].steps,
-        warmup_steps=_steps(samples[:-count]),
+        is_long=is_long,
+        warmup_steps=_steps(before),
         warmup_settled=is_settled,
-        first_step_s=samples[0].seconds,
+        first_step_s=before[0].seconds,
         page_faults=sum(sample.page_faults for sample in kept),
         cpu_s=max(sum(sample.cpu_s for sample in kept), 0),
         other_load=max(sum(s.others_s for s in kept) / sum(s.seconds for s in kept), 0),

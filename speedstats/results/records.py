@@ -62,6 +62,8 @@ class Trial:
     samples: tuple[float, ...]
     """Time per step in the measurement's unit: the slowest rank's, in the order taken."""
     steps_per_sample: int = 1
+    is_long: bool = False
+    """Whether it went as far as a trial must before its case may pass."""
     warmup_steps: int = 0
     warmup_settled: bool = True
     setup_s: float | None = None

@@ -7,7 +7,7 @@ import functools
 import math
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from speedstats.results.records import Interval
 
@@ -26,15 +26,18 @@ class Design:
     confidence: float = 0.99
     fixed_trials: int | None = None
     """With a count fixed in advance there is only one look."""
+    is_ratio: bool = True
+    """Otherwise it is for one side's time."""
 
     @property
     def first_look(self) -> int:
         """The number of trials from which their own spread is trusted.
 
         Where each process draws one of two speeds, all n trials lean the same way with a chance
-        of 4^-n. So four times the cases need one more trial.
+        of 4^-n for a ratio, and 2^-n for a time.
         """
-        return 5 + math.floor(math.log2(self.cases) / 2)
+        doublings = math.log2(self.cases)
+        return 5 + math.floor(doublings / 2) if self.is_ratio else 9 + math.floor(doublings)
 
     def error_rate(self, trials: int) -> float:
         """The two-sided error allowed at the look after that many trials.
@@ -64,9 +67,18 @@ def mean_and_sd(values: Sequence[float]) -> tuple[float, float]:
     return mean, math.sqrt(squares / max(len(values) - 1, 1))
 
 
-def interval(logs: Sequence[float], design: Design) -> Interval:
-    mean, sd = mean_and_sd(logs)
-    return interval_from(mean, sd, len(logs), design)
+def interval(logs: Sequence[float], design: Design, holding: Sequence[float] = ()) -> Interval:
+    """Widened where need be to hold the values in `holding`, which are not logarithms."""
+    found = interval_from(*mean_and_sd(logs), len(logs), design)
+    if found.low is None or found.high is None:
+        return found
+    return replace(found, low=min([found.low, *holding]), high=max([found.high, *holding]))
+
+
+def rough_interval(estimate: float, design: Design) -> Interval:
+    """What a single trial rules out, by the assumed spread alone."""
+    width = math.exp(half_width(0, 1, design))
+    return Interval(estimate=estimate, low=estimate / width, high=estimate * width)
 
 
 def interval_from(mean: float, sd: float, trials: int, design: Design) -> Interval:

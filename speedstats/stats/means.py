@@ -19,6 +19,7 @@ CAP = 2.0
 _STALL = 1.5
 _MATERIAL_SHARE = 0.01
 _SIGN_TEST_RATE = 1 / 32
+_ONE_SIDED = 4
 _SHORTEST = 1e-12
 
 
@@ -29,6 +30,7 @@ class Means:
     plain: float
     regular_share: float
     """What the stalls that come back add, as a share of the median."""
+    steps: int
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ def means(trials: Sequence[Trial]) -> list[Means]:
             plain += stall.beyond_cap
             if stalls_at(stall.steps) > max(trials_at(stall.steps) / 2, 1):
                 usual, share = usual + stall.beyond_cap, share + stall.share
-        found.append(Means(usual, plain, share))
+        found.append(Means(usual, plain, share, len(reading.steps)))
     return found
 
 
@@ -66,6 +68,20 @@ def log_times(sides: Sequence[Sequence[Means]]) -> list[list[float]]:
     """For each side, the logarithm of the mean that counts, in each trial."""
     is_plain = _stalling_at_random(sides) is not None
     return [[math.log(m.plain if is_plain else m.usual) for m in side] for side in sides]
+
+
+def pooled_time(side: Sequence[Means]) -> float:
+    """The plain mean of all the steps."""
+    return sum(m.plain * m.steps for m in side) / sum(m.steps for m in side)
+
+
+def pooled_ratio(first: Sequence[Means], second: Sequence[Means]) -> float:
+    """Of all the steps. Stalls are capped only if both sides have their share of them."""
+    usual = [sum(m.usual * m.steps for m in side) for side in (first, second)]
+    plain = [sum(m.plain * m.steps for m in side) for side in (first, second)]
+    less, more = sorted(whole / part - 1 for whole, part in zip(plain, usual, strict=True))
+    is_plain = more > _ONE_SIDED * less or _stalling_at_random([first, second]) is not None
+    return plain[0] / plain[1] if is_plain else usual[0] / usual[1]
 
 
 def stalling_side(sides: Sequence[Sequence[Means]]) -> int | None:

@@ -20,7 +20,7 @@ def is_falling(times: Sequence[float], other: Sequence[float] | None = None) -> 
     The other side's samples, taken in alternation, tell a fall from the machine's own drift, so
     with them a smaller one counts.
     """
-    third = len(times) // 3
+    third = (len(times) + 1) // 3
     if third < _SHORTEST_THIRD:
         return False
     fall = _fall(times, third)

@@ -142,6 +142,16 @@ class Session:
         cpu_after_s, faults_after = timing.usage()
         return [seconds, cpu_after_s - cpu_s, faults_after - faults, affinity.current_core()]
 
+    def reseed(self, shift: int) -> None:
+        """So that random work differs between trials. Generators that agreed still do."""
+        random.seed(random.getrandbits(30) + shift)
+        if "numpy" in sys.modules:
+            generator = sys.modules["numpy"].random
+            generator.seed(int(generator.randint(2**30)) + shift)
+        adapter = self._adapter()
+        if adapter:
+            adapter.framework.manual_seed(adapter.framework.initial_seed() % 2**30 + shift)
+
     def touch_heap(self) -> None:
         heap.touch_ahead()
 

@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from speedstats.errors import InputError
-from speedstats.judge import cases
-from speedstats.judge.replay import replay
+from speedstats.judge import cases, reach
+from speedstats.judge.replay import Draw, replay
 from speedstats.plan.options import DEFAULT_BUDGET_S, Options
 from speedstats.reports import sides
 from speedstats.results.calibration import Calibration, RealRun, Replays
@@ -43,13 +43,14 @@ def calibrate(options: Options, progress: Progress | None = None) -> Calibration
     spent_s = sum(result.duration_s or 0 for result in identical)
     trial_s = spent_s / max(len(pairs), 1)
     if len(pairs) < FEWEST_TRIALS:
-        needed_s = 1.3 * FEWEST_TRIALS * trial_s / _IDENTICAL_SHARE
+        needed_s = max(1.5 * FEWEST_TRIALS * trial_s / _IDENTICAL_SHARE, 2 * budget_s)
         raise InputError(
             f"The budget gave {len(pairs)} trials, and a calibration needs {FEWEST_TRIALS}. "
             f"Use --budget {duration_text(needed_s)} or more."
         )
     started = time.monotonic()
-    replays = _replay_all(pairs, identical[0], trial_s)
+    sampled_s = sum(sum(cases.sampled_s(result.cases[0])) for result in identical)
+    replays = _replay_all(pairs, identical[0], (spent_s - sampled_s) / len(pairs), trial_s)
     smallest = next((each.slowdown for each in replays[1:] if _is_caught(each)), None)
     left_s = budget_s - spent_s - (time.monotonic() - started)
     injected = (
@@ -121,30 +122,39 @@ def _pairs(result: Result) -> list[tuple[Trial, Trial]]:
 
 
 def _replay_all(
-    pairs: list[tuple[Trial, Trial]], head: Result, trial_s: float
+    pairs: list[tuple[Trial, Trial]], head: Result, overhead_s: float, trial_s: float
 ) -> tuple[Replays, ...]:
-    slowdowns = [round(each * head.settings.tolerance, 6) for each in _SLOWDOWNS_IN_TOLERANCES]
-    found = [_replays(pairs, 0, _IDENTICAL_REPLAYS, head, trial_s)]
-    for slowdown in slowdowns:
-        found.append(_replays(pairs, slowdown, _SLOWED_REPLAYS, head, trial_s))
+    most_trials = max(min(int(DEFAULT_BUDGET_S / trial_s), _MOST_REPLAYED_TRIALS), 1)
+
+    def replays(slowdown: float, count: int) -> Replays:
+        draw = _drawer(pairs, slowdown, head)
+        ended = [replay(draw, head, most_trials) for _ in range(count)]
+        times_s = [sum(each + overhead_s for each in cases.sampled_s(case)) for case in ended]
+        return Replays(
+            slowdown=slowdown,
+            count=count,
+            verdicts=dict(Counter(case.verdict or "unsure" for case in ended).most_common()),
+            median_s=statistics.median(times_s),
+        )
+
+    found = [replays(0, _IDENTICAL_REPLAYS)]
+    for multiple in _SLOWDOWNS_IN_TOLERANCES:
+        found.append(replays(round(multiple * head.settings.tolerance, 6), _SLOWED_REPLAYS))
         if sum(map(_is_caught, found[1:])) == 3:
             break
     return tuple(found)
 
 
-def _replays(
-    pairs: list[tuple[Trial, Trial]], slowdown: float, count: int, head: Result, trial_s: float
-) -> Replays:
+def _drawer(pairs: list[tuple[Trial, Trial]], slowdown: float, head: Result) -> Draw:
     rng = random.Random(0)
     # On identical code either side could have been the candidate.
     pool = [(a, _slowed(b, slowdown)) for pair in pairs for a, b in (pair, pair[::-1])]
-    most_trials = max(min(int(DEFAULT_BUDGET_S / trial_s), _MOST_REPLAYED_TRIALS), 1)
-    ended = [replay(lambda _: rng.choice(pool), head, most_trials) for _ in range(count)]
-    return Replays(
-        slowdown=slowdown,
-        count=count,
-        verdicts=dict(Counter(case.verdict or "unsure" for case in ended).most_common()),
-        median_s=statistics.median(len(case.candidate.trials) for case in ended) * trial_s,
+    short = [pair for pair in pool if not pair[0].is_long] or pool
+    long = [pair for pair in pool if pair[0].is_long] or [
+        (replace(a, is_long=True), replace(b, is_long=True)) for a, b in pool
+    ]
+    return lambda case: rng.choice(
+        long if reach.next_s(case, head) == reach.long_s(head) else short
     )
 
 

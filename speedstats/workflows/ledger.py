@@ -139,7 +139,7 @@ class Ledger:
 
     def close(self, *, is_cut_short: bool) -> Result:
         design = cases.design_of(self.head)
-        owed = [entry.case for entry in self.entries if cases.needs_trial(entry.case, design)]
+        owed = [entry.case for entry in self.entries if cases.needs_trial(entry.case, self.head)]
         # An open case is an answer. One never timed, or short of a fixed count, is not.
         is_short = any(design.fixed_trials or not case.candidate.trials for case in owed)
         if is_short and not is_cut_short:

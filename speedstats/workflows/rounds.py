@@ -3,6 +3,7 @@
 import itertools
 import math
 import shutil
+import statistics
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -36,7 +37,7 @@ class Rounds:
         self._deadline = ledger.started + (options.effective_budget_s or math.inf)
         self._start_s = time.monotonic() - ledger.started
         """How long processes last took to start."""
-        self._open = [e for e in ledger.entries if cases.needs_trial(e.case, self._design)]
+        self._open = [e for e in ledger.entries if cases.needs_trial(e.case, ledger.head)]
 
     def run(self) -> None:
         self._ledger.save_if_due()
@@ -65,7 +66,7 @@ class Rounds:
         left_s = self._deadline - time.monotonic()
         if entry.overhead_s is None:
             return left_s > 0
-        return left_s > start_s + entry.overhead_s + _sampled_s(entry)
+        return left_s > start_s + entry.overhead_s + min(cases.sampled_s(entry.case), default=0)
 
     def _trial(self, entry: Entry, sharers: int) -> None:
         self._show(entry)
@@ -78,11 +79,13 @@ class Rounds:
                 entry.notices = (_retry_notice(failed[0].fault.message),)
         self._ledger.record(entry, attempt)
         seconds -= attempt.check_s
-        entry.overhead_s = max(seconds - _sampled_s(entry), 0)
-        entry.case = replace(entry.case, trial_s=seconds + self._start_s / sharers)
+        sampled_s = cases.sampled_s(entry.case) or [0]
+        entry.overhead_s = max(seconds - sampled_s[-1], 0)
+        trial_s = entry.overhead_s + statistics.fmean(sampled_s) + self._start_s / sharers
+        entry.case = replace(entry.case, trial_s=trial_s)
         self._describe_late_imports(entry)
         self._ledger.save_if_due()
-        if not cases.needs_trial(entry.case, self._design):
+        if not cases.needs_trial(entry.case, self._ledger.head):
             self._open.remove(entry)
             shutil.rmtree(self._state_folder(entry), ignore_errors=True)
 
@@ -92,7 +95,7 @@ class Rounds:
             self._start_s = time.monotonic() - before
         started = time.monotonic()
 
-        def choose_count(round_s: float, pilot_ms: list[float]) -> int:
+        def choose_count(round_s: float, pilot_ms: list[float]) -> tuple[int, bool]:
             overhead_s = time.monotonic() - started + self._start_s / sharers
             return self._sample_count(entry, round_s, pilot_ms, overhead_s)
 
@@ -113,17 +116,18 @@ class Rounds:
 
     def _sample_count(
         self, entry: Entry, round_s: float, pilot_ms: list[float], overhead_s: float
-    ) -> int:
+    ) -> tuple[int, bool]:
         if len(pilot_ms) < len(self._bench.setups):
-            return effort.FEWEST_SAMPLES  # The other side has failed, and no ratio will come.
+            return effort.FEWEST_SAMPLES, False  # The other side has failed: no ratio will come.
         owed = max(intervals.FEWEST_TRIALS - len(entry.case.candidate.trials), 1)
         share_s = (self._deadline - time.monotonic()) / len(self._open) / owed
-        return effort.sample_count(
+        return prospects.sample_count(
+            entry.case,
+            self._ledger.head,
             round_s=round_s,
+            pilot_ms=pilot_ms,
             overhead_s=overhead_s,
             available_s=max(share_s - (overhead_s if owed > 1 else 0), 0),
-            gap=prospects.distance_to_limits(entry.case, self._options.tolerance, pilot_ms),
-            looks_further=prospects.should_look_further(entry.case, self._options.tolerance),
         )
 
     def _describe_late_imports(self, entry: Entry) -> None:
@@ -161,12 +165,6 @@ class Rounds:
             total = self._design.fixed_trials or max(done + more, intervals.FEWEST_TRIALS)
             total_s += (total - done) * (case.trial_s or 0)
         return total_s * len(self._open) / len(known)
-
-
-def _sampled_s(entry: Entry) -> float:
-    """The seconds that its last trial's samples took."""
-    last = [side.trials[-1] for side in cases.sides(entry.case).values() if side.trials]
-    return sum(sum(trial.samples) * trial.steps_per_sample for trial in last) / 1000
 
 
 def _retry_notice(message: str) -> Notice:

@@ -32,7 +32,7 @@ DEFAULT_GATE = Gate(kind="not_slower", limit=0.03, enforced=True)
 
 
 def timed(*times_ms, **facts):
-    trials = tuple(Trial(samples=(float(each),) * 8, **facts) for each in times_ms)
+    trials = tuple(Trial(samples=(float(each),) * 8, is_long=True, **facts) for each in times_ms)
     return Measurement(status="ok", trials=trials)
 
 
@@ -106,7 +106,7 @@ def test_the_ratio_is_that_of_the_times_shown():
 def test_statuses(baseline, candidate, other, verdict, failure):
     case = judged(having(baseline), having(candidate), replace(HEAD, candidate=other))
     assert (case.verdict, case.failure, case.relative_speed) == (verdict, failure, None)
-    assert not cases.needs_trial(case, cases.design_of(HEAD))
+    assert not cases.needs_trial(case, HEAD)
 
 
 @pytest.mark.parametrize(("policy", "verdict"), [("require", "mismatch"), ("warn", "same")])
@@ -119,7 +119,7 @@ def test_an_open_gate_keeps_a_settled_verdict_going():
     gate = Gate(kind="min_speed", limit=2.0, enforced=True)
     case = judged(timed(195, 205, 200, 198, 203), STEADY, gates=(gate,))
     assert case.verdict == "faster"
-    assert cases.needs_trial(case, cases.design_of(HEAD))
+    assert cases.needs_trial(case, HEAD)
 
 
 def test_outcomes():
@@ -146,7 +146,7 @@ def test_the_forecast_is_the_count_that_settles_it():
     assert (verdict_after(6 + more + more % 2), verdict_after(6 + more // 2)) == ("same", "unsure")
 
 
-SPIKY = Measurement(status="ok", trials=(Trial(samples=(100.0,) * 7 + (500.0,)),) * 5)
+SPIKY = Measurement(status="ok", trials=(Trial(samples=(100.0,) * 7 + (500.0,), is_long=True),) * 5)
 DRIFTING = timed(100, 100, 120, 150, 150)
 
 

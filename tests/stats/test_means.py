@@ -67,6 +67,6 @@ def test_a_fall_that_both_sides_share_is_the_machines():
 @pytest.mark.parametrize("round_s", [0.04, 0.13, 1, 5])
 def test_a_close_case_gets_whole_periods_however_slow_its_steps(round_s):
     count = effort.sample_count(
-        round_s=round_s, overhead_s=4, available_s=100, gap=0.02, looks_further=False
+        round_s=round_s, overhead_s=4, available_s=100, gap=0.02, reach_s=0, may_be_brief=True
     )
     assert count >= 8 and count % 8 == 0
