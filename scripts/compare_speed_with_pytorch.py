@@ -7,16 +7,19 @@ It runs on Python 3.7 or later with nothing installed, alone or once per rank un
 from __future__ import annotations
 
 import argparse
+import ctypes
 import importlib.util
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 MOST_TRIALS = 5
+_PR_SET_PDEATHSIG = 1
 _TIME_LINE = re.compile(r"(OneFlow|PyTorch) .* time: ([\d.]+ms) \(= .*")
 _RATIO_LINE = re.compile(r"(Relative speed: [\d.]+) \(= .*")
 
@@ -95,7 +98,13 @@ def old_lines(classic: str, verbose: bool) -> list[str]:
     return lines
 
 
+def end_with_parent() -> None:
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
 def main() -> int:
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     old = parse_arguments()
     if os.environ.get("RANK", "0") not in ("0", "-1"):
         return 0  # speedstats starts every rank itself.
@@ -104,7 +113,13 @@ def main() -> int:
         result = os.path.join(folder, "result.json")
         command = [speedstats, *speedstats_arguments(old), "--format=classic", "--out", result]
         # Jobs send both streams through their filters, so progress is kept out of both.
-        done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
+        done = subprocess.run(
+            command,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            preexec_fn=end_with_parent,
+        )
         for line in old_lines(done.stdout, verbose=not old.no_verbose):
             print(line, flush=True)
         if done.returncode == 3:

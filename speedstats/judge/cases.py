@@ -1,5 +1,7 @@
 """Judging a case from its samples and statuses, which a result file holds in full."""
 
+import math
+import statistics
 from dataclasses import replace
 
 from speedstats.judge import rules
@@ -49,7 +51,11 @@ def judge_case(case: Case, result: Result) -> Case:
     verdict, failure = _without_times(case, result)
     speed = None
     if verdict is None and (ratios := _differences(logs)):
-        speed = intervals.interval(ratios, design, [means.pooled_ratio(*p.values()) for p in pools])
+        pooled = [means.pooled_ratio(*pool.values()) for pool in pools]
+        band = math.log1p(result.settings.tolerance)
+        if len(pools) > 1 and abs(math.log(pooled[1])) < band < abs(statistics.fmean(ratios)):
+            pooled.append(1)  # The long trials saw no difference, so the short ones prove none.
+        speed = intervals.interval(ratios, design, pooled)
     time_ms = time_of(case.candidate) if speed or verdict is None else None
     bounds = _bounded(speed, design), _bounded(time_ms, time_design)
     if bounds[0]:
@@ -181,12 +187,12 @@ def _without_times(case: Case, result: Result) -> tuple[Verdict | None, Failure 
     """The verdict, where statuses or the work decide it."""
     baseline, candidate = case.baseline, case.candidate
     baseline_failed = baseline is not None and baseline.status in FAILED_STATUSES
-    if case.same_work == "differs" and case.same_work_policy == "require":
-        return "mismatch", None
     if candidate.status in FAILED_STATUSES:
         return "failed", "both" if baseline_failed else "new"
     if baseline_failed and candidate.status == "ok":
         return "failed", "fixed"
+    if case.same_work == "differs" and case.same_work_policy == "require":
+        return "mismatch", None
     if candidate.status == "unsupported" and baseline and baseline.status == "ok":
         return ("failed", "new") if _are_builds_of_one(result) else ("skipped", None)
     if _lacks_case(candidate):

@@ -42,13 +42,15 @@ def _is_in_doubt(case: Case, result: Result) -> bool:
     if cases.has_stalls_beyond_short_trials(case):
         return True
     speed, time_ms = _estimate(case), case.candidate.value
-    for other_speed, other_time_ms in cases.second_opinions(case):
-        gap = abs(math.log(other_speed / speed)) if speed and other_speed else 0
-        if gap > math.log1p(result.settings.tolerance):
-            return True
-        if _markers_at(case, other_speed, other_time_ms) != _markers_at(case, speed, time_ms):
-            return True
-    return False
+    opinions, band = cases.second_opinions(case), math.log1p(result.settings.tolerance)
+    gaps = [math.log(other / speed) for other, _ in opinions if other and speed]
+    if not any(trial.is_long for trial in case.candidate.trials):
+        # It leans to fail. One spike of the machine's is no reason to spend long trials on that.
+        return max(gaps, default=0) > 2 * band
+    markers = _markers_at(case, speed, time_ms)
+    return any(abs(gap) > band for gap in gaps) or any(
+        _markers_at(case, *opinion) != markers for opinion in opinions
+    )
 
 
 def _estimate(case: Case) -> float | None:

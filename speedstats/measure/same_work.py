@@ -40,6 +40,8 @@ def check(bench: Bench, listings: Mapping[str, list[Any]], device: str) -> Findi
         baseline, candidate = seen.values()
         if baseline is None or candidate is None:
             return Finding("unchecked", (), first_step_s)
+        if notes := _dropout_notes(baseline[0]["dropout_rates"], candidate[0]["dropout_rates"]):
+            return Finding("differs", notes, first_step_s)
         state, notes = _weigh(bench, baseline, candidate, frozen, device)
         if state != "unchecked" or not all(side[0]["can_freeze"] for side in (baseline, candidate)):
             break
@@ -89,8 +91,25 @@ def _notes(wide: Mapping[tuple[str, str], Gap]) -> tuple[str, ...]:
     return tuple(texts.values())
 
 
+def _dropout_notes(baseline: list[float], candidate: list[float]) -> tuple[str, ...]:
+    """With dropout off, the numbers cannot show that a side has none."""
+    return tuple(
+        f"Only the {role} has dropout at a rate of {rate:g}."
+        for role, own, other in (
+            ("baseline", baseline, candidate),
+            ("candidate", candidate, baseline),
+        )
+        for rate in own
+        if rate not in other
+    )
+
+
 def _structure_notes(baseline: dict[str, Any], candidate: dict[str, Any]) -> tuple[str, ...]:
     notes = []
+    types = [sorted({each[2] for each in side["parameters"]}) for side in (baseline, candidate)]
+    if all(types) and types[0] != types[1]:
+        first, second = (" and ".join(each) for each in types)
+        notes.append(f"The baseline's parameters are {first}, and the candidate's {second}.")
     for kind, noun in _KINDS.items():
         ours, theirs = baseline[kind], candidate[kind]
         if sorted(each[1] for each in ours) == sorted(each[1] for each in theirs):

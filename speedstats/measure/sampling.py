@@ -1,5 +1,6 @@
 """One case's warm-up and samples, in one trial."""
 
+import itertools
 import math
 import time
 from collections.abc import Callable, Mapping
@@ -23,6 +24,8 @@ class Pace:
     choose_count: Callable[[float, list[float]], tuple[int, bool]]
     """From the seconds that a round takes and each side's step time in ms: how many samples,
     and whether that makes a long trial."""
+    note_slow_start: Callable[[int], None]
+    """Told the steps of warm-up that one side turned out to need, for later trials."""
     steps: int | None = None
     warmup_steps: int = 0
     deadline: float = math.inf
@@ -50,6 +53,11 @@ def sample_case(bench: Bench, pace: Pace) -> Mapping[str, Trial]:
         meter.round(block)
     meter.start_counting()
     count = _take(meter, block, wanted, math.inf if pace.steps else pace.deadline)
+    times = [[sample.step_s for sample in own[-count:]] for own in meter.live.values()]
+    slow = max(itertools.starmap(warmup.slow_start, itertools.permutations(times, 2)), default=0)
+    if slow and time.monotonic() < pace.deadline:
+        _take(meter, block, slow + slow % 2, math.inf)
+        pace.note_slow_start(max((_steps(own[:-count]) for own in meter.live.values()), default=0))
     for _ in range(_MOST_EXTENSIONS):
         # Times that still fall were warm-up after all: the window moves on.
         if not _falling(meter, count) or time.monotonic() > pace.deadline:

@@ -49,7 +49,8 @@ def _faults(result: Result, case: Case) -> Iterator[Note]:
 def _same_work(result: Result, case: Case) -> Iterator[Note]:
     details = " ".join(map(sentence, case.same_work_notes))
     if case.same_work == "differs":
-        yield Note(f"The sides did different work{': ' + details if details else '.'}")
+        remedy = " If that is meant, use --same-work warn." if case.verdict == "mismatch" else ""
+        yield Note(f"The sides did different work{': ' + details if details else '.'}{remedy}")
     elif details and result.kind != "run":
         yield Note(f"Same work {case.same_work}: {details}")
 

@@ -7,6 +7,8 @@ _STEP_FALL = 0.9
 _WINDOW_FALL = 0.8
 _GAP_FALL = 0.88
 _SHORTEST_THIRD = 3
+_SLOW_START = 1.08
+_SHORTEST_SLOW_START = 4
 
 
 def has_settled(times: Sequence[float]) -> bool:
@@ -27,6 +29,14 @@ def is_falling(times: Sequence[float], other: Sequence[float] | None = None) -> 
     return fall < _WINDOW_FALL or (
         other is not None and fall < _GAP_FALL * min(_fall(other, third), 1)
     )
+
+
+def slow_start(times: Sequence[float], other: Sequence[float]) -> int:
+    """How many samples in a row start out clearly slower, against the other side, than the last."""
+    ratios = [a / b for a, b in zip(times, other, strict=True)]
+    least = _SLOW_START * statistics.median(ratios[-max(len(ratios) // 3, 1) :])
+    run = next(number for number, ratio in enumerate(ratios) if ratio < least)
+    return run if run >= _SHORTEST_SLOW_START else 0
 
 
 def _fall(times: Sequence[float], third: int) -> float:

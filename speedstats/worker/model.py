@@ -7,7 +7,7 @@ from typing import Any, Callable
 
 from .frameworks.adapter import Adapter
 from .refusals import Misused, Unsupported
-from .trees import map_tensors, tensors_in
+from .trees import is_broadcast, map_tensors, tensors_in
 from .workloads import CaseView
 
 MOMENTUM = 0.9
@@ -38,17 +38,36 @@ class Model:
         self.is_training: bool = case.mode == "training"
         self.module = module.to(self.device)
         self.module.train(self.is_training)
-        self.inputs = map_tensors(inputs, lambda tensor: tensor.to(self.device))
+        self.inputs = map_tensors(inputs, lambda tensor: _own_input(tensor.to(self.device)))
+        if any("Uninitialized" in type(each).__name__ for each in self.module.parameters()):
+            with adapter.framework.no_grad():  # A lazy module takes its shapes from a first call.
+                self._on_inputs(self.module)()
         self.loss = loss or functools.partial(_default_loss, adapter.framework)
         self.trainable = [each for each in self.module.parameters() if each.requires_grad]
         if self.is_training and not self.trainable:
             raise Unsupported("The module has no parameter to train. Use --mode inference.")
         self._is_distributed = self.is_training and adapter.world_size > 1
         adapter.require_execution(execution, self._is_distributed)
-        runnable = self.module
+        self._broadcast_buffers = case.broadcast_buffers
+        self._may_have_unused = self._is_distributed and adapter.must_be_told_of_unused
+        self._wrap(has_unused=False)
+
+    def _wrap(self, *, has_unused: bool) -> None:
+        self._wrapped = self.module
         if self._is_distributed:
-            runnable = adapter.distribute(runnable, self.device, case.broadcast_buffers)
-        self._runnable = adapter.prepare(runnable, execution)
+            self._wrapped = self.adapter.distribute(
+                self.module, self.device, self._broadcast_buffers, has_unused
+            )
+        self._runnable = self.adapter.prepare(self._wrapped, self.execution)
+
+    def adapt_to_unused_parameters(self) -> bool:
+        """After the first step. True if that step does not count, and a new one must be made."""
+        has_unused = self._may_have_unused and any(each.grad is None for each in self.trainable)
+        self._may_have_unused = False
+        if has_unused:
+            getattr(self._wrapped, "_remove_autograd_hooks", lambda: None)()
+            self._wrap(has_unused=True)
+        return has_unused
 
     def step(self, learning_rate: float) -> Callable[[], Any]:
         """One step with a new optimizer. It returns the module's outputs."""
@@ -57,6 +76,9 @@ class Model:
             sgd = self.adapter.framework.optim.SGD
             optimizer = sgd(self.trainable, lr=learning_rate, momentum=MOMENTUM)
         run = self.adapter.make_step(self._runnable, self.loss, optimizer, self.execution)
+        return self._on_inputs(run)
+
+    def _on_inputs(self, run: Callable[..., Any]) -> Callable[[], Any]:
         if isinstance(self.inputs, dict):
             return functools.partial(run, **self.inputs)
         arguments = self.inputs if isinstance(self.inputs, tuple) else (self.inputs,)
@@ -68,6 +90,13 @@ class Model:
     def barrier(self) -> None:
         if self._is_distributed:
             self.adapter.barrier()
+
+
+def _own_input(tensor: Any) -> Any:
+    """One that can take the other side's values, and be gone back through at every step."""
+    if tensor.is_leaf and not is_broadcast(tensor):
+        return tensor
+    return tensor.detach().contiguous().requires_grad_(tensor.requires_grad)
 
 
 def _default_loss(framework: Any, outputs: Any) -> Any:

@@ -21,14 +21,14 @@ _DROPOUT_FUNCTIONS = ("dropout", "dropout1d", "dropout2d", "dropout3d", "alpha_d
 
 
 def observe(model: Model, *, frozen: bool, jitter: bool) -> dict[str, Any]:
-    """Leaves the parameters and buffers as it found them.
+    """Leaves the parameters, buffers and inputs as it found them.
 
     `frozen` keeps batch normalisation to its stored statistics. `jitter` moves each weight by a
     few roundings and changes the seed, which shows how far two correct runs can fall apart.
     """
     framework, vector = model.adapter.framework, model.adapter.to_vector
     named = list(model.module.named_parameters()) if model.is_training else []
-    with _restored(model), _steadied(model, frozen):
+    with _restored(model), _steadied(model, frozen) as dropout_rates:
         framework.manual_seed(int(jitter))
         if jitter:
             _jitter(model)
@@ -40,7 +40,9 @@ def observe(model: Model, *, frozen: bool, jitter: bool) -> dict[str, Any]:
         outputs = step()
         sync()
         seen: dict[str, Any] = {"seconds": time.perf_counter() - started}
-        seen["outputs"] = [_sketch(name, vector(t)) for name, t in tensors_in(outputs, "outputs")]
+        seen["outputs"] = [
+            _sketch(name, _unmasked(vector(t))) for name, t in tensors_in(outputs, "outputs")
+        ]
         if named:
             seen["update"] = [_sketch(n, vector(t) - old) for (n, t), old in zip(named, before)]
         if named and model.execution != "graph":  # A graph keeps its gradients to itself.
@@ -48,8 +50,17 @@ def observe(model: Model, *, frozen: bool, jitter: bool) -> dict[str, Any]:
                 [name, 0.0, []] if tensor.grad is None else _sketch(name, vector(tensor.grad))
                 for name, tensor in named
             ]
+    if model.adapt_to_unused_parameters():
+        return observe(model, frozen=frozen, jitter=jitter)
+    seen["dropout_rates"] = sorted({round(rate, 6) for rate in dropout_rates if rate})
     seen["can_freeze"] = any(_is_batch_norm(part) for part in model.module.modules())
     return seen
+
+
+def _unmasked(vector: Any) -> Any:
+    """Minus infinity is how a score is masked, and no fault."""
+    vector[vector == -math.inf] = 0
+    return vector
 
 
 def _sketch(name: str, vector: Any) -> list[Any]:
@@ -76,6 +87,8 @@ def _jitter(model: Model) -> None:
 @contextlib.contextmanager
 def _restored(model: Model) -> Iterator[None]:
     tensors = [*model.module.parameters(), *model.module.buffers()]
+    inputs = [tensor for _, tensor in tensors_in(model.inputs)]
+    tensors += [tensor for tensor in inputs if not getattr(tensor, "is_sparse", False)]
     saved = [tensor.detach().clone() for tensor in tensors]
     yield
     with model.adapter.framework.no_grad():
@@ -84,10 +97,22 @@ def _restored(model: Model) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _steadied(model: Model, frozen: bool) -> Iterator[None]:
-    """Dropout off in all its forms. The module stays in training, which may change its outputs."""
+def _steadied(model: Model, frozen: bool) -> Iterator[list[float]]:
+    """Dropout off in all its forms. The module stays in training, which may change its outputs.
+
+    It gives the rates that were turned off, which are complete once the step has run.
+    """
+    rates: list[float] = []
+
+    def unchanged(input: Any, p: float = 0.5, training: bool = True, *_: Any, **__: Any) -> Any:
+        if training:
+            rates.append(p)
+        return input
+
     changes: list[tuple[Any, str, Any]] = []
     for part in model.module.modules():
+        if _is_a(part, ("Dropout",)) and part.training:
+            rates.append(getattr(part, "p", 0))
         if _is_a(part, _RANDOM_LAYERS) or (frozen and _is_batch_norm(part)):
             changes.append((part, "training", False))
         # Attention and recurrent layers keep a bare probability.
@@ -97,17 +122,15 @@ def _steadied(model: Model, frozen: bool) -> Iterator[None]:
             if isinstance(value, float) and ("dropout" in key or key.startswith("drop_"))
         ]
     functional = model.adapter.framework.nn.functional
-    changes += [(functional, f, _unchanged) for f in _DROPOUT_FUNCTIONS if hasattr(functional, f)]
+    changes += [(functional, f, unchanged) for f in _DROPOUT_FUNCTIONS if hasattr(functional, f)]
     saved = [(holder, key, getattr(holder, key)) for holder, key, _ in changes]
     for holder, key, value in changes:
         setattr(holder, key, value)
-    yield
+    if model.is_training:
+        rates += [value for _, _, value in saved if isinstance(value, float)]
+    yield rates
     for holder, key, value in saved:
         setattr(holder, key, value)
-
-
-def _unchanged(input: Any, *args: Any, **kwargs: Any) -> Any:
-    return input
 
 
 def _is_batch_norm(part: Any) -> bool:

@@ -140,6 +140,8 @@ class Session:
         cpu_s, faults = timing.usage()
         seconds = timing.time_steps(self._step, count, sync, slowdown)
         cpu_after_s, faults_after = timing.usage()
+        if self._model and self._model.adapt_to_unused_parameters():
+            self._step = None
         return [seconds, cpu_after_s - cpu_s, faults_after - faults, affinity.current_core()]
 
     def reseed(self, shift: int) -> None:

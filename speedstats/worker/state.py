@@ -5,14 +5,14 @@ Each rank's tensors go into one file: a line of JSON that lists them, then their
 
 from __future__ import annotations
 
-import functools
 import json
 import os
 import zlib
 from typing import Any, Iterator
 
+from .captured import captured_tensors
 from .model import Model
-from .trees import tensors_in
+from .trees import is_broadcast, tensors_in
 
 _SHARED_KIND = "parameters"
 """Equal on all ranks under DDP, so only rank 0 stores them."""
@@ -24,23 +24,14 @@ def leading_shape(inputs: Any) -> list[int] | None:
 
 def tensors_by_kind(model: Model) -> dict[str, list[tuple[str, Any]]]:
     module = model.module
-    attributes = [
-        found
-        for prefix, part in module.named_modules()
-        for key, value in vars(part).items()
-        if key not in ("_parameters", "_buffers", "_flat_weights")
-        and not key.startswith(("_ddp", "_bucket", "_param_"))
-        for found in tensors_in(value, f"{prefix}.{key}")
-    ]
     kinds = {
         "parameters": list(module.named_parameters()),
         "buffers": list(module.named_buffers()),
         "inputs": list(tensors_in(model.inputs, "inputs")),
-        "constants": [*attributes, *_held_by(model.loss)],
     }
-    # The loss may hold a parameter or an input too.
-    seen = {id(tensor) for kind in ("parameters", "buffers") for _, tensor in kinds[kind]}
-    kinds["constants"] = [each for each in kinds["constants"] if id(each[1]) not in seen]
+    listed = {id(tensor) for found in kinds.values() for _, tensor in found}
+    held = captured_tensors({"loss": model.loss, **dict(module.named_modules(prefix="module"))})
+    kinds["constants"] = [each for each in held if id(each[1]) not in listed]
     return {
         kind: [(name, tensor) for name, tensor in found if _is_plain(tensor)]
         for kind, found in kinds.items()
@@ -115,22 +106,7 @@ def _is_plain(tensor: Any) -> bool:
     """Whether its values can be read and written as one run of bytes."""
     if "Uninitialized" in type(tensor).__name__ or getattr(tensor, "is_sparse", False):
         return False
-    is_broadcast = any(size > 1 and not step for size, step in zip(tensor.shape, tensor.stride()))
-    return bool(tensor.numel()) and not is_broadcast and bool(tensor.is_leaf)
-
-
-def _held_by(loss: Any) -> Iterator[tuple[str, Any]]:
-    """The labels and the like that a loss function carries with it."""
-    if isinstance(loss, functools.partial):
-        yield from tensors_in([loss.args, loss.keywords], "loss")
-        loss = loss.func
-    code = getattr(loss, "__code__", None)
-    if hasattr(loss, "__self__") or code is None:
-        yield from tensors_in(getattr(getattr(loss, "__self__", loss), "__dict__", {}), "loss")
-    if code is not None:
-        held = {name: loss.__globals__.get(name) for name in code.co_names}
-        held.update(zip(code.co_freevars, (cell.cell_contents for cell in loss.__closure__ or ())))
-        yield from tensors_in([held, loss.__defaults__, loss.__kwdefaults__], "loss")
+    return bool(tensor.numel()) and not is_broadcast(tensor) and bool(tensor.is_leaf)
 
 
 def _path(folder: str, rank: int) -> str:

@@ -10,6 +10,13 @@ def is_tensor(value: Any) -> bool:
     return hasattr(type(value), "requires_grad") and hasattr(type(value), "detach")
 
 
+def is_broadcast(tensor: Any) -> bool:
+    """Whether several of its elements are one in memory, as after `expand`."""
+    if getattr(tensor, "is_sparse", False):
+        return False
+    return any(size > 1 and not step for size, step in zip(tensor.shape, tensor.stride()))
+
+
 def tensors_in(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
     """Each tensor with its place, such as `name[0]['mask']`."""
     if is_tensor(value):

@@ -43,6 +43,8 @@ class Entry:
     case: Case
     overhead_s: float | None = None
     """What its last trial spent on anything but samples and starting processes."""
+    warmup_steps: int = 0
+    """As many as an earlier trial found that it needs."""
     notices: tuple[Notice, ...] = ()
 
 

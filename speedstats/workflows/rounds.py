@@ -99,10 +99,14 @@ class Rounds:
             overhead_s = time.monotonic() - started + self._start_s / sharers
             return self._sample_count(entry, round_s, pilot_ms, overhead_s)
 
+        def note_slow_start(steps: int) -> None:
+            entry.warmup_steps = max(entry.warmup_steps, steps)
+
         pace = Pace(
+            note_slow_start=note_slow_start,
             choose_count=choose_count,
             steps=self._options.steps,
-            warmup_steps=self._options.warmup or 0,
+            warmup_steps=max(self._options.warmup or 0, entry.warmup_steps),
             deadline=self._deadline,
         )
         attempt = run_trial(

@@ -10,7 +10,7 @@ import pytest
 
 from speedstats.measure import faults
 from speedstats.results import store
-from tests.running import BRIEF, NO_FRAMEWORK, SPEEDSTATS, compare, wait_for, write
+from tests.running import BRIEF, NO_FRAMEWORK, SPEEDSTATS, compare, is_alive, wait_for, write
 
 pytestmark = pytest.mark.usefixtures("in_tmp")
 
@@ -104,13 +104,6 @@ def test_an_ended_run_leaves_a_valid_result_and_no_process(how):
     assert (result.complete, len(result.cases[0].candidate.trials)) == (False, 1)
     if how == signal.SIGINT:
         assert harness.returncode == 130 and b"incomplete" in out
-
-
-def is_alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 @pytest.mark.parametrize(

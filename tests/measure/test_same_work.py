@@ -102,3 +102,67 @@ def test_warn_shows_the_ratio_with_what_differed():
     run = compare("w.py:other_rate", *sides, *BRIEF)
     assert (run.status, run.case["same_work"]) == (0, "differs")
     assert run.case["relative_speed"] and "are 1.1 times as large" in run.out
+
+
+ODD = """
+    import os
+    import torch
+    from torch import nn
+
+    FAULTY, MEAN = bool(os.environ.get("FAULTY")), torch.rand(8)
+
+    class Net(nn.Module):
+        def __init__(self, after=lambda x: x):
+            super().__init__()
+            self.used, self.spare, self.after = nn.Linear(8, 8), nn.Linear(8, 8), after
+
+        def forward(self, x):
+            return self.after(self.used(x - MEAN))
+
+    def closure():
+        scale = torch.randn(8)
+        return Net(lambda x: x * scale)
+
+    def hidden_labels():
+        labels = torch.randint(0, 8, (4,))
+        def inner(out): return nn.functional.cross_entropy(out, labels)
+        class Loss:
+            def __call__(self, out): return inner(out)
+        return Net(), torch.randn(4, 8), Loss()
+
+    def expanded(): return Net(), torch.randn(1, 8).expand(4, 8)
+    def derived(): return Net(), torch.randn(4, 8, requires_grad=True) * 2
+    def lazy(): return nn.LazyLinear(4)
+
+    def no_dropout(): return Net(nn.Identity() if FAULTY else nn.Dropout(0.5))
+
+    def other_type():
+        dtype = torch.float64 if FAULTY else torch.float32
+        return nn.Linear(8, 8).to(dtype), torch.ones(4, 8, dtype=dtype)
+
+    def masked():
+        mask = torch.arange(8) == 0
+        return Net(lambda x: (x if FAULTY else x.relu()).masked_fill(mask, -torch.inf))
+
+    class InPlace(Net):
+        def forward(self, x):
+            x += 1
+            return self.used(x) if FAULTY else self.used(x).relu()
+"""
+
+
+@pytest.mark.parametrize("world_size", ["1", "2"])
+def test_tensors_held_anywhere_and_unused_parameters_are_no_mismatch(world_size):
+    write(ODD)
+    names = [f"w.py:{name}" for name in ("Net", "closure", "hidden_labels", "expanded", "derived")]
+    run = compare(*names, "--input-shape=4x8", "--world-size", world_size, *BRIEF)
+    assert {case["same_work"] for case in run.result["cases"]} == {"checked"}, run.out
+    assert run.status == 0 and all(case["relative_speed"] for case in run.result["cases"]), run.out
+
+
+def test_differences_that_turning_randomness_off_could_hide():
+    write(ODD)
+    names = [f"w.py:{name}" for name in ("lazy", "no_dropout", "other_type", "masked", "InPlace")]
+    run = compare(*names, "--input-shape=4x8", "--candidate-env=FAULTY=1", *BRIEF)
+    assert [case["same_work"] for case in run.result["cases"]] == ["checked"] + ["differs"] * 4
+    assert "rate of 0.5" in run.out and "the candidate's float64" in run.out

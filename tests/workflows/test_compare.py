@@ -112,6 +112,42 @@ def test_a_slow_start_is_warm_up_and_is_reported_apart():
     assert side["trials"][0]["warmup_steps"] >= 13
 
 
+def test_one_sides_slow_start_is_not_a_slowdown():
+    write("""
+        import itertools, os, time
+        def f():
+            start = [0.04] * 14 if os.environ.get("C") else []
+            times = itertools.chain(start, itertools.repeat(0.03))
+            return lambda: time.sleep(next(times))
+    """)
+    run = compare("w.py:f", *NO_FRAMEWORK, "--candidate-env=C=1", "--trials=3", "--budget=4m")
+    assert min(trial["warmup_steps"] for trial in run.case["candidate"]["trials"]) >= 14
+
+
+def test_faster_steps_with_a_late_stall_do_not_pass():
+    write("""
+        import itertools, os, time
+        def f():
+            times = itertools.cycle([0.015] * 39 + [0.8] if os.environ.get("C") else [0.02])
+            return lambda: time.sleep(next(times))
+    """)
+    run = compare("w.py:f", *NO_FRAMEWORK, "--candidate-env=C=1", "--trials=6")
+    assert run.case["marker"] != "pass" and "The candidate stalls" in run.out
+
+
+def test_random_work_differs_between_trials_and_not_between_sides():
+    write("""
+        import os, random
+        def f():
+            def step():
+                open(f"draw-{os.getpid()}", "a").write(f"{random.random()} ")
+            return step
+    """)
+    compare("w.py:f", *NO_FRAMEWORK, "--trials=2", "--steps=2")
+    firsts = sorted(path.read_text().split()[0] for path in Path().glob("draw-*"))
+    assert firsts[0] == firsts[1] != firsts[2] == firsts[3]
+
+
 @pytest.mark.parametrize(("allocator", "setting"), [("steady", "0"), ("system", "None")])
 def test_the_allocator(allocator, setting):
     write("import os\ndef f(): raise ValueError(os.environ.get('MALLOC_MMAP_MAX_'))")
@@ -173,7 +209,7 @@ def test_more_ranks_than_cores():
 
 def test_run_measures_one_side():
     write(SLEEPER)
-    run = speedstats("run", "w.py:f", "--target", sys.executable, "--max-time", "1ms")
+    run = speedstats("run", "w.py:f", "--target", sys.executable, "--max-time", "1ms", "--trials=1")
     assert (run.status, run.result["kind"], run.case["marker"]) == (1, "run", "fail")
     assert (run.case["baseline"], run.case["verdict"]) == (None, None)
 

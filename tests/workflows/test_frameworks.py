@@ -4,10 +4,11 @@ import json
 import subprocess
 from pathlib import Path
 
+import psutil
 import pytest
 
 from speedstats.targets.environment import process_environment
-from tests.running import BRIEF, ROOT, compare, needs_oneflow, speedstats, write
+from tests.running import BRIEF, ROOT, compare, is_alive, needs_oneflow, speedstats, wait_for, write
 from tests.targets.support import output_of, prepare
 
 pytestmark = [pytest.mark.frameworks, pytest.mark.usefixtures("in_tmp")]
@@ -156,3 +157,15 @@ def test_the_drop_in_script_with_one_framework():
     options = ["--times=1", "--only-pytorch", "--no-verbose", "--disable-backward"]
     name, time = subprocess.check_output([*script, *options], text=True).split(": ")
     assert name == "PyTorch" and float(time.removesuffix("ms\n")) >= 0
+
+
+def test_killing_the_drop_in_script_ends_its_run():
+    write("import time\ndef f():\n    open('started', 'w').close()\n    time.sleep(600)")
+    script = [ROOT / "scripts/compare_speed_with_pytorch.py", "w.py", "f", "4x3", "--only-pytorch"]
+    process = psutil.Popen(script)
+    wait_for(Path("started").exists, within_s=600)
+    descendants = process.children(recursive=True)
+    process.kill()
+    process.wait()
+    assert len(descendants) >= 3
+    wait_for(lambda: not any(map(is_alive, descendants)))

@@ -13,6 +13,8 @@ Step = Callable[..., Any]
 
 class Adapter(abc.ABC):
     executions: tuple[str, ...]
+    must_be_told_of_unused = False
+    """Whether its DDP fails on a parameter that gets no gradient, unless told to look for one."""
 
     def __init__(self, framework: Any) -> None:
         self.framework = framework
@@ -40,7 +42,9 @@ class Adapter(abc.ABC):
         """Wait for the other ranks. Only called after `distribute`."""
 
     @abc.abstractmethod
-    def distribute(self, module: Any, device: str, broadcast_buffers: bool) -> Any:
+    def distribute(
+        self, module: Any, device: str, broadcast_buffers: bool, has_unused: bool
+    ) -> Any:
         """The module under DistributedDataParallel."""
 
     @abc.abstractmethod

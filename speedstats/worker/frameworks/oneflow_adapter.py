@@ -64,7 +64,9 @@ class OneFlowAdapter(Adapter):
     def barrier(self) -> None:
         self.framework.comm.barrier()
 
-    def distribute(self, module: Any, device: str, broadcast_buffers: bool) -> Any:
+    def distribute(
+        self, module: Any, device: str, broadcast_buffers: bool, has_unused: bool
+    ) -> Any:
         # Broadcasting an empty list of buffers is an error in OneFlow.
         has_buffers = any(True for _ in module.buffers())
         return self.framework.nn.parallel.DistributedDataParallel(

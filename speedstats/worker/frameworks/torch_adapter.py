@@ -15,6 +15,8 @@ DDP_BACKENDS = {"cpu": "gloo", "cuda": "nccl", "xpu": "xccl"}
 
 
 class TorchAdapter(Adapter):
+    must_be_told_of_unused = True
+
     def __init__(self, framework: Any) -> None:
         super().__init__(framework)
         self.executions = ("eager", "compile") if hasattr(framework, "compile") else ("eager",)
@@ -43,7 +45,9 @@ class TorchAdapter(Adapter):
     def barrier(self) -> None:
         self.framework.distributed.barrier()
 
-    def distribute(self, module: Any, device: str, broadcast_buffers: bool) -> Any:
+    def distribute(
+        self, module: Any, device: str, broadcast_buffers: bool, has_unused: bool
+    ) -> Any:
         distributed = importlib.import_module("torch.distributed")
         if device not in DDP_BACKENDS or not distributed.is_available():
             raise Unsupported(f"This PyTorch has no DistributedDataParallel on {device}.")
@@ -59,6 +63,7 @@ class TorchAdapter(Adapter):
             module,
             device_ids=None if device == "cpu" else [self.rank],
             broadcast_buffers=broadcast_buffers,
+            find_unused_parameters=has_unused,
         )
 
     def prepare(self, module: Any, execution: str) -> Any:
