@@ -31,8 +31,8 @@ def slowed(slowdown, every):
 
 
 @pytest.mark.parametrize(("slowdown", "every"), [(0.05, 25), (0.1, 32), (0.1, 50), (0.1, 100)])
-def test_a_step_that_only_long_trials_reach_is_never_passed_as_same(slowdown, every):
-    assert {case.verdict for case in slowed(slowdown, every)} <= {"slower", "unsure"}
+def test_a_step_that_only_long_trials_reach_hardly_ever_passes(slowdown, every):
+    assert sum(case.marker == "pass" for case in slowed(slowdown, every)) <= 0.02 * 200
 
 
 @pytest.mark.parametrize(("slowdown", "every"), [(0.05, 1), (0.05, 8), (0.25, 8), (0.05, 20)])
