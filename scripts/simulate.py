@@ -18,7 +18,7 @@ from speedstats.judge.replay import replay
 from speedstats.results.records import Case, Gate, PlanSummary, Result, Trial
 from speedstats.stats import effort
 
-REPORTS_BY_SUITE_SIZE = {1: 3000, 20: 300, 500: 40}
+REPORTS_BY_SUITE_SIZE = {1: 1500, 20: 125, 500: 10}
 MOST_TRIALS = 30
 """Stands for the budget."""
 _POOL_SIZE = 8000

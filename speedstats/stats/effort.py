@@ -6,7 +6,7 @@ PERIOD = 8
 """Counts are multiples of this, so that a step that is slow every 2, 4 or 8 gets its true share."""
 MOST_SAMPLES = 64
 FEWEST_SAMPLES = 2
-_SAMPLING_SHARE = 0.55
+_SAMPLING_SHARE = 0.4
 _LONG_TRIAL_SAMPLES = 112
 _MOST_SKIPPED = 12
 _LARGE_GAP = math.log(1.15)
@@ -35,7 +35,7 @@ def sample_count(
     if gap > _LARGE_GAP:
         wanted = PERIOD
     else:
-        # Precision per second peaks where a trial samples for about half as long as it starts.
+        # Each process has an offset that samples cannot average away, so more trials do better.
         balanced = round(_SAMPLING_SHARE * overhead_s / round_s / PERIOD) * PERIOD
         wanted = min(max(balanced, PERIOD), MOST_SAMPLES)
     wanted = max(wanted, reaching(reach_s, round_s))
