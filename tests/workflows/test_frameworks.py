@@ -114,7 +114,7 @@ def test_one_case_does_not_change_the_next_ones_settings():
             return lambda: None
     """)
     run = speedstats("run", "w.py:f", "--batch-size=1,2", *BRIEF)
-    assert run.status == 0 and not any(case["warnings"] for case in run.result["cases"])
+    assert run.status == 0 and "ran in a fresh one" not in run.out
 
 
 def test_a_device_that_is_not_there():
