@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from speedstats.cli import values
-from speedstats.cli.report import print_report
-from speedstats.reports.formats import FORMATS
+from speedstats.cli.report import format_option, print_report
 
 if TYPE_CHECKING:
     from speedstats.plan.options import Options, SideOptions
@@ -145,14 +144,7 @@ run_options = _all_of(
         type=click.Path(path_type=Path, readable=False),
         help="Write the result JSON here, as results arrive.",
     ),
-    click.option(
-        "--format",
-        "format_name",
-        type=click.Choice(FORMATS),
-        default="terminal",
-        show_default=True,
-        help="What to write to standard output.",
-    ),
+    format_option,
 )
 
 

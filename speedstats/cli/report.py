@@ -13,10 +13,7 @@ from speedstats.reports.formats import FORMATS, render
 if TYPE_CHECKING:
     from speedstats.results.records import Result
 
-
-@click.command()
-@click.argument("file", type=click.Path(path_type=Path, readable=False))
-@click.option(
+format_option = click.option(
     "--format",
     "format_name",
     type=click.Choice(FORMATS),
@@ -24,6 +21,11 @@ if TYPE_CHECKING:
     show_default=True,
     help="What to write to standard output.",
 )
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path, readable=False))
+@format_option
 def report(file: Path, format_name: str) -> None:
     """Show a saved result.
 
