@@ -18,6 +18,14 @@ SPEEDSTATS = [sys.executable, "-m", "speedstats"]
 NO_FRAMEWORK = ["--baseline", sys.executable]
 BRIEF = ["--trials", "1", "--steps", "2"]
 needs_oneflow = pytest.mark.skipif(not oneflow.has_wheel(), reason="OneFlow has no wheel here")
+FAKE_CLOCK = """
+import time
+_now = [0.0]
+def _pass(seconds=1e-6):
+    _now[0] += seconds
+    return _now[0]
+time.sleep = time.perf_counter = _pass
+"""
 
 
 @dataclass
@@ -38,6 +46,11 @@ class Run:
 
 def write(source, name="w.py"):
     Path(name).write_text(textwrap.dedent(source))
+
+
+def write_on_fake_clock(source, name="w.py"):
+    """`time.sleep` only moves the worker's clock, so that no load on the machine sways a test."""
+    Path(name).write_text(FAKE_CLOCK + textwrap.dedent(source))
 
 
 def speedstats(*arguments, program=SPEEDSTATS):

@@ -49,15 +49,19 @@ def sample_case(bench: Bench, pace: Pace) -> Mapping[str, Trial]:
         (block, wanted), is_long = _blocks(pace.steps, block), False
     else:
         wanted, is_long = pace.choose_count(block * sum(pilot_s), [1000 * s for s in pilot_s])
-    for _ in range(bench.rng.randint(0, effort.most_skipped(wanted, block * sum(pilot_s)))):
+    skipped = bench.rng.randint(0, effort.most_skipped(wanted, block * sum(pilot_s)))
+    for _ in range(skipped):
         meter.round(block)
     meter.start_counting()
     count = _take(meter, block, wanted, math.inf if pace.steps else pace.deadline)
-    times = [[sample.step_s for sample in own[-count:]] for own in meter.live.values()]
+    # The skipped samples count here, since a later trial may skip fewer.
+    times = [[each.step_s for each in own[-skipped - count :]] for own in meter.live.values()]
     slow = max(itertools.starmap(warmup.slow_start, itertools.permutations(times, 2)), default=0)
     if slow and time.monotonic() < pace.deadline:
-        _take(meter, block, slow + slow % 2, math.inf)
-        pace.note_slow_start(max((_steps(own[:-count]) for own in meter.live.values()), default=0))
+        before, late = max(_steps(own[:-count]) for own in meter.live.values()), slow - skipped
+        pace.note_slow_start(before + late * block)
+        if late > 0:
+            _take(meter, block, late + late % 2, math.inf)
     for _ in range(_MOST_EXTENSIONS):
         # Times that still fall were warm-up after all: the window moves on.
         if not _falling(meter, count) or time.monotonic() > pace.deadline:

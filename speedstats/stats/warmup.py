@@ -1,5 +1,6 @@
 """Whether a side's times have stopped falling."""
 
+import itertools
 import statistics
 from collections.abc import Sequence
 
@@ -32,11 +33,13 @@ def is_falling(times: Sequence[float], other: Sequence[float] | None = None) -> 
 
 
 def slow_start(times: Sequence[float], other: Sequence[float]) -> int:
-    """How many samples in a row start out clearly slower, against the other side, than the last."""
+    """How many samples at the start are clearly slower, against the other side, than the last."""
     ratios = [a / b for a, b in zip(times, other, strict=True)]
     least = _SLOW_START * statistics.median(ratios[-max(len(ratios) // 3, 1) :])
-    run = next(number for number, ratio in enumerate(ratios) if ratio < least)
-    return run if run >= _SHORTEST_SLOW_START else 0
+    # A spike on the other side must not cut the run short, so two slow samples outweigh one gap.
+    scores = itertools.accumulate(1 if ratio >= least else -2 for ratio in ratios)
+    score, length = max(zip(scores, itertools.count(1)))
+    return length if score >= _SHORTEST_SLOW_START else 0
 
 
 def _fall(times: Sequence[float], third: int) -> float:

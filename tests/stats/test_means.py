@@ -64,6 +64,13 @@ def test_a_fall_that_both_sides_share_is_the_machines():
     assert warmup.is_falling(times, [100] * 12)
 
 
+@pytest.mark.parametrize("spike", [None, 0, 2, 7])
+def test_a_spike_on_the_other_side_does_not_hide_a_slow_start(spike):
+    other = [200 if number == spike else 100 for number in range(24)]
+    assert warmup.slow_start([130] * 10 + [100] * 14, other) == 10
+    assert warmup.slow_start([130, 130, 100] * 3 + [100] * 15, other) == 0
+
+
 @pytest.mark.parametrize("round_s", [0.04, 0.13, 1, 5])
 def test_a_close_case_gets_whole_periods_however_slow_its_steps(round_s):
     count = effort.sample_count(

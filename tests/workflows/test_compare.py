@@ -12,7 +12,16 @@ import pytest
 from speedstats.judge.cases import judge_case
 from speedstats.results import store
 from speedstats.targets.pythons import find_python
-from tests.running import BRIEF, NO_FRAMEWORK, SPEEDSTATS, compare, speedstats, wait_for, write
+from tests.running import (
+    BRIEF,
+    NO_FRAMEWORK,
+    SPEEDSTATS,
+    compare,
+    speedstats,
+    wait_for,
+    write,
+    write_on_fake_clock,
+)
 
 pytestmark = pytest.mark.usefixtures("in_tmp")
 
@@ -39,7 +48,7 @@ DIARY = """
     [([], 0, "fail"), (["--check"], 1, "fail"), (["--min-speed", "0.05"], 0, "pass")],
 )
 def test_a_slowdown_its_gates_and_the_exit_status(gates, status, marker):
-    write(SLEEPER)
+    write_on_fake_clock(SLEEPER)
     run = compare("w.py:f", *NO_FRAMEWORK, "--candidate-env", "MS=60", *gates)
     assert (run.status, run.case["verdict"], run.case["marker"]) == (status, "slower", marker)
     assert "same work: unchecked" in run.out and "steady allocator" in run.out
@@ -47,7 +56,7 @@ def test_a_slowdown_its_gates_and_the_exit_status(gates, status, marker):
 
 
 def test_judging_can_be_repeated_from_the_file():
-    write(SLEEPER)
+    write_on_fake_clock(SLEEPER)
     compare("w.py:f", *NO_FRAMEWORK, "--trials", "5", "--steps", "3", "--max-time", "1ms")
     result = store.load(Path("result.json"))
     assert judge_case(result.cases[0], result) == result.cases[0]
@@ -101,7 +110,7 @@ def test_fast_steps_are_timed_in_blocks():
 
 
 def test_a_slow_start_is_warm_up_and_is_reported_apart():
-    write("""
+    write_on_fake_clock("""
         import itertools, time
         def f():
             times = itertools.chain([0.5], [0.1] * 12, itertools.repeat(0.02))
@@ -112,20 +121,22 @@ def test_a_slow_start_is_warm_up_and_is_reported_apart():
     assert side["trials"][0]["warmup_steps"] >= 13
 
 
-def test_one_sides_slow_start_is_not_a_slowdown():
-    write("""
+@pytest.mark.parametrize("seed", range(4))
+def test_one_sides_slow_start_is_not_a_slowdown(seed):
+    write_on_fake_clock("""
         import itertools, os, time
         def f():
             start = [0.04] * 14 if os.environ.get("C") else []
             times = itertools.chain(start, itertools.repeat(0.03))
             return lambda: time.sleep(next(times))
     """)
-    run = compare("w.py:f", *NO_FRAMEWORK, "--candidate-env=C=1", "--trials=3", "--budget=4m")
+    run = compare("w.py:f", *NO_FRAMEWORK, "--candidate-env=C=1", f"--seed={seed}")
+    assert run.case["verdict"] == "same"
     assert min(trial["warmup_steps"] for trial in run.case["candidate"]["trials"]) >= 14
 
 
 def test_faster_steps_with_a_late_stall_do_not_pass():
-    write("""
+    write_on_fake_clock("""
         import itertools, os, time
         def f():
             times = itertools.cycle([0.015] * 39 + [0.8] if os.environ.get("C") else [0.02])
@@ -157,7 +168,7 @@ def test_the_allocator(allocator, setting):
 
 
 def test_a_settled_case_leaves_the_budget_to_an_open_one():
-    write("""
+    write_on_fake_clock("""
         import os, random, time
         def clear():
             return lambda: time.sleep(0.1 if os.environ.get("C") else 0.015)
@@ -175,7 +186,7 @@ def test_a_settled_case_leaves_the_budget_to_an_open_one():
 
 
 def test_a_budget_that_leaves_a_case_untimed_is_an_error():
-    write(SLEEPER)
+    write_on_fake_clock(SLEEPER)
     run = compare("w.py:f", *NO_FRAMEWORK, "--budget", "1ms")
     assert (run.status, run.result["complete"]) == (3, False)
     assert "Raise --budget" in run.out
@@ -201,14 +212,14 @@ def test_two_runs_take_turns():
 
 
 def test_more_ranks_than_cores():
-    write(SLEEPER)
+    write_on_fake_clock(SLEEPER)
     one_core = ["taskset", "-c", str(min(os.sched_getaffinity(0))), *SPEEDSTATS]
     run = speedstats("compare", "w.py:f", *NO_FRAMEWORK, "--world-size=2", *BRIEF, program=one_core)
     assert "more ranks (2) than cores (1)" in run.out
 
 
 def test_run_measures_one_side():
-    write(SLEEPER)
+    write_on_fake_clock(SLEEPER)
     run = speedstats("run", "w.py:f", "--target", sys.executable, "--max-time", "1ms", "--trials=1")
     assert (run.status, run.result["kind"], run.case["marker"]) == (1, "run", "fail")
     assert (run.case["baseline"], run.case["verdict"]) == (None, None)
@@ -228,7 +239,7 @@ def test_the_harness_is_not_on_a_targets_path_and_python_37_will_do():
 
 
 def test_calibrate_finds_a_slowdown_that_real_runs_then_catch():
-    write(SLEEPER)
+    write_on_fake_clock(SLEEPER)
     arguments = ["w.py:f", "--target", sys.executable, "--tolerance=30%", "--budget=40s"]
     command = [*SPEEDSTATS, "calibrate", *arguments, "--format", "json"]
     found = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
