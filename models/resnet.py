@@ -11,8 +11,7 @@ from typing import Any
 import torch
 from torch import nn
 
-CLASSES = 1000
-_EXPANSION = 4
+from .images import CLASSES, classifying
 
 
 def _convolution(inputs: int, outputs: int, size: int, stride: int = 1) -> Any:
@@ -21,18 +20,39 @@ def _convolution(inputs: int, outputs: int, size: int, stride: int = 1) -> Any:
     return layer
 
 
-class Bottleneck(nn.Module):
+def _projection(inputs: int, outputs: int, stride: int) -> Any:
+    if stride == 1 and inputs == outputs:
+        return None
+    return nn.Sequential(_convolution(inputs, outputs, 1, stride), nn.BatchNorm2d(outputs))
+
+
+class Basic(nn.Module):
+    expansion = 1
+
     def __init__(self, inputs: int, width: int, stride: int) -> None:
         super().__init__()
-        outputs = width * _EXPANSION
+        self.conv1, self.bn1 = _convolution(inputs, width, 3, stride), nn.BatchNorm2d(width)
+        self.conv2, self.bn2 = _convolution(width, width, 3), nn.BatchNorm2d(width)
+        self.relu = nn.ReLU(inplace=True)
+        self.downsample = _projection(inputs, width, stride)
+
+    def forward(self, x: Any) -> Any:
+        shortcut = x if self.downsample is None else self.downsample(x)
+        x = self.relu(self.bn1(self.conv1(x)))
+        return self.relu(self.bn2(self.conv2(x)) + shortcut)
+
+
+class Bottleneck(nn.Module):
+    expansion = 4
+
+    def __init__(self, inputs: int, width: int, stride: int) -> None:
+        super().__init__()
+        outputs = width * self.expansion
         self.conv1, self.bn1 = _convolution(inputs, width, 1), nn.BatchNorm2d(width)
         self.conv2, self.bn2 = _convolution(width, width, 3, stride), nn.BatchNorm2d(width)
         self.conv3, self.bn3 = _convolution(width, outputs, 1), nn.BatchNorm2d(outputs)
         self.relu = nn.ReLU(inplace=True)
-        self.downsample = None
-        if stride != 1 or inputs != outputs:
-            projection = _convolution(inputs, outputs, 1, stride)
-            self.downsample = nn.Sequential(projection, nn.BatchNorm2d(outputs))
+        self.downsample = _projection(inputs, outputs, stride)
 
     def forward(self, x: Any) -> Any:
         shortcut = x if self.downsample is None else self.downsample(x)
@@ -41,24 +61,24 @@ class Bottleneck(nn.Module):
         return self.relu(self.bn3(self.conv3(x)) + shortcut)
 
 
-def _stage(inputs: int, width: int, blocks: int, stride: int) -> Any:
-    first = Bottleneck(inputs, width, stride)
-    rest = [Bottleneck(width * _EXPANSION, width, 1) for _ in range(blocks - 1)]
+def _stage(block: Any, inputs: int, width: int, blocks: int, stride: int) -> Any:
+    first = block(inputs, width, stride)
+    rest = [block(width * block.expansion, width, 1) for _ in range(blocks - 1)]
     return nn.Sequential(first, *rest)
 
 
-class ResNet50(nn.Module):
-    def __init__(self) -> None:
+class ResNet(nn.Module):
+    def __init__(self, block: Any, depths: tuple[int, int, int, int]) -> None:
         super().__init__()
         self.conv1, self.bn1 = _convolution(3, 64, 7, 2), nn.BatchNorm2d(64)
         self.relu = nn.ReLU(inplace=True)
         self.maxpool = nn.MaxPool2d(3, stride=2, padding=1)
-        self.layer1 = _stage(64, 64, 3, 1)
-        self.layer2 = _stage(256, 128, 4, 2)
-        self.layer3 = _stage(512, 256, 6, 2)
-        self.layer4 = _stage(1024, 512, 3, 2)
+        self.layer1 = _stage(block, 64, 64, depths[0], 1)
+        self.layer2 = _stage(block, 64 * block.expansion, 128, depths[1], 2)
+        self.layer3 = _stage(block, 128 * block.expansion, 256, depths[2], 2)
+        self.layer4 = _stage(block, 256 * block.expansion, 512, depths[3], 2)
         self.avgpool = nn.AdaptiveAvgPool2d((1, 1))
-        self.fc = nn.Linear(2048, CLASSES)
+        self.fc = nn.Linear(512 * block.expansion, CLASSES)
 
     def forward(self, x: Any) -> Any:
         x = self.maxpool(self.relu(self.bn1(self.conv1(x))))
@@ -66,8 +86,9 @@ class ResNet50(nn.Module):
         return self.fc(torch.flatten(self.avgpool(x), 1))
 
 
+def resnet18(case: Any) -> tuple[Any, Any, Any]:
+    return classifying(ResNet(Basic, (2, 2, 2, 2)), case)
+
+
 def resnet50(case: Any) -> tuple[Any, Any, Any]:
-    images = torch.randn(*case.input_shape)
-    labels = torch.randint(0, CLASSES, (case.batch_size,)).to(case.device)
-    cross_entropy = nn.CrossEntropyLoss()
-    return ResNet50(), images, lambda logits: cross_entropy(logits, labels)
+    return classifying(ResNet(Bottleneck, (3, 4, 6, 3)), case)

@@ -39,5 +39,12 @@ def require_writable(path: Path) -> None:
         ) from error
 
 
+def require_folder(path: Path) -> None:
+    """Raise unless files can be written in that folder, once it has been made. Changes nothing."""
+    nearest = next(each for each in (path.absolute(), *path.absolute().parents) if each.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
+        raise InputError(f"Cannot write in {path}. Name a folder that you may write to.")
+
+
 def _draft_of(destination: Path) -> Path:
     return destination.with_name(f".speedstats-{uuid.uuid4().hex}.tmp")

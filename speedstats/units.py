@@ -1,4 +1,4 @@
-"""Durations, percentages and shapes, from and to the text that people type."""
+"""Durations, sizes, percentages and shapes, from and to the text that people type."""
 
 import math
 import re
@@ -15,6 +15,11 @@ SECONDS_PER_UNIT = {
     "min": 60.0,
     "h": 3600.0,
 }
+BYTES_PER_UNIT = {
+    **{f"{prefix}B": 1000**power for power, prefix in enumerate("KMGT", 1)},
+    **{f"{prefix}iB": 1024**power for power, prefix in enumerate("KMGT", 1)},
+}
+MAX_SIZE_BYTES = 2**50
 MAX_DURATION_S = 30 * 24 * 3600
 MAX_SHAPE_ELEMENTS = 2**34
 _NUMBER = r"(\d+\.?\d*|\.\d+)"
@@ -31,6 +36,23 @@ def parse_duration_s(text: str) -> float:
         f"{text!r} is not a duration. Give a number above 0 with its unit "
         "(ns, us, ms, s, m or h), up to 720h, such as 136.3ms or 10m."
     )
+
+
+def parse_size_bytes(text: str) -> int:
+    """`2GiB`, `1500MB`."""
+    match = re.fullmatch(rf"{_NUMBER}\s*([KMGT]I?B)", text.strip().upper())
+    size = float(match[1]) * BYTES_PER_UNIT[match[2].replace("I", "i")] if match else 0
+    if 1 <= size <= MAX_SIZE_BYTES:
+        return round(size)
+    raise InputError(
+        f"{text!r} is not a size. Give a number above 0 with its unit "
+        "(MB, GB, MiB, GiB and the like), up to 1024TiB, such as 2GiB."
+    )
+
+
+def size_text(size_bytes: float) -> str:
+    unit = "GiB" if size_bytes >= 1000 * 2**20 else "MiB"
+    return f"{size_bytes / BYTES_PER_UNIT[unit]:.3g} {unit}"
 
 
 def parse_percent(text: str) -> float:

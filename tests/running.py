@@ -58,7 +58,7 @@ def speedstats(*arguments, program=SPEEDSTATS):
     out.unlink(missing_ok=True)
     command = [*program, arguments[0], "--out", out, *arguments[1:]]
     done = subprocess.run(command, capture_output=True, text=True)
-    assert "Traceback" not in done.stderr, done.stderr
+    assert "Traceback" not in done.stderr and "UserWarning" not in done.stderr, done.stderr
     result = json.loads(out.read_text()) if out.exists() else None
     return Run(done.returncode, done.stdout, done.stderr, result)
 

@@ -1,10 +1,12 @@
 """`speedstats compare`."""
 
+from pathlib import Path
 from typing import Any
 
 import click
 
 from speedstats.cli import measuring, values
+from speedstats.cli.listing import list_cases
 
 
 @click.command()
@@ -13,18 +15,33 @@ from speedstats.cli import measuring, values
 @measuring.side_options("candidate")
 @measuring.case_options
 @click.option(
+    "--execution",
+    type=values.choices("eager", "compile", "graph"),
+    help="For both sides.  [default: eager]",
+)
+@click.option(
     "--same-work",
     type=click.Choice(["require", "warn", "off"]),
     help="What to do if the sides compute different things.  "
     "[default: require, or warn if the workload's source differs]",
 )
 @click.option("--min-speed", type=values.SPEED, help="A gate that replaces the default one.")
+@click.option("--profile", is_flag=True, help="For a slower case, list the operators that changed.")
+@click.option(
+    "--traces",
+    type=click.Path(path_type=Path, readable=False),
+    default="speedstats-traces",
+    show_default=True,
+    help="The folder for --profile's traces.",
+)
 @measuring.run_options
-def compare(format_name: str, **given: Any) -> None:
+def compare(format_name: str, dry_run: bool, **given: Any) -> None:
     """Time the same work under two targets, and say which is slower.
 
-    WORKLOAD is resnet50 (the default), FILE.py:NAME or package.module:NAME. With no side option,
-    the baseline is torch and the candidate oneflow. Otherwise an omitted target copies the other.
+    WORKLOAD is resnet18, resnet50 (the default), mobilenet_v2, vit_tiny, gpt_mini, image_loader,
+    torchvision:NAME, timm:NAME, hf:NAME, FILE.py:NAME or package.module:NAME. With no side in the
+    options or in speedstats.toml, the baseline is torch and the candidate oneflow. Otherwise an
+    omitted target copies the other.
 
     Exits with 0 if no enforced gate failed, 1 if one did, 2 on bad input, and 3 on a new failure,
     a mismatch or an incomplete run.
@@ -33,6 +50,8 @@ def compare(format_name: str, **given: Any) -> None:
     Examples:
       speedstats compare --world-size 2
       speedstats compare model.py:build --baseline torch==2.13.0 --candidate torch --check
+      speedstats compare model.py:build --baseline git:main --candidate . --profile
     """
     sides = {role: measuring.take_side(role, given) for role in ("baseline", "candidate")}
-    measuring.measure_and_report(measuring.to_options(given, **sides), format_name)
+    act = list_cases if dry_run else measuring.measure_and_report
+    act(measuring.to_options(given, **sides), format_name)

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from speedstats import __version__
-from speedstats.cli import calibrate, compare, doctor, env, report, run, validate
+from speedstats.cli import calibrate, compare, doctor, env, init, report, run, validate
 from speedstats.errors import InputError
 
 EXIT_BAD_INPUT = 2
@@ -29,6 +29,7 @@ class _Commands(click.Group):
     commands=[
         compare.compare,
         run.run,
+        init.init,
         calibrate.calibrate,
         report.report,
         validate.validate,

@@ -15,6 +15,18 @@ if TYPE_CHECKING:
     from speedstats.plan.options import Options, SideOptions
 
 Command = TypeVar("Command", bound=Callable[..., None])
+_AXES = (
+    "world_size",
+    "batch_size",
+    "image_size",
+    "input_shape",
+    "device",
+    "mode",
+    "dtype",
+    "broadcast_buffers",
+    "execution",
+    "scenario",
+)
 
 
 def _all_of(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -34,7 +46,8 @@ def side_options(role: str | None) -> Callable[[Command], Command]:
         click.option(
             f"--{key}",
             metavar="TARGET",
-            help="torch, oneflow, an interpreter, a wheel, or a requirement like torch==2.13.0.",
+            help="A name from speedstats.toml, torch, oneflow, . for the work tree, git:REV, "
+            "an interpreter, a wheel, or a requirement like torch==2.13.0.",
         ),
         click.option(
             f"{prefix}env",
@@ -68,14 +81,11 @@ case_options = _all_of(
     ),
     click.option(
         "--world-size",
-        "world_sizes",
         type=values.counts(1024),
-        default="1",
         help="Ranks. Above 1, modules train with DDP.  [default: 1]",
     ),
     click.option(
         "--batch-size",
-        "batch_sizes",
         type=values.counts(2**20),
         help="Per rank.  [default: 16,8,4,2,1]",
     ),
@@ -87,26 +97,31 @@ case_options = _all_of(
     click.option("--input-shape", type=values.SHAPE, help="Such as 16x3x224x224, batch first."),
     click.option(
         "--device",
-        type=click.Choice(["cpu", "cuda", "xpu", "mps"]),
+        type=values.choices("cpu", "cuda", "xpu", "mps"),
         help="[default: an accelerator that all sides see, else cpu]",
     ),
     click.option(
-        "--mode",
-        type=click.Choice(["training", "inference"]),
-        default="training",
-        show_default=True,
+        "--mode", type=values.choices("training", "inference"), help="[default: training]"
+    ),
+    click.option(
+        "--dtype",
+        type=values.choices("float32", "float16", "bfloat16", "amp_fp16", "amp_bf16"),
+        help="[default: float32]",
     ),
     click.option(
         "--broadcast-buffers/--no-broadcast-buffers",
-        default=True,
+        default=None,
         help="DDP's setting.  [default: on]",
+    ),
+    click.option(
+        "--config",
+        type=click.Path(path_type=Path, readable=False),
+        help="[default: the nearest speedstats.toml, or pyproject.toml with [tool.speedstats]]",
     ),
     click.option(
         "--tolerance",
         type=values.PERCENT,
-        default="3%",
-        show_default=True,
-        help="Differences within this count as the same.",
+        help="Differences within this count as the same.  [default: 3%]",
     ),
     click.option(
         "--timeout",
@@ -127,6 +142,43 @@ case_options = _all_of(
 )
 
 run_options = _all_of(
+    click.option(
+        "--suite",
+        metavar="NAME",
+        help="One of yours, or quick, resnet50, oneflow-ci, nightly, e2e or optim. "
+        "Workloads and options that you give replace its axes.",
+    ),
+    click.option(
+        "--filter",
+        "filters",
+        metavar="TEXT",
+        multiple=True,
+        help="Only cases with AXIS=VALUE[,VALUE], or with this text in their id. May be repeated.",
+    ),
+    click.option("--dry-run", is_flag=True, help="List the cases. Install and run nothing."),
+    click.option(
+        "--scenario",
+        type=values.choices("performance", "accuracy"),
+        help="Time the step, or check its numbers.  [default: performance]",
+    ),
+    click.option("--memory", is_flag=True, help="Measure peak memory too, in fresh processes."),
+    click.option(
+        "--max-memory",
+        "max_memory_bytes",
+        type=values.SIZE,
+        help="A gate on the candidate's peak memory.",
+    ),
+    click.option(
+        "--memory-limit",
+        "memory_limit_bytes",
+        type=values.SIZE,
+        help="End a side that holds more host memory than this, as out of memory.",
+    ),
+    click.option(
+        "--find-batch-size",
+        is_flag=True,
+        help="Find the largest batch that fits, and time nothing.",
+    ),
     click.option("--max-time", type=values.DURATION, help="A gate on the candidate's step time."),
     click.option("--check", is_flag=True, help="Exit with 1 if the default gate fails."),
     click.option("--strict", is_flag=True, help="As --check, and an unsure gate fails too."),
@@ -143,6 +195,13 @@ run_options = _all_of(
         "--out",
         type=click.Path(path_type=Path, readable=False),
         help="Write the result JSON here, as results arrive.",
+    ),
+    click.option("--resume", is_flag=True, help="Go on from the result in --out, if there is one."),
+    click.option(
+        "--meta",
+        type=values.NOTE,
+        multiple=True,
+        help="A fact to record in the result. May be repeated.",
     ),
     format_option,
 )
@@ -165,9 +224,13 @@ def to_options(given: dict[str, Any], **sides: "SideOptions | None") -> "Options
     from speedstats.targets.spec import without_secrets
 
     max_time_s = given.pop("max_time", None)
+    axes = {axis: given.pop(axis, None) for axis in _AXES}
     made: dict[str, Any] = {
         **sides,
-        "batch_sizes": given.pop("batch_sizes") or (),
+        "axes": {
+            axis: v if isinstance(v, tuple) else (v,) for axis, v in axes.items() if v is not None
+        },
+        "meta": dict(given.pop("meta", ())),
         "max_time_ms": max_time_s and round(max_time_s * 1000, 9),
         "command": without_secrets(shlex.join(["speedstats", *sys.argv[1:]])),
     }

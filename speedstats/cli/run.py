@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from speedstats.cli import measuring
+from speedstats.cli.listing import list_cases
 
 
 @click.command()
@@ -12,7 +13,7 @@ from speedstats.cli import measuring
 @measuring.side_options(None)
 @measuring.case_options
 @measuring.run_options
-def run(format_name: str, **given: Any) -> None:
+def run(format_name: str, dry_run: bool, **given: Any) -> None:
     """Time one target, torch by default, with nothing to compare it to.
 
     \b
@@ -21,4 +22,4 @@ def run(format_name: str, **given: Any) -> None:
     """
     target = measuring.take_side("target", given)
     options = measuring.to_options(given, baseline=None, candidate=target)
-    measuring.measure_and_report(options, format_name)
+    (list_cases if dry_run else measuring.measure_and_report)(options, format_name)

@@ -11,6 +11,7 @@ from speedstats import units
 from speedstats.errors import InputError
 
 MAX_LIST_LENGTH = 1000
+MAX_NOTE_CHARACTERS = 2000
 
 
 class Parsed(click.ParamType):  # type: ignore[type-arg,unused-ignore]
@@ -18,6 +19,9 @@ class Parsed(click.ParamType):  # type: ignore[type-arg,unused-ignore]
 
     def __init__(self, name: str, parse: Callable[[str], Any]) -> None:
         self.name, self._parse = name, parse
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        return self.name if self.name.startswith("[") else self.name.upper()
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         try:
@@ -38,6 +42,16 @@ def counts(most: int) -> Parsed:
         return found
 
     return Parsed("n[,n...]", parse)
+
+
+def choices(*known: str) -> Parsed:
+    def parse(text: str) -> tuple[str, ...]:
+        found = tuple(dict.fromkeys(part.strip() for part in text.split(",")))
+        if unknown := [each for each in found if each not in known]:
+            raise InputError(f"{unknown[0]!r} is not one of {', '.join(map(repr, known))}.")
+        return found
+
+    return Parsed(f"[{'|'.join(known)}],...", parse)
 
 
 def _count(text: str, least: int, most: int) -> int:
@@ -65,8 +79,20 @@ def _assignment(text: str) -> tuple[str, str]:
     raise InputError(f"{text!r} sets no variable. Write NAME=VALUE, such as OMP_NUM_THREADS=1.")
 
 
+def _note(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if equals and re.fullmatch(r"[\w.-]{1,100}", key) and len(value) <= MAX_NOTE_CHARACTERS:
+        return key, value
+    raise InputError(
+        f"{text[:100]!r} will not do. Write KEY=VALUE, such as plugin_commit=1a2b3c, "
+        f"with a value of at most {MAX_NOTE_CHARACTERS} characters."
+    )
+
+
 DURATION = Parsed("duration", units.parse_duration_s)
 PERCENT = Parsed("percent", units.parse_percent)
-SHAPE = Parsed("shape", units.parse_shape)
+SHAPE = Parsed("shape", lambda text: "x".join(map(str, units.parse_shape(text))))
+SIZE = Parsed("size", units.parse_size_bytes)
+NOTE = Parsed("key=value", _note)
 SPEED = Parsed("ratio", _speed)
 ASSIGNMENT = Parsed("name=value", _assignment)

@@ -4,16 +4,9 @@ import math
 import statistics
 from dataclasses import replace
 
-from speedstats.judge import rules
-from speedstats.results.records import (
-    FAILED_STATUSES,
-    Case,
-    Failure,
-    Interval,
-    Measurement,
-    Result,
-    Verdict,
-)
+from speedstats.judge import memory, rules, statuses, untimed
+from speedstats.judge.statuses import sides as sides
+from speedstats.results.records import Case, Gate, Interval, Measurement, Result
 from speedstats.stats import intervals, means
 from speedstats.stats.intervals import Design
 
@@ -34,6 +27,8 @@ def design_of(result: Result, *, is_ratio: bool | None = None) -> Design:
 
 def judge_case(case: Case, result: Result) -> Case:
     """The case with its values, verdict and markers. `result` gives the settings and sides."""
+    if untimed.is_untimed(case):
+        return untimed.judge(case, result)
     design, time_design = design_of(result), design_of(result, is_ratio=False)
     found = _trial_means(case)
     logs = dict(zip(found, means.log_times([*found.values()]), strict=True))
@@ -48,7 +43,7 @@ def judge_case(case: Case, result: Result) -> Case:
 
     baseline = case.baseline and valued("baseline", case.baseline)
     case = replace(case, baseline=baseline, candidate=valued("candidate", case.candidate))
-    verdict, failure = _without_times(case, result)
+    verdict, failure = statuses.verdict(case, result)
     speed = None
     if verdict is None and (ratios := _differences(logs)):
         pooled = [means.pooled_ratio(*pool.values()) for pool in pools]
@@ -60,7 +55,8 @@ def judge_case(case: Case, result: Result) -> Case:
     bounds = _bounded(speed, design), _bounded(time_ms, time_design)
     if bounds[0]:
         verdict = rules.verdict(bounds[0], result.settings.tolerance)
-    gates = tuple(replace(gate, marker=rules.marker(gate, *bounds)) for gate in case.gates)
+    peak = memory.candidate_bytes(case)
+    gates = tuple(replace(gate, marker=rules.marker(gate, *bounds, peak)) for gate in case.gates)
     measured = speed or time_ms
     return replace(
         case,
@@ -75,7 +71,7 @@ def judge_case(case: Case, result: Result) -> Case:
 
 def is_unsure(case: Case) -> bool:
     """Whether a judged case was timed, and its verdict or a gate is still open."""
-    is_undecided = case.verdict == "unsure" or any(g.marker == "unsure" for g in case.gates)
+    is_undecided = case.verdict == "unsure" or any(g.marker == "unsure" for g in timed_gates(case))
     return is_undecided and _can_go_on(case) and bool(case.candidate.trials)
 
 
@@ -83,6 +79,8 @@ def needs_trial(case: Case, result: Result) -> bool:
     """The stopping rule, for a judged case."""
     if not _can_go_on(case):
         return False
+    if untimed.is_untimed(case):
+        return case.candidate.status == "missing"
     trials, design = len(case.candidate.trials), design_of(result)
     if design.fixed_trials:
         return trials < design.fixed_trials
@@ -93,7 +91,7 @@ def needs_trial(case: Case, result: Result) -> bool:
 
 def long_trials_owed(case: Case, result: Result) -> int:
     """Before it may stop, unless it fails or the user has fixed the steps."""
-    if case.marker == "fail" or result.settings.steps:
+    if any(gate.marker == "fail" for gate in timed_gates(case)) or result.settings.steps:
         return 0
     return max(LONG_TRIALS - sum(trial.is_long for trial in case.candidate.trials), 0)
 
@@ -109,9 +107,9 @@ def _can_go_on(case: Case) -> bool:
     return case.verdict != "mismatch" and not any(side.fault for side in sides(case).values())
 
 
-def sides(case: Case) -> dict[str, Measurement]:
-    found = {"baseline": case.baseline, "candidate": case.candidate}
-    return {role: side for role, side in found.items() if side}
+def timed_gates(case: Case) -> list[Gate]:
+    """Those that more trials can settle."""
+    return [gate for gate in case.gates if gate.kind != "max_memory"]
 
 
 def sampled_s(case: Case) -> list[float]:
@@ -181,33 +179,3 @@ def time_of(side: Measurement) -> Interval | None:
     if side.value is None:
         return None
     return Interval(estimate=side.value, low=side.low, high=side.high)
-
-
-def _without_times(case: Case, result: Result) -> tuple[Verdict | None, Failure | None]:
-    """The verdict, where statuses or the work decide it."""
-    baseline, candidate = case.baseline, case.candidate
-    baseline_failed = baseline is not None and baseline.status in FAILED_STATUSES
-    if candidate.status in FAILED_STATUSES:
-        return "failed", "both" if baseline_failed else "new"
-    if baseline_failed and candidate.status == "ok":
-        return "failed", "fixed"
-    if case.same_work == "differs" and case.same_work_policy == "require":
-        return "mismatch", None
-    if candidate.status == "unsupported" and baseline and baseline.status == "ok":
-        return ("failed", "new") if _are_builds_of_one(result) else ("skipped", None)
-    if _lacks_case(candidate):
-        return "removed", None
-    if baseline and _lacks_case(baseline):
-        return "added", None
-    if any(side.status in ("unsupported", "skipped") for side in sides(case).values()):
-        return "skipped", None
-    return None, None
-
-
-def _lacks_case(side: Measurement) -> bool:
-    return side.status == "missing" and side.fault is not None
-
-
-def _are_builds_of_one(result: Result) -> bool:
-    a, b = result.baseline, result.candidate
-    return bool(a and b and (a.framework, a.execution) == (b.framework, b.execution))

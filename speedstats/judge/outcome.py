@@ -7,17 +7,21 @@ from speedstats.results.records import Case, Outcome
 EXIT_STATUSES: dict[Outcome, int] = {"pass": 0, "fail": 1, "error": 3}
 
 
-def outcome(cases: Sequence[Case], *, complete: bool, strict: bool) -> Outcome:
-    usable = [case for case in cases if _is_usable(case)]
+def outcome(cases: Sequence[Case], *, complete: bool, strict: bool, forgive: int = 0) -> Outcome:
     is_broken = any(case.failure == "new" or case.verdict == "mismatch" for case in cases)
-    if is_broken or not complete or not usable:
+    if is_broken or not complete or not any(map(_is_usable, cases)):
         return "error"
+    return "fail" if missed_gates(cases, strict=strict) > forgive else "pass"
+
+
+def missed_gates(cases: Sequence[Case], *, strict: bool) -> int:
+    missed = ("fail", "unsure") if strict else ("fail",)
     # A case with no value, such as a skipped one, has nothing for a gate to be unsure about.
-    markers = {gate.marker for case in usable for gate in case.gates if gate.enforced}
-    return "fail" if "fail" in markers or (strict and "unsure" in markers) else "pass"
+    gates = [gate for case in cases if _is_usable(case) for gate in case.gates]
+    return sum(gate.enforced and gate.marker in missed for gate in gates)
 
 
 def _is_usable(case: Case) -> bool:
     if case.baseline is None:
         return case.candidate.value is not None
-    return case.relative_speed is not None
+    return case.relative_speed is not None or case.verdict == "same"

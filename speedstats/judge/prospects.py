@@ -22,7 +22,8 @@ def trials_to_settle(case: Case, result: Result) -> int | None:
         speed = _projected(speeds, total, design)
         time_ms = _projected(times, total, replace(design, is_ratio=False))
         is_unsure = speed and rules.verdict(speed, result.settings.tolerance) == "unsure"
-        if not is_unsure and all(rules.marker(g, speed, time_ms) != "unsure" for g in case.gates):
+        markers = [rules.marker(gate, speed, time_ms) for gate in cases.timed_gates(case)]
+        if not is_unsure and "unsure" not in markers:
             return total - len(times)
         total += 1 + total // 20
     return None

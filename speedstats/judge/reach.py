@@ -60,4 +60,4 @@ def _estimate(case: Case) -> float | None:
 def _markers_at(case: Case, speed: float | None, time_ms: float | None) -> list[str]:
     """If those values were exact."""
     exact = [Interval(estimate=v, low=v, high=v) if v else None for v in (speed, time_ms)]
-    return [rules.marker(gate, *exact) for gate in case.gates]
+    return [rules.marker(gate, *exact) for gate in cases.timed_gates(case)]

@@ -18,9 +18,11 @@ def verdict(speed: Interval, tolerance: float) -> Verdict:
     return "same" if least <= speed.low and speed.high <= most else "unsure"
 
 
-def marker(gate: Gate, speed: Interval | None, time_ms: Interval | None) -> Marker:
-    """`time_ms` is the candidate's."""
-    measured = time_ms if gate.kind == "max_time" else speed
+def marker(
+    gate: Gate, speed: Interval | None, time_ms: Interval | None, peak_bytes: Interval | None = None
+) -> Marker:
+    """`time_ms` and `peak_bytes` are the candidate's."""
+    measured = {"max_time": time_ms, "max_memory": peak_bytes}.get(gate.kind, speed)
     if measured is None or measured.low is None or measured.high is None:
         return "unsure"
     match gate.kind:
@@ -29,7 +31,7 @@ def marker(gate: Gate, speed: Interval | None, time_ms: Interval | None) -> Mark
             passes = measured.low >= 1 / (1 + gate.limit)
         case "min_speed":
             fails, passes = measured.high < gate.limit, measured.low >= gate.limit
-        case "max_time":
+        case "max_time" | "max_memory":
             fails, passes = measured.low > gate.limit, measured.high <= gate.limit
     return "fail" if fails else "pass" if passes else "unsure"
 

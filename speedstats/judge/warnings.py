@@ -17,7 +17,7 @@ _CORES_RATIO = 1.4
 
 def warnings_for(case: Case, result: Result) -> tuple[Notice, ...]:
     timed = {role: side for role, side in cases.sides(case).items() if side.value is not None}
-    if not timed:
+    if not any(side.trials for side in timed.values()):
         return ()
     return tuple(notice for check in _CHECKS for notice in check(case, timed, result))
 
@@ -115,7 +115,9 @@ def _cores_used(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
 def _short_trials(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
     trials = next(iter(sides.values())).trials
     steps = max(len(trial.samples) * trial.steps_per_sample for trial in trials)
-    is_owed = case.marker != "unsure" and cases.long_trials_owed(case, result)
+    is_owed = not any(
+        gate.marker == "unsure" for gate in cases.timed_gates(case)
+    ) and cases.long_trials_owed(case, result)
     if is_owed or (steps < effort.PERIOD and result.settings.steps is None):
         yield Notice(
             code="short_trials",

@@ -1,15 +1,17 @@
 """The sides' running processes, and which of them are still in the current case."""
 
+import contextlib
 import random
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
-from speedstats.measure import launch
 from speedstats.measure.faults import SideFault
 from speedstats.measure.launch import Setup
 from speedstats.measure.team import Team
 from speedstats.plan.workloads import Workload
+from speedstats.targets.target import Target
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +26,18 @@ class Group:
     @staticmethod
     def of(workload: Workload, world_size: int) -> "Group":
         return Group(source=workload.source, is_file=workload.is_file, world_size=world_size)
+
+    def location(self, target: Target) -> dict[str, str | None]:
+        """Where that side finds the source, and its neighbours."""
+        if not self.is_file:
+            return {"source": self.source, "folder": None}
+        path = Path(self.source)
+        if path.is_dir():
+            return {"source": self.source, "folder": self.source}
+        if not target.checkout:
+            return {"source": self.source, "folder": str(path.parent)}
+        own = target.checkout.counterpart(path)
+        return {"source": str(target.checkout.source_of(path)), "folder": str(own.parent)}
 
 
 class Bench:
@@ -52,13 +66,15 @@ class Bench:
                 return False
         self.clear()
         self._group = group
-        started = {role: self._start(role, group) for role in self._shuffled(self.setups)}
+        started = {
+            role: Team(self.setups[role], group.world_size, self._timeout_s)
+            for role in self.shuffled(self.setups)
+        }
         self.teams = {role: started[role] for role in self.setups}
         self.together(
             "load",
             lambda role: {
-                "source": group.source,
-                "is_file": group.is_file,
+                **group.location(self.setups[role].target),
                 "framework": self.setups[role].target.framework,
                 "preload": (role, group.source) in self.preloaded,
             },
@@ -69,7 +85,7 @@ class Bench:
         self, op: str, args: Callable[[str], Mapping[str, Any]] = lambda role: {}
     ) -> dict[str, list[Any]]:
         """Untimed work, on all sides at once. The answers of those that had no fault."""
-        for role in self._shuffled(self.teams):
+        for role in self.shuffled(self.teams):
             self.teams[role].send(op, **args(role))
         answers = {role: self._guarded(role, team.receive) for role, team in [*self.teams.items()]}
         return {role: answer for role, answer in answers.items() if answer is not None}
@@ -84,12 +100,19 @@ class Bench:
             team.end()
         self.teams, self.faults, self._group, self.cases_served = {}, {}, None, 0
 
-    def _start(self, role: str, group: Group) -> Team:
-        setup = self.setups[role]
-        envs = launch.rank_environments(setup, group.world_size)
-        return Team(setup.target.python, envs, self._timeout_s)
+    @contextlib.contextmanager
+    def aside(self, roles: Iterable[str], **changes: Any) -> Iterator["Bench"]:
+        """Another bench, for those sides alone, with those changes to their setups."""
+        self.clear()
+        setups = {role: replace(self.setups[role], **changes) for role in roles}
+        other = Bench(setups, self._timeout_s, self.rng)
+        other.preloaded = self.preloaded
+        try:
+            yield other
+        finally:
+            other.clear()
 
-    def _shuffled(self, by_role: Mapping[str, object]) -> list[str]:
+    def shuffled(self, by_role: Mapping[str, object]) -> list[str]:
         """Whichever goes first gets the machine's free pages first, so neither always does."""
         return self.rng.sample([*by_role], len(by_role))
 

@@ -1,42 +1,67 @@
 """A side's failure, and what kind it is."""
 
+import contextlib
 import re
 import signal
+from pathlib import Path
 
 from speedstats.results.records import Fault, Status
+from speedstats.results.signatures import signature
 
 # Only an exception's own first line, or a dying process's last words, are searched: the same
 # phrases turn up in advice, and in warnings of runs that die of something else.
 _OUT_OF_MEMORY = re.compile(
-    r"^\w*MemoryError|(CUDA|HIP|XPU|MPS backend)( error:)? out of memory|hipErrorOutOfMemory"
+    r"(CUDA|HIP|XPU|MPS backend)( error:)? out of memory|hipErrorOutOfMemory"
     r"|(PI|UR_RESULT)_ERROR_OUT_OF_(RESOURCES|DEVICE_MEMORY)|RESOURCE_EXHAUSTED"
     r"|can't allocate memory|DefaultCPUAllocator: not enough memory|allocate failed"
-    r"|CU(BLAS|DNN)_STATUS_ALLOC_FAILED|std::bad_alloc"
+    r"|CU(BLAS|DNN)_STATUS_ALLOC_FAILED|std::bad_alloc|Cannot allocate memory"
+    r"|DataLoader worker \(pid \d+\) is killed by signal: Bus error"
 )
+_MEMORY_ERROR = re.compile(r"^\w*MemoryError")
 _FATAL_LINE = re.compile(r"^F\d{4,8} .*|^\s*what\(\):.*|Check failed.*", re.MULTILINE)
 
 
 class SideFault(Exception):
     """One side cannot go on with the case."""
 
-    def __init__(self, status: Status, message: str, log: str = "") -> None:
+    def __init__(self, status: Status, message: str, log: str = "", cause: str = "") -> None:
+        """`cause` gives the signature, where the message would tell like failures apart."""
         super().__init__(message)
         self.status = status
-        self.fault = Fault(message=message, log=log)
+        self.fault = Fault(message=message, signature=signature(cause or message), log=log)
 
 
 def from_exception(message: str, prefix: str, log: str) -> SideFault:
-    is_oom = _OUT_OF_MEMORY.search(message.partition("\n")[0])
-    return SideFault("oom" if is_oom else "error", prefix + message, log)
+    first = message.partition("\n")[0]
+    if wording := _OUT_OF_MEMORY.search(first) or _MEMORY_ERROR.search(first):
+        return SideFault("oom", prefix + message, log, wording[0])
+    return SideFault("error", prefix + message, log)
 
 
-def from_exit(code: int | None, who: str, log: str) -> SideFault:
+def from_exit(code: int | None, who: str, log: str, *, kernel_killed: bool = False) -> SideFault:
+    """`kernel_killed`: the kernel has ended some process for its memory since this one started."""
     if code is None:
         return SideFault("crashed", f"{who} closed its connection to speedstats.", log)
     if code >= 0:
-        return SideFault("crashed", f"{who} exited with status {code}.", log)
+        message = f"{who} exited with status {code} before it gave a result."
+        return SideFault("crashed", message, log)
     name = next((each.name for each in signal.Signals if each == -code), f"signal {-code}")
-    if name == "SIGABRT" and any(map(_OUT_OF_MEMORY.search, _FATAL_LINE.findall(log))):
-        return SideFault("oom", f"{who} aborted when an allocation failed.", log)
+    wordings = filter(None, map(_OUT_OF_MEMORY.search, _FATAL_LINE.findall(log)))
+    if name == "SIGABRT" and (wording := next(wordings, None)):
+        return SideFault("oom", f"{who} aborted when an allocation failed.", log, wording[0])
+    if name == "SIGKILL" and kernel_killed:
+        return SideFault("oom", f"{who} was killed by the kernel when memory ran out.", log)
     hint = " The kernel sends that when memory runs out." if name == "SIGKILL" else ""
     return SideFault("crashed", f"{who} died of {name}.{hint}", log)
+
+
+def may_lack_memory(fault: SideFault) -> bool:
+    return fault.status == "oom" or (fault.status == "crashed" and "SIGKILL" in str(fault))
+
+
+def kernel_kills() -> int:
+    """How many processes the kernel has ended for their memory. 0 where it does not tell."""
+    with contextlib.suppress(OSError):
+        if count := re.search(r"^oom_kill (\d+)$", Path("/proc/vmstat").read_text(), re.MULTILINE):
+            return int(count[1])
+    return 0

@@ -4,7 +4,8 @@ import platform
 import socket
 import sys
 import uuid
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from speedstats.measure import machine
@@ -30,6 +31,9 @@ class Setup:
     execution: Execution
     allocator: Allocator
     injected_slowdown: float
+    memory_limit_bytes: int | None = None
+    env: Mapping[str, str] = field(default_factory=dict)
+    """Variables for a pass with needs of its own. The user's win."""
     folder: Path
     """This side's own, for the length of the run."""
 
@@ -45,6 +49,7 @@ def rank_environments(setup: Setup, world_size: int) -> list[dict[str, str]]:
     overridable = {
         "OMP_NUM_THREADS": str(max(machine.usable_cores() // world_size, 1)),
         **(STEADY_ALLOCATOR if setup.allocator == "steady" else {}),
+        **setup.env,
     }
     ours = {
         "MASTER_ADDR": _LOOPBACK,

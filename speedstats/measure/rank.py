@@ -7,11 +7,11 @@ import socket
 import subprocess
 import threading
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from speedstats.paths import PACKAGE
 from speedstats.processes import children
+from speedstats.targets.target import Target
 
 PROTOCOL = 1
 LOG_BYTES = 16 * 1024
@@ -21,11 +21,16 @@ _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
 class Rank:
-    def __init__(self, python: Path, env: Mapping[str, str]) -> None:
+    def __init__(self, target: Target, env: Mapping[str, str]) -> None:
         self.socket, theirs = socket.socketpair()
         with theirs:
-            command = [str(python), str(PACKAGE / "worker" / "boot.py"), str(theirs.fileno())]
-            self.process = children.start(command, env=env, pass_fds=[theirs.fileno()])
+            command = [
+                str(target.python),
+                str(PACKAGE / "worker" / "boot.py"),
+                str(theirs.fileno()),
+            ]
+            cwd = target.checkout.working_folder() if target.checkout else None
+            self.process = children.start(command, env=env, cwd=cwd, pass_fds=[theirs.fileno()])
         self._received = bytearray()
         self._log = b""
         self._reader = threading.Thread(target=self._keep_log, daemon=True)

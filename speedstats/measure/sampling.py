@@ -38,7 +38,7 @@ def sample_case(bench: Bench, pace: Pace) -> Mapping[str, Trial]:
     shift = bench.rng.getrandbits(30)
     bench.together("reseed", lambda role: {"shift": shift})
     meter.round(1)
-    if bench.setups["candidate"].allocator == "steady":
+    if all(s.allocator == "steady" and not s.memory_limit_bytes for s in bench.setups.values()):
         bench.together("touch_heap")
     block = _warm_up(meter, pace)
     if not meter.live:

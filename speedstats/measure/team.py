@@ -5,13 +5,13 @@ import os
 import select
 import signal
 import time
-from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from speedstats.errors import InputError
-from speedstats.measure import faults
+from speedstats.measure import faults, launch
 from speedstats.measure.faults import SideFault
+from speedstats.measure.launch import Setup
+from speedstats.measure.memory_cap import MemoryCap
 from speedstats.measure.rank import Rank
 from speedstats.processes import children
 from speedstats.units import duration_text
@@ -24,8 +24,11 @@ class Team:
     """Between requests it is stopped, so that no thread or child of it runs during the other
     side's steps. After a fault it is ended."""
 
-    def __init__(self, python: Path, envs: Sequence[Mapping[str, str]], timeout_s: float) -> None:
-        self.ranks = [Rank(python, env) for env in envs]
+    def __init__(self, setup: Setup, world_size: int, timeout_s: float) -> None:
+        envs = launch.rank_environments(setup, world_size)
+        self._kernel_kills = faults.kernel_kills()
+        self.ranks = [Rank(setup.target, env) for env in envs]
+        self._cap = MemoryCap([rank.process for rank in self.ranks], setup.memory_limit_bytes)
         self.is_ended = False
         self._timeout_s = timeout_s
         self._deadline = 0.0
@@ -51,6 +54,8 @@ class Team:
             if not readable:
                 self._check_on(waiting)
         self._signal(signal.SIGSTOP)
+        if self._cap.check():
+            raise self._death(self.ranks[0])
         return [values[rank] for rank in self.ranks]
 
     def end(self) -> list[str]:
@@ -58,6 +63,7 @@ class Team:
         if self.is_ended:
             return [""] * len(self.ranks)
         self.is_ended = True
+        self._cap.stop()
         self._signal(signal.SIGKILL)
         return [rank.end() for rank in self.ranks]
 
@@ -90,7 +96,11 @@ class Team:
 
     def _death(self, rank: Rank) -> SideFault:
         code = rank.exit_code(_GRACE_S)
-        return faults.from_exit(code, self._name(rank), self.end()[self.ranks.index(rank)])
+        log = self.end()[self.ranks.index(rank)]
+        if self._cap.is_passed:
+            return SideFault("oom", self._cap.message, log, "went over --memory-limit")
+        kernel_killed = faults.kernel_kills() > self._kernel_kills
+        return faults.from_exit(code, self._name(rank), log, kernel_killed=kernel_killed)
 
     def _timeout(self, waiting: list[Rank]) -> SideFault:
         for rank in waiting:

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from speedstats.measure import same_work
+from speedstats.measure import accuracy, same_work
 from speedstats.measure.bench import Bench, Group
 from speedstats.measure.faults import SideFault
 from speedstats.measure.same_work import Finding
 from speedstats.measure.sampling import Pace, sample_case
 from speedstats.plan.cases import PlannedCase
-from speedstats.results.records import SameWorkPolicy, Trial
+from speedstats.results.records import Notice, SameWorkPolicy, Trial
 
 _PLAIN_CALLABLE = Finding("unchecked", ("a plain callable is timed as it is.",))
 
@@ -20,6 +20,9 @@ _PLAIN_CALLABLE = Finding("unchecked", ("a plain callable is timed as it is.",))
 @dataclass(kw_only=True)
 class Attempt:
     trials: Mapping[str, Trial] = field(default_factory=dict)
+    values: Mapping[str, float] = field(default_factory=dict)
+    """Of a case that is not timed."""
+    notices: tuple[Notice, ...] = ()
     faults: Mapping[str, SideFault] = field(default_factory=dict)
     finding: Finding | None = None
     shape: list[int] | None = None
@@ -37,15 +40,7 @@ def run_trial(
 ) -> Attempt:
     """`policy` is None once the work has been checked. The bench must be in use for the case."""
     attempt = Attempt()
-    built = bench.together(
-        "build",
-        lambda role: {
-            "name": case.workload.name,
-            "case": dict(case.given),
-            "execution": bench.setups[role].execution,
-        },
-    )
-    bench.cases_served += 1
+    built = build(bench, case)
     attempt.shape = next((ranks[0]["shape"] for ranks in built.values()), None)
     are_models = [ranks[0]["is_model"] for ranks in built.values()]
     if are_models == [True, True]:
@@ -56,7 +51,10 @@ def run_trial(
             attempt.check_s = time.monotonic() - started
     elif len(are_models) == 2 and policy in ("require", "warn"):
         attempt.finding = _PLAIN_CALLABLE
-    if not (attempt.finding and attempt.finding.state == "differs" and policy == "require"):
+    inaccurate: Mapping[str, SideFault] = {}
+    if case.scenario == "accuracy":
+        attempt.values, inaccurate, attempt.notices = accuracy.check(bench, case)
+    elif not (attempt.finding and attempt.finding.state == "differs" and policy == "require"):
         first_step_s = attempt.finding.first_step_s if attempt.finding else {}
         attempt.trials = {
             role: replace(
@@ -66,8 +64,20 @@ def run_trial(
             )
             for role, trial in sample_case(bench, pace).items()
         }
-    attempt.faults = dict(bench.faults)
+    attempt.faults = {**inaccurate, **bench.faults}
     return attempt
+
+
+def build(bench: Bench, case: PlannedCase) -> dict[str, list[Any]]:
+    bench.cases_served += 1
+    return bench.together(
+        "build",
+        lambda role: {
+            "name": case.workload.name,
+            "case": dict(case.given),
+            "execution": case.params.get("execution", bench.setups[role].execution),
+        },
+    )
 
 
 def group_of(case: PlannedCase) -> Group:

@@ -1,23 +1,28 @@
-"""From options and workloads to cases with their gates."""
+"""From a job's points to its cases."""
 
-import itertools
-from collections.abc import Iterator, Mapping
+import fnmatch
+import functools
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from speedstats.errors import InputError
-from speedstats.plan.options import Device, Options
+from speedstats.plan import axes
+from speedstats.plan.axes import DEFAULTS, Point
+from speedstats.plan.job import Job
+from speedstats.plan.options import Device
 from speedstats.plan.workloads import Workload
-from speedstats.results.records import Gate, ParamValue
+from speedstats.results.records import ParamValue
+from speedstats.units import parse_shape
 
 Form = Literal["case", "module", "bundle", "callable"]
 """`case`: the function takes the case. Otherwise what it returns; a bundle has its own inputs."""
 
-DEFAULT_BATCH_SIZES = (16, 8, 4, 2, 1)
 CPU_IMAGE_SIZE, ACCELERATOR_IMAGE_SIZE = 64, 224
-_DEFAULTS = {"mode": "training", "dtype": "float32", "world_size": 1, "broadcast_buffers": True}
-_RESNET_STRIDE = 32
-_MOST_RANKS_PER_CORE = 8
+TOKENS = 128
+_OF_THE_INPUT = {"batch_size", "input_shape", "image_size"}
+_NO_PARAMS = {*DEFAULTS, *_OF_THE_INPUT, "workload", "device"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,104 +33,111 @@ class PlannedCase:
     given: Mapping[str, Any]
     """As the workload gets them."""
 
-    @property
+    @functools.cached_property
     def id(self) -> str:
-        chosen = [(k, v) for k, v in sorted(self.params.items()) if _DEFAULTS.get(k) != v]
-        return " ".join([self.workload.label, *(f"{k}={_text(v)}" for k, v in chosen)])
+        chosen = [(k, v) for k, v in sorted(self.params.items()) if DEFAULTS.get(k) != v]
+        return " ".join([self.workload.label, *(f"{k}={axes.text(v)}" for k, v in chosen)])
+
+    @functools.cached_property
+    def point(self) -> Point:
+        """As selectors see it."""
+        shape = self.given["input_shape"] if "input_shape" in self.params else None
+        size = {"image_size": shape[-1]} if shape and len(shape) == 4 else {}
+        return {**DEFAULTS, **size, **self.params, "workload": self.workload.label}
 
     @property
     def world_size(self) -> int:
         return int(self.given["world_size"])
 
+    @property
+    def scenario(self) -> str:
+        return str(self.given["scenario"])
+
     def with_shape(self, shape: list[int] | None) -> "PlannedCase":
         """With the shape of the input that the workload really made."""
-        if not shape:
+        if not shape or "optimizer" in self.params or self.scenario == "largest_batch":
             return self
-        return replace(self, params={**self.params, "input_shape": _shape_text(shape)})
+        return replace(self, params={**self.params, "input_shape": shape_text(shape)})
+
+    def with_batch_size(self, size: int) -> "PlannedCase":
+        shape = self.given["input_shape"] and (size, *self.given["input_shape"][1:])
+        return replace(self, given={**self.given, "batch_size": size, "input_shape": shape})
 
 
-def check_options(options: Options, workloads: list[Workload], cores: int) -> None:
-    """What can be refused before any target is ready."""
-    if options.input_shape and options.image_size:
-        raise InputError("--input-shape and --image-size both set the image's size. Give one.")
-    if options.min_speed and options.baseline is None:
-        raise InputError("--min-speed needs two sides. Use compare, or --max-time.")
-    if max(options.world_sizes) > (most := _MOST_RANKS_PER_CORE * cores):
-        raise InputError(
-            "Every rank is a process on this machine, and too many would exhaust it. "
-            f"Use a --world-size of at most {most}, which is {_MOST_RANKS_PER_CORE} for each core."
+def plan_cases(job: Job, forms: Mapping[str, Form], device: Device) -> list[PlannedCase]:
+    """`forms` is by label, and a workload without one is left out. `device` is the default."""
+    found: dict[str, PlannedCase] = {}
+    for point, is_included in job.points():
+        if (label := str(point["workload"])) not in forms:
+            continue
+        if job.options.find_batch_size:
+            point = {**point, "scenario": "largest_batch"}
+        case = _case(job.workloads[label], forms[label], {"device": device, **point})
+        is_left_out = not is_included and any(
+            axes.matches(s, case.point) for s in job.suite.exclude
         )
-    if options.device == "mps" and max(options.world_sizes) > 1:
-        raise InputError("mps is a single device. Use --world-size 1, or --device cpu.")
-    if any(workload.is_built_in for workload in workloads):
-        for shape in _shapes(options, "cpu"):
-            _check_image(shape, options)
+        if not is_left_out and all(_passes(case, each) for each in job.options.filters):
+            found.setdefault(case.id, case)
+    return list(found.values())
 
 
-def plan_cases(
-    workload: Workload, form: Form, options: Options, device: Device
-) -> Iterator[PlannedCase]:
-    shapes = _shapes(options, device)
-    is_swept = form in ("case", "module")
-    for world_size, shape in itertools.product(
-        options.world_sizes, shapes[: None if is_swept else 1]
-    ):
-        given = {
-            "batch_size": shape[0],
-            "input_shape": shape,
-            "device": device,
-            "mode": options.mode,
-            "dtype": "float32",
-            "world_size": world_size,
-            "broadcast_buffers": options.broadcast_buffers,
-        }
-        params: dict[str, Any] = {"device": device, "world_size": world_size}
-        if form != "callable":
-            params["mode"] = options.mode
-            if world_size > 1 and options.mode == "training":
-                params["broadcast_buffers"] = options.broadcast_buffers
-        if is_swept:
-            params |= {"batch_size": shape[0], "input_shape": _shape_text(shape)}
-        if workload.is_built_in:
-            params["dtype"] = "float32"
-        yield PlannedCase(workload=workload, params=params, given=given)
-
-
-def gates_for(options: Options) -> tuple[Gate, ...]:
-    gates = []
-    if options.min_speed:
-        gates.append(Gate(kind="min_speed", limit=options.min_speed, enforced=True))
-    elif options.baseline:
-        enforced = options.check or options.strict
-        gates.append(Gate(kind="not_slower", limit=options.tolerance, enforced=enforced))
-    if options.max_time_ms:
-        gates.append(Gate(kind="max_time", limit=options.max_time_ms, enforced=True))
-    return tuple(gates)
-
-
-def _shapes(options: Options, device: Device) -> list[tuple[int, ...]]:
-    if shape := options.input_shape:
-        return [(batch, *shape[1:]) for batch in options.batch_sizes or shape[:1]]
-    size = options.image_size or (CPU_IMAGE_SIZE if device == "cpu" else ACCELERATOR_IMAGE_SIZE)
-    return [(batch, 3, size, size) for batch in options.batch_sizes or DEFAULT_BATCH_SIZES]
-
-
-def _check_image(shape: tuple[int, ...], options: Options) -> None:
-    if len(shape) != 4 or shape[1] != 3:
-        raise InputError(
-            f"resnet50 cannot take the shape {_shape_text(shape)}. "
-            "Give BATCHx3xHEIGHTxWIDTH, such as 16x3x224x224."
+def require_some(cases: list[PlannedCase], job: Job) -> None:
+    if not cases:
+        cause = (
+            "--filter matches no case" if job.options.filters else "The suite excludes every case"
         )
-    if options.mode == "training" and shape[0] == 1 and max(shape[2:]) <= _RESNET_STRIDE:
-        raise InputError(
-            f"resnet50 cannot train on {_shape_text(shape)}: its last batch normalisation would "
-            f"see a single value. Use an image above {_RESNET_STRIDE}, or a --batch-size above 1."
-        )
+        raise InputError(f"{cause}. --dry-run without a filter lists them.")
 
 
-def _shape_text(shape: tuple[int, ...] | list[int]) -> str:
+def shape_text(shape: tuple[int, ...] | list[int]) -> str:
     return "x".join(map(str, shape))
 
 
-def _text(value: ParamValue) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
+def _case(workload: Workload, form: Form, point: Point) -> PlannedCase:
+    shape = _shape(workload, point)
+    batch_size = shape[0] if shape else point["batch_size"]
+    given: dict[str, Any] = {**DEFAULTS, **point, "batch_size": batch_size, "input_shape": shape}
+    del given["workload"]
+    shown = ["device", "world_size"]
+    shown += [axis for axis in ("execution", "scenario") if given[axis] != DEFAULTS[axis]]
+    if form != "callable" and workload.kind != "loader":
+        shown.append("mode")
+        if workload.is_built_in or given["dtype"] != "float32":
+            shown.append("dtype")
+        if given["world_size"] > 1 and given["mode"] == "training":
+            shown.append("broadcast_buffers")
+    if "optimizer" in point:
+        shown += ["optimizer", "variant"]
+    if form == "case":
+        shown += [axis for axis in point if axis not in _NO_PARAMS]
+    params = {axis: given[axis] for axis in shown}
+    if form in ("case", "module") and "optimizer" not in point:
+        if given["scenario"] != "largest_batch":
+            params["batch_size"] = batch_size
+        if shape:
+            params["input_shape"] = shape_text(shape if "batch_size" in params else shape[1:])
+    return PlannedCase(workload=workload, params=params, given=given)
+
+
+def _shape(workload: Workload, point: Point) -> tuple[int, ...] | None:
+    """None for a zoo's model, which has one of its own."""
+    if "input_shape" in point:
+        first, *rest = _parse_shape(str(point["input_shape"]))
+        return (int(point.get("batch_size", first)), *rest)
+    if workload.kind == "text":
+        return (int(point["batch_size"]), TOKENS)
+    if workload.kind == "zoo" and "image_size" not in point:
+        return None
+    usual = CPU_IMAGE_SIZE if point["device"] == "cpu" else ACCELERATOR_IMAGE_SIZE
+    size = int(point.get("image_size", usual))
+    return (int(point["batch_size"]), 3, size, size)
+
+
+def _passes(case: PlannedCase, text: str) -> bool:
+    """`AXIS=VALUE[,VALUE]` asks for those values. Anything else is a part of the id."""
+    if asked := re.fullmatch(r"(\w+)=(\S+)", text):
+        return axes.matches({asked[1]: tuple(asked[2].split(","))}, case.point)
+    return fnmatch.fnmatchcase(case.id, f"*{text}*")
+
+
+_parse_shape = functools.lru_cache(maxsize=1024)(parse_shape)

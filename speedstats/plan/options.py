@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from speedstats.plan.axes import Matrix
 from speedstats.results.records import Allocator, Execution, SameWorkPolicy
 
 Device = Literal["cpu", "cuda", "xpu", "mps"]
-Mode = Literal["training", "inference"]
 
 DEFAULT_BUDGET_S = 600.0
+DEFAULT_TOLERANCE = 0.03
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +20,8 @@ class SideOptions:
     env: Mapping[str, str] = field(default_factory=dict)
     execution: Execution | None = None
     framework: str | None = None
+    packages: tuple[str, ...] = ()
+    index_url: str | None = None
     injected_slowdown: float = 0
     """For a calibration: this side spins for that share of each sample's time."""
 
@@ -31,23 +34,22 @@ class Options:
     candidate: SideOptions = SideOptions()
     install: bool = True
 
-    world_sizes: tuple[int, ...] = (1,)
-    batch_sizes: tuple[int, ...] = ()
-    image_size: int | None = None
-    input_shape: tuple[int, ...] | None = None
-    device: Device | None = None
-    mode: Mode = "training"
-    broadcast_buffers: bool = True
+    config: Path | None = None
+    """None to look for one."""
+    suite: str | None = None
+    axes: Matrix = field(default_factory=dict)
+    """They replace the suite's."""
+    filters: tuple[str, ...] = ()
 
     same_work: SameWorkPolicy | None = None
-    tolerance: float = 0.03
+    tolerance: float | None = None
     min_speed: float | None = None
     max_time_ms: float | None = None
+    max_memory_bytes: int | None = None
     check: bool = False
     strict: bool = False
 
     budget_s: float | None = None
-    """None for the default, which is no limit when the trials are counted out."""
     timeout_s: float = 300.0
     trials: int | None = None
     steps: int | None = None
@@ -55,10 +57,14 @@ class Options:
     allocator: Allocator = "steady"
     seed: int | None = None
 
+    memory: bool = False
+    memory_limit_bytes: int | None = None
+    find_batch_size: bool = False
+    profile: bool = False
+    traces: Path = Path("speedstats-traces")
+
     out: Path | None = None
+    resume: bool = False
+    meta: Mapping[str, str] = field(default_factory=dict)
     command: str = ""
     """A shell command that repeats the run."""
-
-    @property
-    def effective_budget_s(self) -> float | None:
-        return self.budget_s or (None if self.trials else DEFAULT_BUDGET_S)

@@ -3,20 +3,43 @@
 from dataclasses import replace
 
 from speedstats.errors import InputError
+from speedstats.plan.config import Config
 from speedstats.plan.options import Options, SideOptions
 from speedstats.results.records import Execution
 
 _FRAMEWORK_OF: dict[Execution, str] = {"compile": "torch", "graph": "oneflow"}
 
 
-def resolve_sides(options: Options) -> dict[str, SideOptions]:
+def resolve_sides(options: Options, config: Config) -> dict[str, SideOptions]:
     """By role, baseline first, each with a target."""
-    baseline, candidate = options.baseline, options.candidate
+    return {role: _looked_up(side, config) for role, side in _chosen(options, config).items()}
+
+
+def _chosen(options: Options, config: Config) -> dict[str, SideOptions]:
+    baseline, candidate = options.baseline, _defaulted(options.candidate, config.candidate)
     if baseline is None:
         return {"candidate": replace(candidate, target=_named(candidate) or "torch")}
+    baseline = _defaulted(baseline, config.baseline)
     if baseline == candidate == SideOptions():
         return {"baseline": SideOptions(target="torch"), "candidate": SideOptions(target="oneflow")}
     return {"baseline": _filled(baseline, candidate), "candidate": _filled(candidate, baseline)}
+
+
+def _defaulted(side: SideOptions, default: str | None) -> SideOptions:
+    return replace(side, target=default) if side.target is None else side
+
+
+def _looked_up(side: SideOptions, config: Config) -> SideOptions:
+    """A name from the configuration, under the options given for that side."""
+    if not (named := config.targets.get(side.target or "")):
+        return side
+    return replace(
+        named,
+        env={**named.env, **side.env},
+        execution=side.execution or named.execution,
+        framework=side.framework or named.framework,
+        injected_slowdown=side.injected_slowdown,
+    )
 
 
 def require_execution(role: str, execution: Execution | None, framework: str | None) -> None:

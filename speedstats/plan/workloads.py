@@ -3,17 +3,32 @@
 import ast
 import difflib
 import os
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from speedstats.errors import InputError
 from speedstats.paths import bundled
 
-BUILT_IN = {"resnet50": "resnet.py"}
-"""Each name is a function in that file of `models/`."""
+Kind = Literal["convolutional", "patches", "text", "loader", "zoo", "own"]
+
+BUILT_IN: dict[str, tuple[str, Kind]] = {
+    "resnet18": ("resnet", "convolutional"),
+    "resnet50": ("resnet", "convolutional"),
+    "mobilenet_v2": ("mobilenet", "convolutional"),
+    "vit_tiny": ("attention", "patches"),
+    "gpt_mini": ("attention", "text"),
+    "image_loader": ("loader", "loader"),
+}
+"""Each name is a function in that module of `models/`."""
 DEFAULT = "resnet50"
-FORMS = f"A workload is {', '.join(BUILT_IN)}, FILE.py:NAME or package.module:NAME."
-_ZOOS = ("torchvision", "timm", "hf")
+ZOO_PACKAGES = {"torchvision": "torchvision", "timm": "timm", "hf": "transformers"}
+FORMS = (
+    f"A workload is {', '.join(BUILT_IN)}, torchvision:NAME, timm:NAME, hf:NAME, FILE.py:NAME "
+    "or package.module:NAME."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,34 +39,53 @@ class Workload:
     """An absolute path, or a module's name."""
     is_file: bool
     name: str
-    is_built_in: bool = False
+    kind: Kind = "own"
+
+    @property
+    def is_built_in(self) -> bool:
+        """A zoo's models count."""
+        return self.kind != "own"
+
+    @property
+    def package(self) -> str | None:
+        """What a target needs for it, beside the framework."""
+        return ZOO_PACKAGES[self.name.partition(":")[0]] if self.kind == "zoo" else None
 
 
-def parse_workloads(texts: tuple[str, ...]) -> list[Workload]:
+def parse_workloads(
+    texts: Sequence[str], top: Path, *, is_typed: bool, must_exist: bool = True
+) -> dict[str, Workload]:
+    """By text. Labels count from `top`, and so do paths that were not typed in this folder."""
+    found = {
+        text: _parse(text, Path.cwd() if is_typed else top, top, must_exist)
+        for text in dict.fromkeys(texts)
+    }
     by_label: dict[str, Workload] = {}
-    for workload in map(parse_workload, texts or (DEFAULT,)):
+    for workload in found.values():
         if by_label.setdefault(workload.label, workload) != workload:
             raise InputError(
                 f"Two workloads would both be called {workload.label}. "
                 "Rename one, or run from a folder that holds both."
             )
-    return list(by_label.values())
+    return found
 
 
-def parse_workload(text: str) -> Workload:
+def _parse(text: str, start: Path, top: Path, must_exist: bool) -> Workload:
     if text in BUILT_IN:
-        source = str(bundled("models") / BUILT_IN[text])
-        return Workload(label=text, source=source, is_file=True, name=text, is_built_in=True)
+        module, kind = BUILT_IN[text]
+        source = str(bundled("models"))
+        return Workload(label=text, source=source, is_file=True, name=f"{module}.{text}", kind=kind)
+    if zoo := re.fullmatch(rf"({'|'.join(ZOO_PACKAGES)}):(\S+)", text):
+        return _from_zoo(zoo[1], zoo[2], start)
     source, _, name = text.rpartition(":")
     if text.endswith(".py"):
         raise InputError(f"The workload {text} names no function. Write {text}:NAME.")
-    if source in _ZOOS:
-        raise InputError(
-            f"{source}: models are not built in. Return the model from a function of your own, "
-            "and name that as FILE.py:NAME."
-        )
     if name.isidentifier() and (source.endswith(".py") or "/" in source):
-        return _from_file(source, name)
+        path = Path(os.path.abspath(start / os.path.expanduser(source)))
+        if must_exist:
+            _require_name(_content(path, source), name, source)
+        shown = path.relative_to(top) if path.is_relative_to(top) else path.name
+        return Workload(label=f"{shown}:{name}", source=str(path), is_file=True, name=name)
     if name.isidentifier() and all(part.isidentifier() for part in source.split(".")):
         return Workload(label=text, source=source, is_file=False, name=name)
     close = difflib.get_close_matches(text.lower(), BUILT_IN, 1)
@@ -59,19 +93,27 @@ def parse_workload(text: str) -> Workload:
     raise InputError(f"Unknown workload {text!r}. {hint}{FORMS}")
 
 
-def _from_file(text: str, name: str) -> Workload:
-    path = Path(os.path.abspath(os.path.expanduser(text)))
+def _from_zoo(zoo: str, model: str, start: Path) -> Workload:
+    folder = Path(os.path.abspath(start / os.path.expanduser(model)))
+    is_local = zoo == "hf" and os.path.isfile(folder / "config.json")
+    return Workload(
+        label=f"{zoo}:{folder.name if is_local else model}",
+        source=str(bundled("models") / "zoos.py"),
+        is_file=True,
+        name=f"{zoo}:{folder if is_local else model}",
+        kind="zoo",
+    )
+
+
+def _content(path: Path, text: str) -> bytes:
     try:
         if path.exists() and not path.is_file():
             raise InputError(f"The workload's file {text} is not a regular file. {FORMS}")
-        content = path.read_bytes()
+        return path.read_bytes()
     except OSError as error:
         raise InputError(
             f"Cannot read the workload's file {text}: {error.strerror}. Check the path."
         ) from error
-    _require_name(content, name, text)
-    shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path.name
-    return Workload(label=f"{shown}:{name}", source=str(path), is_file=True, name=name)
 
 
 def _require_name(content: bytes, name: str, where: str) -> None:

@@ -5,7 +5,19 @@ from dataclasses import dataclass
 from speedstats.reports import sides
 from speedstats.results.records import Case, ParamValue, Result
 
-_ORDER = ("workload", "mode", "world_size", "batch_size", "input_shape", "dtype")
+_ORDER = (
+    "workload",
+    "scenario",
+    "optimizer",
+    "variant",
+    "execution",
+    "mode",
+    "world_size",
+    "batch_size",
+    "input_shape",
+    "dtype",
+)
+_UNSAID = {"scenario": "performance", "execution": "eager"}
 _TITLES = {"batch_size": "batch", "world_size": "ranks", "input_shape": "input"}
 
 
@@ -20,6 +32,9 @@ class Axes:
 
 def split(result: Result) -> Axes:
     settings = [_settings(case) for case in result.cases]
+    for key, usual in _UNSAID.items():
+        if any(key in each for each in settings):
+            settings = [{key: usual} | each for each in settings]
     keys = sorted({key for each in settings for key in each}, key=_rank)
     varying = [key for key in keys if len({each.get(key) for each in settings}) > 1]
     shared = [_phrase(key, settings[0]) for key in keys if key not in varying]
@@ -59,8 +74,10 @@ def _phrase(key: str, settings: dict[str, str]) -> str:
     """A shared setting in words, or nothing where it goes without saying."""
     value = settings[key]
     match key:
-        case "workload" | "mode" | "input_shape" | "dtype":
+        case "workload" | "mode" | "input_shape" | "dtype" | "optimizer" | "execution":
             return value
+        case "scenario":
+            return value.replace("_", " ")
         case "device":
             return ""  # The header gives the device's own name.
         case "batch_size":

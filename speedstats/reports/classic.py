@@ -11,6 +11,8 @@ from speedstats.reports.text import one_line
 from speedstats.results.records import Case, GateKind, Marker, Measurement, Result
 
 _WORST_FIRST: tuple[Marker, ...] = ("fail", "unsure", "pass")
+_CLASSIC_AXES = {"input_shape", "batch_size", "mode", "world_size", "broadcast_buffers", "device"}
+_USUAL = {("dtype", "float32"), ("variant", "default")}
 
 
 def render(result: Result) -> str:
@@ -70,6 +72,7 @@ def _settings(case: Case) -> str:
         "ddp": ddp,
         "ddp_broadcast_buffers is disabled": ddp and params.get("broadcast_buffers") is False,
         f"world size={params.get('world_size')}": many_ranks,
+        **{f"{k}={v}": (k, v) not in _USUAL for k, v in params.items() if k not in _CLASSIC_AXES},
     }
     return "".join(f", {_name(text)}" for text, applies in applying.items() if applies)
 

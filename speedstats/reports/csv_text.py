@@ -16,6 +16,7 @@ _SPEED_FIELDS = {
     "relative_speed_high": "high",
 }
 _MEASUREMENT_FIELDS = ("status", "value", "unit", "low", "high", "first_step_s", "compile_s")
+_MEMORY_FIELDS = ("host_bytes", "device_bytes")
 _SIDE_FIELDS = ("framework", "version", "commit", "execution")
 # Spreadsheets in some locales also start a new cell at a semicolon.
 _FORMULA_START = re.compile(r"(^|;\s*)(?=[=+\-@])")
@@ -52,6 +53,8 @@ def _row(result: Result, case: Case, own: list[notes.Note], params: list[str]) -
 def _side_cells(role: str, measured: Measurement | None, side: Side | None) -> dict[str, object]:
     cells = {name: getattr(measured, name, None) for name in _MEASUREMENT_FIELDS}
     cells["trials"] = len(measured.trials) if measured else None
+    cells |= {f"peak_{name}": sides.peak_bytes(measured, name) for name in _MEMORY_FIELDS}
+    cells["signature"] = measured.fault.signature if measured and measured.fault else None
     cells |= {name: getattr(side, name, None) for name in _SIDE_FIELDS}
     return {f"{role}_{name}": value for name, value in cells.items()}
 

@@ -23,7 +23,7 @@ def origins(result: Result) -> list[str]:
         f"{names[role]}: {side.origin or side.target}"
         for role, side in sides.roles(result).items()
         if side
-    ]
+    ] + [f"{key}: {value}" for key, value in result.meta.items()]
 
 
 def setting(result: Result, shared: tuple[str, ...]) -> str:
@@ -50,7 +50,7 @@ def allocator(result: Result) -> str:
 
 def method(result: Result) -> list[str]:
     """How it was measured, and then the times that the table leaves out."""
-    parts = [_trials(result), allocator(result)]
+    parts = [result.suite and f"suite {result.suite}", _trials(result), allocator(result)]
     if result.kind != "run":
         parts.append(f"tolerance {quantities.percent_text(result.settings.tolerance)}")
         parts.append(f"{quantities.percent_text(result.settings.confidence)} intervals")

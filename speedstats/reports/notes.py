@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from speedstats.reports import sides, verdicts
+from speedstats.reports import breakdown, sides, verdicts
 from speedstats.reports.text import log_tail, sentence
 from speedstats.results.records import Case, Notice, Result
 from speedstats.units import duration_text
@@ -22,12 +22,19 @@ def by_case(result: Result) -> list[list[Note]]:
     return [
         [
             *_faults(result, case),
+            *_excuses(case),
             *_same_work(result, case),
+            *map(Note, breakdown.sentences(case)),
             *(Note(warning_text(each)) for each in case.warnings if each not in general),
             *_openness(result, case, settling),
         ]
         for case in result.cases
     ]
+
+
+def of_builds(result: Result) -> list[Note]:
+    faults = [side.fault for side in sides.roles(result).values() if side and side.fault]
+    return [Note(fault.message, log_tail(fault.log)) for fault in faults]
 
 
 def general_warnings(result: Result) -> list[str]:
@@ -46,6 +53,13 @@ def _faults(result: Result, case: Case) -> Iterator[Note]:
             yield Note(f"{name} ({status}): {side.fault.message}", log_tail(side.fault.log))
 
 
+def _excuses(case: Case) -> Iterator[Note]:
+    if case.failure == "known" and case.known_failure:
+        yield Note(sentence(f"Known: {case.known_failure}"))
+    if case.mute:
+        yield Note(sentence(case.mute))
+
+
 def _same_work(result: Result, case: Case) -> Iterator[Note]:
     details = " ".join(map(sentence, case.same_work_notes))
     if case.same_work == "differs":
@@ -56,6 +70,8 @@ def _same_work(result: Result, case: Case) -> Iterator[Note]:
 
 
 def _openness(result: Result, case: Case, settling: str) -> Iterator[Note]:
+    if verdicts.is_memory_open(case):
+        yield Note("The candidate's peak memory is too close to its limit to tell, or is unknown.")
     if not verdicts.is_open(case):
         return
     if case.settle_s is not None or result.settings.trials is not None:

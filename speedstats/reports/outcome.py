@@ -4,9 +4,9 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import get_args
 
-from speedstats.reports import verdicts
+from speedstats.reports import sides, verdicts
 from speedstats.reports.text import counted
-from speedstats.results.records import Marker, Result, Verdict
+from speedstats.results.records import Case, Marker, Result, Verdict
 
 _NOT_COMPARED = ("failed", "skipped", "mismatch")
 
@@ -36,6 +36,9 @@ def _headline(result: Result) -> tuple[Marker, str]:
         return "fail", f"Error: {_error_causes(result)}."
     if result.outcome == "fail":
         return "fail", f"Failed: {_failure_cause(result)}."
+    if forgiven := _gated(result, "fail", enforced=True):
+        allowed = counted(result.settings.forgive, "missed gate")
+        return "fail", f"An enforced gate failed in {forgiven}, but the suite forgives {allowed}."
     if advisory := _gated(result, "fail", enforced=False):
         return "fail", f"An advisory gate failed in {advisory}; no enforced gate failed."
     if reservations := _reservations(result):
@@ -46,6 +49,8 @@ def _headline(result: Result) -> tuple[Marker, str]:
 
 
 def _error_causes(result: Result) -> str:
+    if unbuilt := [role for role, side in sides.roles(result).items() if side and side.fault]:
+        return f"the {unbuilt[0]} could not be built"
     causes = [] if result.complete else ["the run is incomplete"]
     if new := sum(case.failure == "new" for case in result.cases):
         causes.append(counted(new, "new failure"))
@@ -64,13 +69,17 @@ def _failure_cause(result: Result) -> str:
 
 def _reservations(result: Result) -> str:
     parts = []
-    if unsure := sum(case.verdict == "unsure" or verdicts.is_open(case) for case in result.cases):
+    if unsure := sum(map(_is_unsure, result.cases)):
         parts.append(f"{counted(unsure, 'case')} {'is' if unsure == 1 else 'are'} unsure")
     if lost := sum(case.verdict in _NOT_COMPARED for case in result.cases):
         parts.append(f"{counted(lost, 'case')} gave no result")
     if differing := sum(case.same_work == "differs" for case in result.cases):
         parts.append(f"the sides did different work in {counted(differing, 'case')}")
     return " and ".join(parts)
+
+
+def _is_unsure(case: Case) -> bool:
+    return case.verdict == "unsure" or verdicts.is_open(case) or verdicts.is_memory_open(case)
 
 
 def _gated(result: Result, marker: Marker, *, enforced: bool) -> str:

@@ -8,6 +8,7 @@ from speedstats.units import SECONDS_PER_UNIT
 
 _DISPLAY_UNITS = ("s", "ms", "µs", "ns")
 _WIDEST_SPREAD = 1000
+_PLAIN_FORMATS = {"off": "{:.1e} off", "samples": "batch {:.0f}"}
 
 
 def seconds(side: Measurement | None) -> float | None:
@@ -20,6 +21,8 @@ def seconds(side: Measurement | None) -> float | None:
 def value_text(side: Measurement, beside: Measurement | None) -> str:
     """The value, in a unit that also suits the other side, so that the two compare by eye."""
     own, other = seconds(side), seconds(beside)
+    if side.value is not None and side.unit in _PLAIN_FORMATS:
+        return _PLAIN_FORMATS[side.unit].format(side.value)
     if own is None:
         return "" if side.value is None else f"{_significant(side.value, 4)} {side.unit}"
     unit = _unit(other if other and other < own < other * _WIDEST_SPREAD else own)

@@ -1,5 +1,7 @@
 """What the sides and their machines are called."""
 
+import statistics
+
 from speedstats.results.records import Case, Measurement, Result, Side
 
 _FRAMEWORK_NAMES = {"torch": "PyTorch", "oneflow": "OneFlow"}
@@ -17,6 +19,12 @@ def measurement(case: Case, role: str) -> Measurement | None:
     return case.baseline if role == "baseline" else case.candidate
 
 
+def peak_bytes(side: Measurement | None, field: str) -> int | None:
+    """The median of `host_bytes` or `device_bytes`."""
+    peaks: tuple[int, ...] = getattr(side and side.memory, field, ())
+    return statistics.median_high(peaks) if peaks else None
+
+
 def names(result: Result) -> dict[str, str]:
     """A short name for each role: the framework's where that tells them apart."""
     frameworks = {role: _framework(side) for role, side in roles(result).items() if side}
@@ -27,9 +35,14 @@ def names(result: Result) -> dict[str, str]:
 
 def build_text(side: Side) -> str:
     """`PyTorch 2.14.1, commit 1a2b3c4d5, compile, OMP_NUM_THREADS=1`."""
+    if not (side.framework or side.python or side.python_version):  # It was never made ready.
+        return side.target
     version = side.version if side.framework else side.python_version
     parts = [f"{_framework(side)} {version or ''}".strip()]
-    if side.commit:
+    if side.revision:
+        changed = " with changes" if side.revision.changes else ""
+        parts = [f"{_short_commit(side.revision.commit)}{changed} on {parts[0]}"]
+    elif side.commit:
         parts.append(f"commit {_short_commit(side.commit)}")
     if side.execution != "eager":
         parts.append(side.execution)

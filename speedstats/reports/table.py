@@ -6,9 +6,11 @@ from speedstats.reports import axes, notes, quantities, sides, verdicts
 from speedstats.reports.notes import Note
 from speedstats.reports.text import one_line
 from speedstats.results.records import Case, Result
+from speedstats.units import size_text
 
 SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 _RAISE = str.maketrans("0123456789", SUPERSCRIPTS)
+_MEMORIES = {"peak memory": "host_bytes", "on the device": "device_bytes"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,14 +33,16 @@ class Table:
 def build(result: Result) -> Table:
     split = axes.split(result)
     names = sides.names(result)
-    numbers: dict[Note, int] = {}
+    numbers = {note: number for number, note in enumerate(notes.of_builds(result), 1)}
+    memories = _memory_columns(result)
     rows = []
     for case, labels, own in zip(result.cases, split.cells, notes.by_case(result), strict=True):
         marks = sorted({numbers.setdefault(note, len(numbers) + 1) for note in own})
         verdict = " ".join([verdicts.verdict_text(result, case), *map(_raised, marks)])
         cells = [*labels, *(_value(result, case, role) for role in names), *_speed(result, case)]
+        cells += [_memory(result, case, field) for field in memories.values()]
         rows.append(Row(case=case, cells=tuple(map(one_line, [*cells, verdict]))))
-    last = [""] if result.kind == "run" else ["relative speed", "verdict"]
+    last = [*memories, ""] if result.kind == "run" else ["relative speed", *memories, "verdict"]
     labels_aligned = [_alignment(column) for column in zip(*split.cells, strict=True)]
     return Table(
         shared=split.shared,
@@ -57,6 +61,8 @@ def _value(result: Result, case: Case, role: str) -> str:
     side = sides.measurement(case, role)
     if side is None or (side.status == "missing" and verdicts.is_pending(result, case)):
         return "–"
+    if side.status == "ok" and side.value is None and "scenario" in case.params:
+        return "–"
     if side.status != "ok" or side.value is None:
         return verdicts.status_text(result, side.status)
     return quantities.value_text(side, case.candidate if role == "baseline" else case.baseline)
@@ -66,6 +72,22 @@ def _speed(result: Result, case: Case) -> list[str]:
     if result.kind == "run":
         return []
     return [quantities.speed_text(case.relative_speed) if case.relative_speed else "–"]
+
+
+def _memory_columns(result: Result) -> dict[str, str]:
+    """The title and field of each kind of memory that was measured."""
+    measured = [sides.measurement(c, role) for c in result.cases for role in sides.roles(result)]
+    return {
+        title: field
+        for title, field in _MEMORIES.items()
+        if any(side and side.memory and getattr(side.memory, field) for side in measured)
+    }
+
+
+def _memory(result: Result, case: Case, field: str) -> str:
+    found = (sides.peak_bytes(sides.measurement(case, r), field) for r in sides.roles(result))
+    texts = [size_text(peak) if peak else "–" for peak in found]
+    return " to ".join(texts) if {*texts} != {"–"} else "–"
 
 
 def _alignment(column: tuple[str, ...]) -> str:

@@ -2,6 +2,7 @@
 
 from speedstats.reports import quantities
 from speedstats.results.records import Case, Failure, Gate, Marker, Result, Status
+from speedstats.units import size_text
 
 MARKERS: dict[Marker, str] = {"pass": "✔️", "unsure": "❔", "fail": "❌"}
 NOT_YET = "not measured yet"
@@ -20,7 +21,14 @@ _FAILURES: dict[Failure, str] = {
     "new": "failed: a new failure",
     "fixed": "failed on the baseline only: fixed",
     "known": "failed: a known failure",
-    "both": "failed on both sides",
+    "both": "fails on the baseline too",
+}
+_UNTIMED: dict[tuple[object, str | None], str] = {
+    ("accuracy", "same"): "accurate",
+    ("accuracy", None): "accurate",
+    ("largest_batch", "slower"): "fits a smaller batch",
+    ("largest_batch", "faster"): "fits a larger batch",
+    ("largest_batch", "same"): "fits about the same batch",
 }
 
 
@@ -36,8 +44,14 @@ def is_pending(result: Result, case: Case) -> bool:
 
 def is_open(case: Case) -> bool:
     """Whether the case was timed, and its verdict or a gate is still unsure."""
-    unsure = case.verdict == "unsure" or any(gate.marker == "unsure" for gate in case.gates)
-    return unsure and _was_timed(case)
+    markers = [gate.marker for gate in case.gates if gate.kind != "max_memory"]
+    is_repeated = "scenario" not in case.params
+    return (case.verdict == "unsure" or "unsure" in markers) and _was_timed(case) and is_repeated
+
+
+def is_memory_open(case: Case) -> bool:
+    gates = [gate for gate in case.gates if gate.kind == "max_memory"]
+    return any(gate.marker == "unsure" for gate in gates) and _was_timed(case)
 
 
 def verdict_text(result: Result, case: Case) -> str:
@@ -49,6 +63,8 @@ def verdict_text(result: Result, case: Case) -> str:
     if is_pending(result, case):
         return NOT_YET
     verdict: str = case.verdict or ""
+    if worded := _UNTIMED.get((case.params.get("scenario"), case.verdict)):
+        return worded if case.baseline or case.candidate.value is not None else verdict
     if not _was_timed(case):
         return verdict
     if verdict in ("slower", "faster", "same") and not case.confirmed:
@@ -70,6 +86,8 @@ def _gate_text(case: Case, gate: Gate) -> str:
     match gate.kind, gate.marker:
         case "max_time", "fail" | "unsure":
             return f"{doubt}over the {quantities.limit_text(gate.limit / 1000)} limit"
+        case "max_memory", "fail" | "unsure":
+            return f"{doubt}over the {size_text(gate.limit)} limit"
         case "min_speed", "fail" | "unsure":
             return f"{doubt}below the required speed of {gate.limit:g}"
         case "min_speed", "pass" if case.verdict == "slower" and case.marker == "pass":

@@ -17,7 +17,7 @@ SameWork = Literal["checked", "unchecked", "differs"]
 SameWorkPolicy = Literal["require", "warn", "off"]
 Execution = Literal["eager", "compile", "graph"]
 Allocator = Literal["steady", "system"]
-GateKind = Literal["not_slower", "min_speed", "max_time"]
+GateKind = Literal["not_slower", "min_speed", "max_time", "max_memory"]
 ParamValue = str | int | float | bool
 
 FAILED_STATUSES: frozenset[Status] = frozenset({"oom", "timeout", "crashed", "error"})
@@ -47,7 +47,8 @@ class Metric:
 
 @dataclass(frozen=True, kw_only=True)
 class Gate:
-    """`not_slower` is the default gate, and its limit is the tolerance. `max_time` is in ms."""
+    """`not_slower` is the default gate, and its limit is the tolerance. `max_time` is in ms, and
+    `max_memory` in bytes."""
 
     kind: GateKind
     limit: float
@@ -82,8 +83,40 @@ class Fault:
     """Why a side has no value."""
 
     message: str
+    signature: str = ""
+    """What failures of one cause have in common: the message without sizes, addresses or paths."""
     log: str = ""
     """The end of the worker's output."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Memory:
+    """The largest rank's peaks, one for each fresh process that ran only this case."""
+
+    host_bytes: tuple[int, ...] = ()
+    device_bytes: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Part:
+    """A phase or an operator, and its time in one step."""
+
+    name: str
+    baseline_ms: float
+    candidate_ms: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Breakdown:
+    """Where a slower case's time went, from steps that its verdict does not count."""
+
+    phases: tuple[Part, ...] = ()
+    phase: str | None = None
+    """The one that holds most of the slowdown, if one clearly does."""
+    operators: tuple[Part, ...] = ()
+    """Those that changed most."""
+    operator: str | None = None
+    traces: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,6 +135,7 @@ class Measurement:
     compile_s: float | None = None
     """The longest first step less an ordinary step; null for eager execution."""
     workload_hash: str | None = None
+    memory: Memory | None = None
     trials: tuple[Trial, ...] = ()
     fault: Fault | None = None
 
@@ -117,6 +151,10 @@ class Case:
     verdict: Verdict | None = None
     confirmed: bool = False
     failure: Failure | None = None
+    known_failure: str | None = None
+    """The reason given for the candidate's failure, if it is listed as known."""
+    mute: str | None = None
+    """Why its gates are not enforced, and until when."""
     same_work: SameWork = "unchecked"
     same_work_policy: SameWorkPolicy = "require"
     same_work_notes: tuple[str, ...] = ()
@@ -126,11 +164,23 @@ class Case:
     relative_speed: Interval | None = None
     baseline: Measurement | None
     candidate: Measurement
+    breakdown: Breakdown | None = None
     trial_s: float | None = None
     """The wall time that one more trial of this case would take."""
     settle_s: float | None = None
     """For an open case, how much more time would probably settle it; null if none would."""
     warnings: tuple[Notice, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Revision:
+    """The state of the user's repository that a side was built from."""
+
+    commit: str
+    changes: str | None = None
+    """A hash of the uncommitted changes, if there are any."""
+    imports: dict[str, str] = field(default_factory=dict)
+    """Each top-level module that the side imported from its own build, and its file."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -154,6 +204,9 @@ class Side:
     """Per rank, as the process started."""
     env: dict[str, str] = field(default_factory=dict)
     """The variables that the user set for this side."""
+    revision: Revision | None = None
+    fault: Fault | None = None
+    """Why it could not be built."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -172,6 +225,9 @@ class Settings:
     tolerance: float = 0.03
     confidence: float = 0.99
     strict: bool = False
+    forgive: int = 0
+    """How many enforced gates may fail without failing the run."""
+    memory_limit_bytes: int | None = None
     allocator: Allocator | None = None
     budget_s: float | None = None
     timeout_s: float | None = None
@@ -201,6 +257,9 @@ class Result:
     speedstats_version: str = ""
     command: str = ""
     """A shell command that repeats the run."""
+    suite: str | None = None
+    meta: dict[str, str] = field(default_factory=dict)
+    """What the user gave with --meta."""
     plan: PlanSummary | None = None
     settings: Settings = Settings()
     baseline: Side | None = None

@@ -45,7 +45,7 @@ def _list_faults(document: Any) -> list[str]:
         islice(jsonschema.Draft7Validator(schema()).iter_errors(document), MAX_FAULTS + 1)
     )
     lines = [
-        f"{_json_path(error.absolute_path)}: "
+        f"{json_path(error.absolute_path)}: "
         + error.message.replace(repr(error.instance), _short(error.instance), 1)
         for error in errors[:MAX_FAULTS]
     ]
@@ -56,7 +56,7 @@ def _short(value: Any) -> str:
     return json.dumps(value) if value is None or isinstance(value, bool) else reprlib.repr(value)
 
 
-def _json_path(steps: Iterable[str | int]) -> str:
+def json_path(steps: Iterable[str | int]) -> str:
     # Other keys are quoted, which also keeps a file's control characters off the terminal.
     return "$" + "".join(
         f".{step}" if re.fullmatch(r"[A-Za-z_]\w*", str(step)) else f"[{_short(step)}]"

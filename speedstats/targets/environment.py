@@ -17,6 +17,9 @@ _LAUNCHER_PREFIXES = ("MASTER_", "TORCHELASTIC_")
 def process_environment(target: Target) -> dict[str, str]:
     """The full environment for running the target's interpreter."""
     environment = interpreter_environment(target.python, target.env)
+    if target.checkout and (entries := _entries(environment.get("PYTHONPATH", ""))):
+        own = map(target.checkout.counterpart, map(Path, entries))
+        environment["PYTHONPATH"] = _joined(map(str, own))
     if target.library_paths:
         needed = [str(path) for path in target.library_paths]
         present = _entries(environment.get("LD_LIBRARY_PATH", ""))

@@ -27,7 +27,10 @@ def install_recipe(recipe: Recipe, into: Environment, say: Callable[[str], None]
         done = _install_on(version, recipe, into, say)
     _require_success(done, recipe)
     if extra := companions(inspect_interpreter(into.python, _ALONE).packages()):
-        _require_success(installer.pip_install(into.python, [*recipe.requirements, *extra]), recipe)
+        _require_success(
+            installer.pip_install(into.python, [*recipe.requirements, *extra], recipe.index_url),
+            recipe,
+        )
     found = inspect_interpreter(into.python, _ALONE)
     return Receipt(spec=recipe.spec.text, python_version=found.version, packages=found.packages())
 
@@ -47,7 +50,7 @@ def _install_on(
     python = str(obtain_python(version, say))
     made = installer.run_uv("venv", "--no-project", "--clear", "--python", python, str(into.folder))
     _require_success(made, recipe)
-    return installer.pip_install(into.python, list(recipe.requirements))
+    return installer.pip_install(into.python, list(recipe.requirements), recipe.index_url)
 
 
 def _python_with_wheels(done: "subprocess.CompletedProcess[str]") -> str | None:

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import textwrap
+from collections.abc import Sequence
 from pathlib import Path
 
 import uv
@@ -25,18 +26,40 @@ _SOURCE_VARIABLES = (
 _DROPPED = ("VIRTUAL_ENV", "PYTHONHOME", "PYTHONPATH", "UV_PYTHON", "UV_SYSTEM_PYTHON")
 
 
-def run_uv(*arguments: str) -> "subprocess.CompletedProcess[str]":
+def run_uv(*arguments: str, cwd: Path | None = None) -> "subprocess.CompletedProcess[str]":
     try:
         command = [uv.find_uv_bin(), "--color=never", *_config_options(), *arguments]
-        return children.run(command, env=_uv_environment())
+        return children.run(command, env=_uv_environment(), cwd=cwd)
     except OSError as error:
         raise InputError(f"Cannot run uv: {error}. Install speedstats again.") from error
 
 
-def pip_install(python: Path, requirements: list[str]) -> "subprocess.CompletedProcess[str]":
-    no_index = os.environ.get("PIP_NO_INDEX", "").lower() in ("1", "true", "yes", "on")
-    options = ["--no-index"] if no_index else []
-    return run_uv("pip", "install", "--python", str(python), *options, "--", *requirements)
+def pip_install(
+    python: Path, requirements: list[str], index_url: str | None = None
+) -> "subprocess.CompletedProcess[str]":
+    options = ["--python", str(python), *_index_options(index_url)]
+    return run_uv("pip", "install", *options, "--", *requirements)
+
+
+def newest_match(
+    requirements: Sequence[str], python_version: str, index_url: str | None
+) -> str | None:
+    """What the requirements of one package come to today, as a pin. None if uv cannot tell."""
+    with children.scratch_folder() as folder:
+        (folder / "wanted.in").write_text("\n".join(requirements))
+        options = ["--quiet", "--no-header", "--no-annotate", "--no-deps", "--refresh"]
+        options += ["--python-version", python_version, *_index_options(index_url)]
+        done = run_uv("pip", "compile", *options, str(folder / "wanted.in"))
+    return None if done.returncode else done.stdout.strip()
+
+
+def no_index() -> list[str]:
+    is_off = os.environ.get("PIP_NO_INDEX", "").lower() in ("1", "true", "yes", "on")
+    return ["--no-index"] if is_off else []
+
+
+def _index_options(index_url: str | None) -> list[str]:
+    return [f"--index={index_url}"] if index_url else no_index()
 
 
 def package_sources() -> dict[str, str]:

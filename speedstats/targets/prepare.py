@@ -1,20 +1,45 @@
 """From a spec to a target that is ready to run."""
 
 import os
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
 
+from packaging.requirements import Requirement
+
 from speedstats.errors import InputError
-from speedstats.targets import oneflow, recipes
+from speedstats.targets import layers, oneflow, recipes, store
+from speedstats.targets.builds import Build, BuildSettings
+from speedstats.targets.checkout import Checkout
 from speedstats.targets.environment import interpreter_environment
 from speedstats.targets.existing import find_existing
 from speedstats.targets.install import install_recipe
 from speedstats.targets.interpreter import Interpreter, inspect_interpreter
+from speedstats.targets.sources import Source, find_source
 from speedstats.targets.spec import FRAMEWORKS, Kind, Spec, parse_spec
 from speedstats.targets.target import Target
 
 _FRAMEWORK_OPTIONS = "--baseline-framework or --candidate-framework"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Needs:
+    """What the configuration and the workloads ask of a target."""
+
+    packages: tuple[str, ...] = ()
+    for_pytorch: tuple[str, ...] = ()
+    """More packages, if that is the target's framework."""
+    index_url: str | None = None
+    build: BuildSettings = field(default_factory=BuildSettings)
+    any_framework: bool = False
+    """Whether the workloads need one, even if the repository imports none."""
+    outputs: Sequence[Path] = ()
+    """The run's own, which are no change to the work tree."""
+
+    def packages_for(self, framework: str | None) -> tuple[str, ...]:
+        return (*self.packages, *(self.for_pytorch if framework == "torch" else ()))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +49,7 @@ class Request:
     framework: str | None
     install: bool
     say: Callable[[str], None]
+    needs: Needs = field(default_factory=Needs)
 
 
 def prepare_target(
@@ -32,16 +58,22 @@ def prepare_target(
     env: Mapping[str, str] = {},
     framework: str | None = None,
     install: bool = True,
+    needs: Needs | None = None,
     say: Callable[[str], None],
 ) -> Target:
     """Find or install the target. No framework is imported.
 
-    An environment from the cache cannot be removed until this process ends.
+    An environment from the cache cannot be removed until this process ends. Raises BuildFailed.
     """
     _check_statement(spec, framework)
     wanted = framework or spec.framework
-    request = Request(spec=spec, env=dict(env), framework=wanted, install=install, say=say)
-    return _PREPARERS[spec.kind](request)
+    request = Request(
+        spec=spec, env=dict(env), framework=wanted, install=install, say=say, needs=needs or Needs()
+    )
+    target = _PREPARERS[spec.kind](request)
+    if spec.kind != "source" and (packages := request.needs.packages_for(target.framework)):
+        return layers.with_packages(target, packages, install=install, say=say)
+    return target
 
 
 def ready_framework(name: str) -> Target | None:
@@ -85,15 +117,88 @@ def _interpreter(request: Request) -> Target:
 
 def _installed(request: Request, recipe: recipes.Recipe) -> Target:
     environment = recipe.environment()
-    environment.claim()
-    if not request.install and not environment.receipt():
-        raise InputError(
-            f"{request.spec.text} is not in the cache, and --no-install forbids installing it. "
-            "Name an interpreter that has it, or leave out --no-install."
-        )
-    environment.build_once(lambda: install_recipe(recipe, environment, request.say), request.say)
+    environment.provide(
+        lambda: install_recipe(recipe, environment, request.say),
+        what=request.spec.text,
+        install=request.install,
+        say=request.say,
+    )
     found = inspect_interpreter(environment.python, request.env)
     return _target(request, found, recipe.origin, root=environment.folder)
+
+
+def _requirement(request: Request) -> Target:
+    recipe = recipes.requirement_recipe(request.spec, request.needs.index_url)
+    if recipes.is_pinned(request.spec):
+        return _installed(request, recipe)
+    if request.install and (today := recipes.pinned(recipe)):
+        return _installed(request, today)
+    kept = [e for e in store.environments() if (r := e.receipt()) and r.spec == request.spec.text]
+    if request.install or not kept:
+        # What stopped uv from resolving it stops the install too, which then says why.
+        return _installed(request, replace(recipe, content_sha256=uuid.uuid4().hex))
+    latest = max(kept, key=lambda each: each.last_used() or datetime.min)
+    latest.claim()
+    found = inspect_interpreter(latest.python, request.env)
+    return _target(request, found, f"{recipe.origin}, as last resolved", root=latest.folder)
+
+
+def _source(request: Request) -> Target:
+    needs, say = request.needs, request.say
+    source = find_source(request.spec, leave_out=needs.outputs, fetch=request.install, say=say)
+    base = _base_of(source, request)
+    framework = base.framework if base else request.framework or source.project.is_framework
+    packages = needs.packages_for(framework)
+    # What depends on a framework that is yet to be built goes in afterwards.
+    own = (*needs.build.packages, *(() if source.project.is_framework else packages))
+    settings = replace(needs.build, packages=own)
+    shared = inspect_interpreter(base.python, {"PYTHONPATH": ""}) if base else None
+    build = Build(source, settings, shared)
+    build.environment.provide(
+        lambda: build.run(say), what=source.description, install=request.install, say=say
+    )
+    found = inspect_interpreter(build.environment.python, {**request.env, "PYTHONPATH": ""})
+    origin = f"built from {source.description}" + (
+        f"; {base.framework}: {base.origin}" if base and base.framework else ""
+    )
+    request = replace(request, framework=framework)
+    target = _target(request, found, origin, base.root if base else build.environment.folder)
+    checkout = Checkout(
+        work_tree=source.repository.root.resolve(),
+        folder=build.folder,
+        commit=source.commit,
+        changes=source.changes.digest if source.changes else None,
+    )
+    target = replace(target, checkout=checkout)
+    if source.project.is_framework:
+        return layers.with_packages(target, packages, install=request.install, say=say)
+    return target
+
+
+def _base_of(source: Source, request: Request) -> Target | None:
+    """The framework that the revision runs on. Revisions that ask alike get the same install."""
+    pin, text = source.project.pin, request.needs.build.base
+    if source.project.is_framework and not text:
+        return None
+    if not text and pin and request.framework in (None, pin.name):
+        text = pin.name if _usual_one_fits(pin) else str(pin)
+    text = text or request.framework or source.imported_framework()
+    if not text and not request.needs.any_framework:
+        return None
+    spec = parse_spec(text or "torch")
+    if spec.kind == "source":
+        raise InputError(f"The base of a build cannot be {text}. Name an installed framework.")
+    return prepare_target(
+        spec, framework=request.framework, install=request.install, say=request.say
+    )
+
+
+def _usual_one_fits(pin: Requirement) -> bool:
+    if pin.url or not pin.specifier:
+        return not pin.url
+    ready = ready_framework(pin.name)
+    version = ready and inspect_interpreter(ready.python).packages().get(pin.name)
+    return bool(version and pin.specifier.contains(version, prereleases=True))
 
 
 def _target(request: Request, found: Interpreter, origin: str, root: Path | None = None) -> Target:
@@ -141,7 +246,8 @@ def _pythonpath_entry(found: Interpreter, framework: str, env: Mapping[str, str]
 
 _PREPARERS: dict[Kind, Callable[[Request], Target]] = {
     "framework": _framework,
+    "source": _source,
     "interpreter": _interpreter,
     "wheel": lambda request: _installed(request, recipes.wheel_recipe(request.spec)),
-    "requirement": lambda request: _installed(request, recipes.requirement_recipe(request.spec)),
+    "requirement": _requirement,
 }

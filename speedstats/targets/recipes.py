@@ -1,10 +1,9 @@
 """What to install for a spec, on which Python, and under which name in the cache."""
 
 import hashlib
-import json
 import platform
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -14,7 +13,7 @@ from packaging.utils import parse_wheel_filename
 from speedstats.errors import InputError
 from speedstats.targets import installer, oneflow
 from speedstats.targets.pythons import OWN_VERSION
-from speedstats.targets.spec import Spec, wheel_name
+from speedstats.targets.spec import Spec, wheel_name, without_secrets
 from speedstats.targets.store import Environment
 
 
@@ -24,6 +23,7 @@ class Recipe:
     requirements: tuple[str, ...]
     python_version: str
     origin: str
+    index_url: str | None = None
     content_sha256: str | None = None
     """Of a wheel: it stands for the path, which says nothing of what is in the file."""
 
@@ -33,9 +33,9 @@ class Recipe:
             self.python_version,
             [platform.system(), platform.machine()],
             installer.package_sources(),
+            *([without_secrets(self.index_url)] if self.index_url else []),
         ]
-        digest = hashlib.sha256(json.dumps(identity).encode()).hexdigest()
-        return Environment(f"{self.spec.framework or self.spec.kind}-{digest[:12]}")
+        return Environment.named(self.spec.framework or self.spec.kind, identity)
 
 
 def framework_recipe(spec: Spec) -> Recipe:
@@ -57,7 +57,7 @@ def framework_recipe(spec: Spec) -> Recipe:
     )
 
 
-def requirement_recipe(spec: Spec) -> Recipe:
+def requirement_recipe(spec: Spec, index_url: str | None = None) -> Recipe:
     requirements = [spec.source]
     python_version = oneflow.PYTHON if spec.framework == "oneflow" else OWN_VERSION
     if name := wheel_name(spec.source):
@@ -69,7 +69,25 @@ def requirement_recipe(spec: Spec) -> Recipe:
         requirements=tuple(requirements),
         python_version=python_version,
         origin=f"installed by speedstats from {spec.text}",
+        index_url=index_url,
     )
+
+
+def is_pinned(spec: Spec) -> bool:
+    """Whether a requirement means the same build from one day to the next."""
+    if "://" in spec.source:
+        return "git+" not in spec.source or bool(re.search(r"@[0-9a-f]{40}\b", spec.source))
+    specifiers = Requirement(spec.source).specifier
+    return any(each.operator in ("==", "===") and "*" not in each.version for each in specifiers)
+
+
+def pinned(recipe: Recipe) -> Recipe | None:
+    """The recipe for what its requirement comes to today, if that can be found out."""
+    pin = installer.newest_match(recipe.requirements, recipe.python_version, recipe.index_url)
+    if not pin:
+        return None
+    origin = f"{recipe.origin}, today {without_secrets(pin)}"
+    return replace(recipe, requirements=(pin,), origin=origin)
 
 
 def wheel_recipe(spec: Spec) -> Recipe:

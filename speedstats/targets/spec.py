@@ -18,10 +18,11 @@ from speedstats.errors import InputError
 
 FRAMEWORKS = ("torch", "oneflow")
 FORMS = (
-    "A target is torch, oneflow, the path of an interpreter, environment or wheel, "
+    "A target is a name from speedstats.toml, torch, oneflow, . for the work tree, git:REV, "
+    "the path of an interpreter, environment or wheel, "
     "or a pip requirement with a version or URL, such as torch==2.13.0."
 )
-Kind = Literal["framework", "interpreter", "wheel", "requirement"]
+Kind = Literal["framework", "source", "interpreter", "wheel", "requirement"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +31,7 @@ class Spec:
     """As the user typed it, less any password or token in a URL."""
     kind: Kind
     source: str
-    """By kind: the framework's name, an absolute path, or the requirement for the installer."""
+    """By kind: the framework's name, a revision, an absolute path, or the requirement."""
     framework: str | None = None
     """The framework that the spec itself names."""
 
@@ -62,12 +63,16 @@ def _framework(text: str) -> Spec | None:
 
 
 def _source_tree(text: str) -> Spec | None:
-    if text == "." or text.startswith("git:"):
+    if text == ".":
+        return Spec(text=text, kind="source", source="HEAD")
+    if not text.startswith("git:"):
+        return None
+    if not re.fullmatch(r"git:[^-/\s:][^\s:]*", text):
         raise InputError(
-            f"The target {without_secrets(text)!r} needs a build from source, which speedstats "
-            "does not do. Build it yourself, and name the wheel or the interpreter that has it."
+            f"The target {without_secrets(text)!r} names no revision. Write git:main, git:HEAD~1, "
+            "or git:main... for the merge base of main and HEAD."
         )
-    return None
+    return Spec(text=text, kind="source", source=text.removeprefix("git:"))
 
 
 def _path(text: str) -> Spec | None:

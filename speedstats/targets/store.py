@@ -1,10 +1,12 @@
 """The environments in the cache. One counts only once its receipt is written, which comes last."""
 
 import contextlib
+import hashlib
+import json
 import os
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
@@ -15,6 +17,9 @@ from speedstats.files import write_atomically
 from speedstats.paths import cache_dir
 from speedstats.targets import locks
 from speedstats.targets.environment import bytecode_dir
+from speedstats.units import parse_size_bytes
+
+DEFAULT_CACHE_LIMIT = "40GiB"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,11 +27,18 @@ class Receipt:
     spec: str
     python_version: str
     packages: dict[str, str]
+    size_bytes: int = 0
 
 
 @dataclass(frozen=True)
 class Environment:
     name: str
+
+    @staticmethod
+    def named(kind: str, identity: object) -> "Environment":
+        """`identity` is all that decides its content, as JSON."""
+        digest = hashlib.sha256(json.dumps(identity).encode()).hexdigest()
+        return Environment(f"{kind}-{digest[:12]}")
 
     @property
     def folder(self) -> Path:
@@ -68,6 +80,20 @@ class Environment:
         with contextlib.suppress(OSError):
             os.utime(self._receipt_file)
 
+    def provide(
+        self, build: Callable[[], Receipt], *, what: str, install: bool, say: Callable[[str], None]
+    ) -> None:
+        """Have it ready, and keep it for as long as this process lives."""
+        self.claim()
+        if self.receipt():
+            return
+        if not install:
+            raise InputError(
+                f"{what} is not in the cache, and --no-install forbids installing it. "
+                "Name an interpreter that has it, or leave out --no-install."
+            )
+        self.build_once(build, say)
+
     def build_once(self, build: Callable[[], Receipt], say: Callable[[str], None]) -> None:
         """Run `build` on a clean slate, unless this or another process has done so. Claim first."""
         if self.receipt():
@@ -78,7 +104,8 @@ class Environment:
                 return
             self._delete()
             try:
-                write_atomically(self._receipt_file, msgspec.json.encode(build()))
+                receipt = replace(build(), size_bytes=self.size_bytes())
+                write_atomically(self._receipt_file, msgspec.json.encode(receipt))
             except BaseException:
                 self._delete()
                 raise
@@ -110,3 +137,20 @@ class Environment:
 def environments() -> list[Environment]:
     folders = (cache_dir() / "envs").glob("*")
     return [Environment(folder.name) for folder in sorted(folders) if folder.is_dir()]
+
+
+def cache_limit_bytes() -> int:
+    try:
+        return parse_size_bytes(os.environ.get("SPEEDSTATS_CACHE_LIMIT") or DEFAULT_CACHE_LIMIT)
+    except InputError as error:
+        raise InputError(f"SPEEDSTATS_CACHE_LIMIT: {error}") from error
+
+
+def trim(say: Callable[[str], None]) -> None:
+    """Remove the environments that have gone unused for longest, until the rest fit the limit."""
+    sizes = {each: receipt.size_bytes for each in environments() if (receipt := each.receipt())}
+    excess = sum(sizes.values()) - cache_limit_bytes()
+    for environment in sorted(sizes, key=lambda each: each.last_used() or datetime.min):
+        if excess > 0 and environment.remove():
+            say(f"Removed {environment.name}, to keep the cache within SPEEDSTATS_CACHE_LIMIT")
+            excess -= sizes[environment]

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from speedstats.targets.checkout import Checkout
+
 
 @dataclass(frozen=True, kw_only=True)
 class Target:
@@ -20,3 +22,5 @@ class Target:
     """Folders that the framework needs on the loader's path."""
     root: Path | None = None
     """For an environment that speedstats installed: the framework must be imported from inside."""
+    checkout: Checkout | None = None
+    """For `.` and `git:REV`."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from typing import Any, Callable
 
+from . import precision
 from .frameworks.adapter import Adapter
 from .refusals import Misused, Unsupported
 from .trees import is_broadcast, map_tensors, tensors_in
@@ -36,12 +37,17 @@ class Model:
         self.device: str = case.device
         self.execution = execution
         self.is_training: bool = case.mode == "training"
+        self.dtype: str = case.dtype
+        self.has_phases = self.is_training and execution != "graph"
         self.module = module.to(self.device)
+        kind = precision.stored_type(adapter.framework, self.dtype)
+        if kind is not None:
+            self.module, inputs = self.module.to(kind), precision.cast(inputs, kind)
         self.module.train(self.is_training)
         self.inputs = map_tensors(inputs, lambda tensor: _own_input(tensor.to(self.device)))
         if any("Uninitialized" in type(each).__name__ for each in self.module.parameters()):
             with adapter.framework.no_grad():  # A lazy module takes its shapes from a first call.
-                self._on_inputs(self.module)()
+                self.on_inputs(self.module, self.inputs)()
         self.loss = loss or functools.partial(_default_loss, adapter.framework)
         self.trainable = [each for each in self.module.parameters() if each.requires_grad]
         if self.is_training and not self.trainable:
@@ -58,7 +64,9 @@ class Model:
             self._wrapped = self.adapter.distribute(
                 self.module, self.device, self._broadcast_buffers, has_unused
             )
-        self._runnable = self.adapter.prepare(self._wrapped, self.execution)
+        prepared = self.adapter.prepare(self._wrapped, self.execution)
+        framework = self.adapter.framework
+        self._runnable = precision.autocast(framework, prepared, self.device, self.dtype)
 
     def adapt_to_unused_parameters(self) -> bool:
         """After the first step. True if that step does not count, and a new one must be made."""
@@ -69,20 +77,28 @@ class Model:
             self._wrap(has_unused=True)
         return has_unused
 
-    def step(self, learning_rate: float) -> Callable[[], Any]:
-        """One step with a new optimizer. It returns the module's outputs."""
+    def step(self, learning_rate: float, watch: Any = None) -> Callable[[], Any]:
+        """One step with a new optimizer. It returns the module's outputs.
+
+        `watch` takes the loss and the optimizer, and returns what to use in their place.
+        """
         optimizer = None
         if self.is_training:
             sgd = self.adapter.framework.optim.SGD
             optimizer = sgd(self.trainable, lr=learning_rate, momentum=MOMENTUM)
-        run = self.adapter.make_step(self._runnable, self.loss, optimizer, self.execution)
-        return self._on_inputs(run)
+        loss = self.loss
+        if self.dtype != "float32":
+            loss = precision.in_float32(self.adapter.framework, loss)
+        if watch:
+            loss, optimizer = watch(loss, optimizer)
+        run = self.adapter.make_step(self._runnable, loss, optimizer, self.execution)
+        return self.on_inputs(run, self.inputs)
 
-    def _on_inputs(self, run: Callable[..., Any]) -> Callable[[], Any]:
-        if isinstance(self.inputs, dict):
-            return functools.partial(run, **self.inputs)
-        arguments = self.inputs if isinstance(self.inputs, tuple) else (self.inputs,)
-        return functools.partial(run, *arguments)
+    @staticmethod
+    def on_inputs(run: Callable[..., Any], inputs: Any) -> Callable[[], Any]:
+        if isinstance(inputs, dict):
+            return functools.partial(run, **inputs)
+        return functools.partial(run, *(inputs if isinstance(inputs, tuple) else (inputs,)))
 
     def timed_step(self) -> Callable[[], Any]:
         return self.step(TIMED_LEARNING_RATE)

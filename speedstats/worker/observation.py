@@ -28,7 +28,7 @@ def observe(model: Model, *, frozen: bool, jitter: bool) -> dict[str, Any]:
     """
     framework, vector = model.adapter.framework, model.adapter.to_vector
     named = list(model.module.named_parameters()) if model.is_training else []
-    with _restored(model), _steadied(model, frozen) as dropout_rates:
+    with restored(model), steadied(model, frozen) as dropout_rates:
         framework.manual_seed(int(jitter))
         if jitter:
             _jitter(model)
@@ -41,7 +41,7 @@ def observe(model: Model, *, frozen: bool, jitter: bool) -> dict[str, Any]:
         sync()
         seen: dict[str, Any] = {"seconds": time.perf_counter() - started}
         seen["outputs"] = [
-            _sketch(name, _unmasked(vector(t))) for name, t in tensors_in(outputs, "outputs")
+            _sketch(name, unmasked(vector(t))) for name, t in tensors_in(outputs, "outputs")
         ]
         if named:
             seen["update"] = [_sketch(n, vector(t) - old) for (n, t), old in zip(named, before)]
@@ -57,7 +57,7 @@ def observe(model: Model, *, frozen: bool, jitter: bool) -> dict[str, Any]:
     return seen
 
 
-def _unmasked(vector: Any) -> Any:
+def unmasked(vector: Any) -> Any:
     """Minus infinity is how a score is masked, and no fault."""
     vector[vector == -math.inf] = 0
     return vector
@@ -80,12 +80,13 @@ def _jitter(model: Model) -> None:
     with framework.no_grad():
         for tensor in model.module.parameters():
             if tensor.is_floating_point():
-                scale = JITTER if tensor.element_size() > 2 else 2**-7
+                is_full = tensor.element_size() > 2 and model.dtype == "float32"
+                scale = JITTER if is_full else 2**-7
                 tensor.copy_(tensor * (1 + scale * framework.randn_like(tensor)))
 
 
 @contextlib.contextmanager
-def _restored(model: Model) -> Iterator[None]:
+def restored(model: Model) -> Iterator[None]:
     tensors = [*model.module.parameters(), *model.module.buffers()]
     inputs = [tensor for _, tensor in tensors_in(model.inputs)]
     tensors += [tensor for tensor in inputs if not getattr(tensor, "is_sparse", False)]
@@ -97,7 +98,7 @@ def _restored(model: Model) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _steadied(model: Model, frozen: bool) -> Iterator[list[float]]:
+def steadied(model: Model, frozen: bool) -> Iterator[list[float]]:
     """Dropout off in all its forms. The module stays in training, which may change its outputs.
 
     It gives the rates that were turned off, which are complete once the step has run.

@@ -16,6 +16,7 @@ import sys
 import traceback
 from typing import Any
 
+from . import memory, precision
 from .refusals import Refusal
 from .session import Session
 
@@ -27,6 +28,7 @@ def serve(descriptor: int, gc_threshold: int) -> None:
     faulthandler.enable()
     faulthandler.register(signal.SIGUSR2, all_threads=False)  # Sent before a hung worker is ended.
     os.set_inheritable(descriptor, False)
+    memory.volunteer_for_killing()
     session = Session(gc_threshold)
     with socket.socket(fileno=descriptor).makefile("rwb") as pipe:
         for line in pipe:
@@ -48,7 +50,8 @@ def _answer(session: Session, request: dict[str, Any]) -> dict[str, Any]:
     except BaseException as error:  # A workload may call sys.exit().
         traceback.print_exc()
         message = f"{type(error).__name__}: {error}".strip()
-        return {"status": "error", "message": message[:MAX_MESSAGE_CHARS]}
+        status = "unsupported" if precision.lacks_kernel(error, session.dtype) else "error"
+        return {"status": status, "message": message[:MAX_MESSAGE_CHARS]}
 
 
 def _flush_output() -> None:

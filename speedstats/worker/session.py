@@ -14,10 +14,12 @@ import sys
 import time
 from typing import Any, Callable
 
-from . import affinity, aliases, heap, observation, state, timing, workloads
+from . import accuracy, affinity, aliases, heap, memory, observation, state, timing, workloads
 from .frameworks import ADAPTERS
 from .frameworks.adapter import Adapter
 from .model import Model, split_bundle
+from .optimizers import OptimizerModel
+from .phases import Stopwatch
 from .refusals import Misused, Unsupported
 from .workloads import CaseView, Workload
 
@@ -34,10 +36,15 @@ class Session:
         self._inspected: tuple[str, Any] | None = None
         self._model: Model | None = None
         self._step: Callable[[], object] | None = None
+        self._stopwatch: Stopwatch | None = None
         self._device = "cpu"
+        self.dtype = "float32"
 
-    def load(self, source: str, is_file: bool, framework: str | None, preload: bool) -> None:
-        """Import the workloads' source. The framework is imported only if it is needed."""
+    def load(self, source: str, folder: str | None, framework: str | None, preload: bool) -> None:
+        """Import the workloads' source. The framework is imported only if it is needed.
+
+        `folder` holds a file's neighbours. A module has none, and the built-ins are the folder.
+        """
         self._framework, self._source = framework, source
         if framework:
             ADAPTERS[framework].before_import()
@@ -46,8 +53,10 @@ class Session:
             if preload:
                 importlib.import_module(framework)
         _seed(self._adapter(), 0)
-        if is_file:
-            self._module = workloads.import_file(source, framework)
+        if folder == source:
+            self._module = workloads.import_built_ins(source)
+        elif folder:
+            self._module = workloads.import_file(source, folder, framework)
         else:
             self._module = workloads.import_module(source)
 
@@ -63,6 +72,9 @@ class Session:
             found["path"] = os.path.dirname(adapter.framework.__file__)
             found.update(adapter.describe())
         return found
+
+    def imported_from(self, folders: list[str]) -> dict[str, str]:
+        return workloads.imported_from(folders)
 
     def inspect(self, name: str) -> dict[str, Any]:
         """The workload's `form`: `case`, `module`, `bundle` or `callable`."""
@@ -84,6 +96,7 @@ class Session:
     def build(self, name: str, case: dict[str, Any], execution: str) -> dict[str, Any]:
         started = time.perf_counter()
         view, self._device = CaseView(case), case["device"]
+        self.dtype = case["dtype"]
         self._select_device()
         inspected, self._inspected = self._inspected, None
         if inspected and inspected[0] == name:
@@ -92,9 +105,15 @@ class Session:
             made = self._make(Workload(self._module, name, self._source), view)
         adapter = self._adapter()
         if adapter and self._is_module(split_bundle(made)[0]):
-            self._model = Model(adapter, made, view, execution)
+            adapter.require_dtype(self.dtype, self._device, execution)
+            kind = OptimizerModel if "optimizer" in case else Model
+            self._model = kind(adapter, made, view, execution)
         elif not callable(made):
             raise Misused(f"{name} returned a tuple whose first item is not a module.")
+        elif case["scenario"] == "accuracy" or "optimizer" in case:
+            raise Unsupported("A plain callable has no outputs or parameters within reach.")
+        elif execution != "eager" and case["execution"] == execution:
+            raise Unsupported(f"A plain callable is timed as it is, not under {execution}.")
         elif execution != "eager":
             raise Misused(
                 f"{name} returned a plain callable, which is timed as it is and cannot be run "
@@ -129,20 +148,42 @@ class Session:
 
     def time(self, count: int, slowdown: float, core: int | None) -> list[float | None]:
         """Seconds, CPU seconds and page faults of `count` steps, and the core they ended on."""
-        adapter = self._adapter()
-        if self._model:
-            self._step = self._step or self._model.timed_step()
-            self._model.barrier()
-        assert self._step
+        adapter, step = self._adapter(), self._ready_step()
         sync = adapter.syncer(self._device) if adapter else lambda: None
         if core is not None:
             affinity.move_to(core)
         cpu_s, faults = timing.usage()
-        seconds = timing.time_steps(self._step, count, sync, slowdown)
+        seconds = timing.time_steps(step, count, sync, slowdown)
         cpu_after_s, faults_after = timing.usage()
         if self._model and self._model.adapt_to_unused_parameters():
             self._step = None
         return [seconds, cpu_after_s - cpu_s, faults_after - faults, affinity.current_core()]
+
+    def against_float64(self, rounding: float) -> dict[str, Any]:
+        assert self._model
+        return accuracy.against_float64(self._model, rounding)
+
+    def phases(self) -> dict[str, float] | None:
+        """The seconds of each phase of one step. None for a step that has none."""
+        if not (self._model and self._model.has_phases):
+            return None
+        self._step = None  # Its optimizer's state would take memory twice.
+        self._stopwatch = self._stopwatch or Stopwatch(self._model)
+        return self._stopwatch.lap()
+
+    def profile(self, count: int, trace: str | None) -> dict[str, float] | None:
+        """Only the first rank writes the trace."""
+        adapter, step = self._adapter(), self._ready_step()
+        self._stopwatch = None
+        step()
+        if adapter is None:
+            return None
+        return adapter.profile(step, count, self._device, None if adapter.rank else trace)
+
+    def peak_memory(self) -> list[int | None]:
+        """Bytes on the host and on the device, since the process started."""
+        adapter = self._adapter()
+        return [memory.peak_bytes(), adapter.peak_device_bytes(self._device) if adapter else None]
 
     def reseed(self, shift: int) -> None:
         """So that random work differs between trials. Generators that agreed still do."""
@@ -159,11 +200,18 @@ class Session:
 
     def release(self) -> None:
         """Leave the process as the next case would have found it had it come first."""
-        self._model = self._step = None
+        self._model = self._step = self._stopwatch = None
         gc.collect()
         adapter = self._adapter()
         if adapter:
             adapter.release(self._device)
+
+    def _ready_step(self) -> Callable[[], object]:
+        if self._model:
+            self._step = self._step or self._model.timed_step()
+            self._model.barrier()
+        assert self._step
+        return self._step
 
     def _make(self, workload: Workload, case: CaseView) -> Any:
         adapter = self._adapter()
@@ -184,6 +232,8 @@ class Session:
         adapter = self._adapter()
         if not adapter or not found:
             raise Unsupported(f"This build has no {self._device} device.")
+        if len(found) < adapter.world_size:
+            raise Unsupported(f"This build sees fewer {self._device} devices than there are ranks.")
         adapter.select(self._device)
 
     def _is_module(self, made: Any) -> bool:

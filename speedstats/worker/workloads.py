@@ -7,10 +7,13 @@ import importlib
 import inspect
 import os
 import sys
+import sysconfig
 import types
 from typing import Any, Dict
 
-from .refusals import Missing, Misused
+from .refusals import Missing, Misused, Unsupported
+
+_BUILT_IN_PACKAGE = "_speedstats_models"
 
 
 class CaseView(Dict[str, Any]):
@@ -24,13 +27,26 @@ class CaseView(Dict[str, Any]):
 
 class Workload:
     def __init__(self, module: types.ModuleType, name: str, where: str) -> None:
-        self._factory = _find(module, name, where)
+        """A built-in's `name` is MODULE.FUNCTION, or MODULE.FUNCTION:MODEL for a zoo's."""
+        function, _, model = name.partition(":")
+        if "." in function:
+            part, function = function.split(".")
+            module = importlib.import_module(f"{module.__name__}.{part}")
+        self._factory = _find(module, function, where)
+        if model:
+            try:
+                self._factory = self._factory(model)
+            except LookupError as error:
+                raise Missing(str(error)) from error
         self._name = name
         self.takes_case = _takes_case(self._factory, name)
         self.hash = _source_hash(module)
 
     def make(self, case: CaseView) -> Any:
-        made = self._factory(case=case) if self.takes_case else self._factory()
+        try:
+            made = self._factory(case=case) if self.takes_case else self._factory()
+        except NotImplementedError as error:
+            raise Unsupported(str(error) or "The workload raised NotImplementedError.") from error
         is_bundle = isinstance(made, (tuple, list)) and len(made) in (2, 3)
         if not callable(made[0] if is_bundle else made):
             raise Misused(
@@ -40,13 +56,21 @@ class Workload:
         return made
 
 
-def import_file(path: str, framework: str | None) -> types.ModuleType:
-    """Import a file as `python FILE` would find its neighbours, but not as `__main__`."""
-    folder = os.path.dirname(path)
+def import_built_ins(folder: str) -> types.ModuleType:
+    package = sys.modules[_BUILT_IN_PACKAGE] = types.ModuleType(_BUILT_IN_PACKAGE)
+    package.__path__ = [folder]
+    return package
+
+
+def import_file(path: str, folder: str, framework: str | None) -> types.ModuleType:
+    """Import a file, not as `__main__`, with its neighbours taken from that folder."""
+    if not os.path.isfile(path):
+        raise Missing(f"This side has no {os.path.basename(path)}.")
     # In a framework's source tree, the neighbours include an unbuilt copy of the framework.
     shadows_framework = framework is not None and os.path.isdir(os.path.join(folder, framework))
-    sys.path.insert(len(sys.path) if shadows_framework else 0, folder)
+    sys.path.insert(len(sys.path) if shadows_framework else _front(folder), folder)
     if os.path.exists(os.path.join(folder, "__init__.py")) and _has_relative_import(path):
+        sys.path.remove(folder)
         return _import_from_package(path)
     name = "_workload_" + hashlib.sha256(os.fsencode(path)).hexdigest()[:12]
     module = sys.modules[name] = types.ModuleType(name)
@@ -70,6 +94,26 @@ def import_module(name: str) -> types.ModuleType:
         raise
 
 
+def imported_from(folders: list[str]) -> dict[str, str]:
+    """The file of each module that came from inside one of those folders."""
+    starts = tuple(os.path.join(folder, "") for folder in folders)
+    # Not getattr, which makes a lazy module load.
+    spaces = {
+        name: object.__getattribute__(module, "__dict__")
+        for name, module in list(sys.modules.items())
+        if issubclass(type(module), types.ModuleType) and not name.startswith("_")
+    }
+    files = {name: space.get("__file__") for name, space in spaces.items()}
+    return {n: f for n, f in files.items() if isinstance(f, str) and f.startswith(starts)}
+
+
+def _front(folder: str) -> int:
+    """Where a folder goes on the path: first, but behind what was built from it."""
+    site = sysconfig.get_path("purelib")
+    is_checkout = folder.startswith(os.path.join(sys.prefix, "")) and site in sys.path
+    return sys.path.index(site) + 1 if is_checkout else 0
+
+
 def _has_relative_import(path: str) -> bool:
     with open(path, "rb") as file:
         return any(line.lstrip().startswith(b"from .") for line in file)
@@ -77,12 +121,11 @@ def _has_relative_import(path: str) -> bool:
 
 def _import_from_package(path: str) -> types.ModuleType:
     folder, filename = os.path.split(path)
-    sys.path.remove(folder)
     parts = [os.path.splitext(filename)[0]]
     while os.path.exists(os.path.join(folder, "__init__.py")):
         folder, package = os.path.split(folder)
         parts.insert(0, package)
-    sys.path.insert(0, folder)
+    sys.path.insert(_front(folder), folder)
     return importlib.import_module(".".join(parts))
 
 

@@ -14,7 +14,9 @@ from dataclasses import replace
 from speedstats.errors import InputError
 from speedstats.judge import cases, reach
 from speedstats.judge.replay import Draw, replay
+from speedstats.plan.axes import Matrix
 from speedstats.plan.options import DEFAULT_BUDGET_S, Options
+from speedstats.plan.workloads import DEFAULT
 from speedstats.reports import sides
 from speedstats.results.calibration import Calibration, RealRun, Replays
 from speedstats.results.records import Result, Trial
@@ -64,7 +66,7 @@ def calibrate(options: Options, progress: Progress | None = None) -> Calibration
         target=sides.build_text(first.candidate) if first.candidate else "",
         machine=sides.device_name(first, first.cases[0]),
         allocator=str(first.settings.allocator),
-        tolerance=options.tolerance,
+        tolerance=first.settings.tolerance,
         run_budget_s=min(DEFAULT_BUDGET_S, _MOST_REPLAYED_TRIALS * trial_s),
         trials=len(pairs),
         noise=intervals.mean_and_sd(logs)[1],
@@ -79,14 +81,21 @@ def calibrate(options: Options, progress: Progress | None = None) -> Calibration
 
 
 def _one_case(options: Options) -> Options:
-    if max(len(options.workloads), len(options.batch_sizes), len(options.world_sizes)) > 1:
+    if any(len(values) > 1 for values in options.axes.values()):
         raise InputError("A calibration is for one case. Give one batch size and one world size.")
     target = replace(
         options.candidate, target=options.candidate.target or options.candidate.framework or "torch"
     )
-    batch_sizes = options.batch_sizes or (() if options.input_shape else (1,))
+    usual: Matrix = {} if "input_shape" in options.axes else {"batch_size": (1,)}
+    if options.workloads == ("image_loader",):
+        usual = {**usual, "workers": (1,)}
     return replace(
-        options, baseline=target, candidate=target, batch_sizes=batch_sizes, same_work="off"
+        options,
+        workloads=options.workloads or (DEFAULT,),
+        baseline=target,
+        candidate=target,
+        axes={**usual, **options.axes},
+        same_work="off",
     )
 
 

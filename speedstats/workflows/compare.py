@@ -8,23 +8,23 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from speedstats.errors import InputError
-from speedstats.files import require_writable
-from speedstats.measure import launch, machine
+from speedstats.files import require_folder, require_writable
+from speedstats.measure import launch
 from speedstats.measure.bench import Bench
 from speedstats.measure.launch import Setup
 from speedstats.measure.turns import machine_turn
-from speedstats.plan.cases import check_options
-from speedstats.plan.options import Options, SideOptions
-from speedstats.plan.sides import require_execution, resolve_sides
-from speedstats.plan.workloads import parse_workloads
+from speedstats.plan.job import Job, make_job
+from speedstats.plan.options import Options
 from speedstats.processes.children import scratch_folder
+from speedstats.results import store
 from speedstats.results.records import Result
-from speedstats.targets.prepare import prepare_target
-from speedstats.targets.spec import parse_spec
 from speedstats.targets.target import Target
 from speedstats.workflows.ledger import Ledger
-from speedstats.workflows.planning import plan_run
+from speedstats.workflows.peaks import measure_peaks
+from speedstats.workflows.planning import likely_cases, plan_run
+from speedstats.workflows.preparing import SideNotBuilt, prepare_sides
 from speedstats.workflows.progress import Progress
+from speedstats.workflows.resuming import resume
 from speedstats.workflows.rounds import Rounds
 
 
@@ -38,21 +38,32 @@ class Interrupted(KeyboardInterrupt):
 def compare(options: Options, progress: Progress | None = None) -> Result:
     """Raises InputError for bad input, and Interrupted on Ctrl-C."""
     progress = progress or Progress()
-    workloads = parse_workloads(options.workloads)
-    check_options(options, workloads, machine.usable_cores())
-    if options.out:
-        require_writable(options.out)
-    sides = resolve_sides(options)
-    targets = _prepare(sides, options.install, progress)
+    job, out = make_job(options), options.out
+    likely = likely_cases(job)
+    if out:
+        require_writable(out)
+    if options.profile:
+        require_folder(options.traces)
+    earlier = store.load(out) if out and options.resume and out.exists() else None
+    try:
+        targets = prepare_sides(job, likely, progress)
+    except SideNotBuilt as failure:
+        if out and not earlier:
+            store.save(failure.result, out)
+        return failure.result
     with machine_turn(progress.say), scratch_folder() as scratch, contextlib.closing(progress):
-        setups = _setups(sides, targets, options, scratch)
-        ledger = Ledger(options, setups)
+        setups = _setups(job, targets, scratch)
+        ledger = Ledger(job, setups, out=None if earlier else out)
         bench = Bench(setups, options.timeout_s, random.Random(ledger.head.settings.seed))
         # While the first workers start, the harness has nothing else to do.
         threading.Thread(target=importlib.import_module, args=["scipy.special"]).start()
         try:
-            plan_run(bench, ledger, workloads, options, progress)
-            Rounds(bench, ledger, options, scratch, progress).run()
+            plan_run(bench, ledger, likely, progress)
+            if earlier and out:
+                resume(ledger, earlier, out)
+                ledger.out = out  # Until now, saving would have lost the earlier trials.
+            measure_peaks(bench, ledger, progress)
+            Rounds(bench, ledger, scratch, progress).run()
         except KeyboardInterrupt:
             bench.clear()
             raise Interrupted(ledger.close(is_cut_short=True)) from None
@@ -64,35 +75,17 @@ def compare(options: Options, progress: Progress | None = None) -> Result:
         return ledger.close(is_cut_short=False)
 
 
-def _prepare(
-    sides: Mapping[str, SideOptions], install: bool, progress: Progress
-) -> dict[str, Target]:
-    specs = {role: parse_spec(side.target or "") for role, side in sides.items()}
-    # Before installing one side, refuse what is already known to be wrong with either.
-    for role, side in sides.items():
-        if framework := side.framework or specs[role].framework:
-            require_execution(role, side.execution, framework)
-    targets = {}
-    for role, side in sides.items():
-        targets[role] = prepare_target(
-            specs[role], env=side.env, framework=side.framework, install=install, say=progress.say
-        )
-        require_execution(role, side.execution, targets[role].framework)
-    return targets
-
-
-def _setups(
-    sides: Mapping[str, SideOptions], targets: Mapping[str, Target], options: Options, scratch: Path
-) -> dict[str, Setup]:
+def _setups(job: Job, targets: Mapping[str, Target], scratch: Path) -> dict[str, Setup]:
     setups = {}
     # Names of equal length, since even the size of the environment can move a program's speed.
-    for (role, side), name in zip(sides.items(), "ab", strict=False):
+    for (role, side), name in zip(job.sides.items(), "ab", strict=False):
         (scratch / name).mkdir()
         setups[role] = Setup(
             target=targets[role],
             execution=side.execution or "eager",
-            allocator=launch.usable_allocator(options.allocator),
+            allocator=launch.usable_allocator(job.options.allocator),
             injected_slowdown=side.injected_slowdown,
+            memory_limit_bytes=job.options.memory_limit_bytes,
             folder=scratch / name,
         )
     return setups

@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timezone
+from pathlib import Path
 from typing import Any
 
 from speedstats import __version__
@@ -17,16 +18,20 @@ from speedstats.measure import launch
 from speedstats.measure.faults import SideFault
 from speedstats.measure.launch import Setup
 from speedstats.measure.trial import Attempt
-from speedstats.plan.cases import PlannedCase, gates_for
-from speedstats.plan.options import Options
+from speedstats.plan import gates
+from speedstats.plan.cases import PlannedCase
+from speedstats.plan.job import Job
 from speedstats.results import store
 from speedstats.results.records import (
     Case,
     Machine,
     Measurement,
+    Metric,
     Notice,
     PlanSummary,
     Result,
+    Revision,
+    SameWorkPolicy,
     Settings,
     Side,
 )
@@ -35,6 +40,11 @@ from speedstats.workflows.recording import with_attempt
 _DESCRIBED = ("framework", "version", "commit", "path", "python_version", "driver")
 _SAVING_SHARE = 0.02
 _SAVING_GRACE_S = 3
+_METRICS = {
+    "performance": (Metric(), "ms"),
+    "accuracy": (Metric(name="error"), "off"),
+    "largest_batch": (Metric(name="batch_size", better="higher"), "samples"),
+}
 
 
 @dataclass(eq=False)
@@ -46,29 +56,29 @@ class Entry:
     warmup_steps: int = 0
     """As many as an earlier trial found that it needs."""
     notices: tuple[Notice, ...] = ()
+    is_checked: bool = False
+    """Whether this process has given the sides the same state and compared their work."""
+    is_apart: bool = False
+    """Whether its sides fit in memory only one at a time."""
 
 
 class Ledger:
-    def __init__(self, options: Options, setups: Mapping[str, Setup]) -> None:
+    def __init__(self, job: Job, setups: Mapping[str, Setup], out: Path | None) -> None:
+        self.job, self.out = job, out
         self.entries: list[Entry] = []
         self.started = time.monotonic()
-        self._options = options
+        self.earlier_s = 0.0
+        """The time that the run took before it was resumed."""
         self._saving_s = 0.0
-        sides = {role: _side(setup, options.world_sizes[0]) for role, setup in setups.items()}
-        self.head = Result(
-            kind="compare" if "baseline" in setups else "run",
-            outcome="error",
-            complete=False,
-            run_id=uuid.uuid4().hex,
-            started_at=datetime.now(timezone.utc).isoformat(timespec="seconds"),
-            speedstats_version=__version__,
-            command=options.command,
-            settings=_settings(options, setups["candidate"]),
-            baseline=sides.get("baseline"),
-            candidate=sides["candidate"],
-            cases=(),
-        )
+        ranks = int(next(iter(job.values("world_size")), 1))
+        self.head = empty_result(job, {role: _side(setup, ranks) for role, setup in setups.items()})
         """The result, less its cases."""
+
+    def note_imports(self, imports: Mapping[str, Mapping[str, str]]) -> None:
+        for role, found in imports.items():
+            side = getattr(self.head, role)
+            revision = replace(side.revision, imports={**side.revision.imports, **found})
+            self.head = replace(self.head, **{role: replace(side, revision=revision)})
 
     def describe(self, described: Mapping[str, Mapping[str, Any]]) -> None:
         for role, found in described.items():
@@ -88,18 +98,21 @@ class Ledger:
         hashes: Mapping[str, str | None],
         faults: Mapping[str, SideFault],
     ) -> None:
+        metric, unit = _METRICS[planned.scenario]
         sides = {
-            role: Measurement(status="missing", workload_hash=hashes.get(role))
+            role: Measurement(status="missing", unit=unit, workload_hash=hashes.get(role))
             for role in ("baseline", "candidate")
         }
-        is_one_source = len(set(hashes.values())) < 2
+        policy = self.job.options.same_work or self._usual_policy(planned, hashes)
         case = Case(
             id=planned.id,
             workload=planned.workload.label,
             params=dict(planned.params),
             machine=next(iter(self.head.machines)),
-            same_work_policy=self._options.same_work or ("require" if is_one_source else "warn"),
-            gates=gates_for(self._options),
+            metric=metric,
+            same_work_policy=policy,
+            gates=gates.gates_for(self.job, planned),
+            mute=gates.mute_for(self.job, planned),
             baseline=sides["baseline"] if self.head.baseline else None,
             candidate=sides["candidate"],
         )
@@ -110,34 +123,52 @@ class Ledger:
         if faults:
             self.record(self.entries[-1], Attempt(faults=faults))
 
+    def _usual_policy(
+        self, planned: PlannedCase, hashes: Mapping[str, str | None]
+    ) -> SameWorkPolicy:
+        """A change to the model's source may be meant to change its work."""
+        sides = [side for side in (self.head.baseline, self.head.candidate) if side]
+        # The model may be defined in any file of a revision.
+        revisions = {
+            side.revision and (side.revision.commit, side.revision.changes) for side in sides
+        }
+        is_changed = len(revisions) > 1 and not planned.workload.is_built_in
+        is_one_source = len(set(hashes.values())) < 2 and not is_changed
+        return "require" if is_one_source or planned.scenario == "accuracy" else "warn"
+
     def record(self, entry: Entry, attempt: Attempt) -> None:
         planned = entry.planned.with_shape(attempt.shape)
         case = replace(entry.case, id=planned.id, params=dict(planned.params))
-        case = cases.judge_case(with_attempt(case, attempt, self.head), self.head)
+        case = with_attempt(case, attempt, self.head)
+        case = replace(case, known_failure=gates.known_failure(self.job, planned, case.candidate))
+        case = cases.judge_case(case, self.head)
+        entry.notices = tuple(dict.fromkeys((*entry.notices, *attempt.notices)))
         entry.planned = planned
         entry.case = replace(case, warnings=(*entry.notices, *warnings_for(case, self.head)))
 
     def result(self, *, complete: bool = False) -> Result:
-        found = tuple(entry.case for entry in self.entries)
+        found, settings = tuple(entry.case for entry in self.entries), self.head.settings
         return replace(
             self.head,
             cases=found,
             complete=complete,
-            outcome=outcome(found, complete=complete, strict=self._options.strict),
-            duration_s=time.monotonic() - self.started,
+            outcome=outcome(
+                found, complete=complete, strict=settings.strict, forgive=settings.forgive
+            ),
+            duration_s=self.earlier_s + time.monotonic() - self.started,
         )
 
     def save_if_due(self) -> None:
         """After every trial, unless the result is so large that saving would slow the run."""
         started = time.monotonic()
         allowed_s = _SAVING_GRACE_S + _SAVING_SHARE * (started - self.started)
-        if self._options.out and self._saving_s < allowed_s:
-            store.save(self.result(), self._options.out)
+        if self.out and self._saving_s < allowed_s:
+            store.save(self.result(), self.out)
             self._saving_s += time.monotonic() - started
 
     def save_if_measured(self) -> None:
-        if self._options.out and any(entry.case.candidate.trials for entry in self.entries):
-            store.save(self.result(), self._options.out)
+        if self.out and any(entry.case.candidate.trials for entry in self.entries):
+            store.save(self.result(), self.out)
 
     def close(self, *, is_cut_short: bool) -> Result:
         design = cases.design_of(self.head)
@@ -157,13 +188,31 @@ class Ledger:
                 more = prospects.trials_to_settle(entry.case, self.head)
                 entry.case = replace(entry.case, settle_s=more and more * entry.case.trial_s)
         result = self.result(complete=not (is_cut_short or is_short))
-        if self._options.out:
-            store.save(result, self._options.out)
+        if self.out:
+            store.save(result, self.out)
         return result
 
 
+def empty_result(job: Job, sides: Mapping[str, Side]) -> Result:
+    return Result(
+        kind="compare" if "baseline" in sides else "run",
+        outcome="error",
+        complete=False,
+        run_id=uuid.uuid4().hex,
+        started_at=datetime.now(timezone.utc).isoformat(timespec="seconds"),
+        speedstats_version=__version__,
+        command=job.options.command,
+        suite=job.suite.name,
+        meta=dict(job.options.meta),
+        settings=_settings(job),
+        baseline=sides.get("baseline"),
+        candidate=sides["candidate"],
+        cases=(),
+    )
+
+
 def _side(setup: Setup, world_size: int) -> Side:
-    target = setup.target
+    target, checkout = setup.target, setup.target.checkout
     return Side(
         target=target.spec,
         origin=target.origin,
@@ -172,15 +221,19 @@ def _side(setup: Setup, world_size: int) -> Side:
         execution=setup.execution,
         threads=launch.threads_per_rank(setup, world_size),
         env=dict(target.env),
+        revision=Revision(commit=checkout.commit, changes=checkout.changes) if checkout else None,
     )
 
 
-def _settings(options: Options, setup: Setup) -> Settings:
+def _settings(job: Job) -> Settings:
+    options = job.options
     return Settings(
-        tolerance=options.tolerance,
+        tolerance=job.tolerance,
         strict=options.strict,
-        allocator=setup.allocator,
-        budget_s=options.effective_budget_s,
+        forgive=job.suite.forgive,
+        memory_limit_bytes=options.memory_limit_bytes,
+        allocator=launch.usable_allocator(options.allocator),
+        budget_s=job.budget_s,
         timeout_s=options.timeout_s,
         trials=options.trials,
         steps=options.steps,

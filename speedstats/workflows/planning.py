@@ -1,45 +1,79 @@
 """Settling a run's device and cases, which needs a first look inside the targets."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, cast
 
 from speedstats.measure import machine
 from speedstats.measure.bench import Bench
-from speedstats.measure.survey import Survey, describe_sides, survey_workload
-from speedstats.plan.cases import plan_cases
+from speedstats.measure.survey import Survey, describe_sides, own_imports, survey_workload
+from speedstats.plan import checks, gates
+from speedstats.plan.cases import Form, PlannedCase, plan_cases, require_some
 from speedstats.plan.devices import choose_device
-from speedstats.plan.options import Options
+from speedstats.plan.job import Job
+from speedstats.plan.options import Device, Options
 from speedstats.plan.workloads import Workload
 from speedstats.results.records import Notice
 from speedstats.workflows.ledger import Ledger
 from speedstats.workflows.progress import Progress
 
 
+def draft_cases(job: Job, device: Device = "cpu") -> list[PlannedCase]:
+    """The cases as far as they are known without a target, and checked: as if every workload
+    took the case, on that device where none is named."""
+    forms: dict[str, Form] = dict.fromkeys(job.workloads, "case")
+    cases = plan_cases(job, forms, device)
+    checks.check_job(job, cases, machine.usable_cores())
+    return cases
+
+
+def likely_cases(job: Job) -> list[PlannedCase]:
+    """Those that may be run, whichever device turns out to be there."""
+    cases = draft_cases(job) or draft_cases(job, "cuda")
+    if not any("=" in text for text in job.options.filters):  # A device or shape may yet match.
+        require_some(cases, job)
+    return cases
+
+
 def plan_run(
-    bench: Bench, ledger: Ledger, workloads: list[Workload], options: Options, progress: Progress
+    bench: Bench, ledger: Ledger, likely: Sequence[PlannedCase], progress: Progress
 ) -> None:
     """Enter every case in the ledger. A lone workload's processes go on to the first trial."""
-    surveys: dict[Workload, Survey] = {}
+    job, named = ledger.job, ledger.job.values("device")
+    is_open = any("device" not in matrix for matrix in job.matrices)
+    world_sizes = {case.workload.label: case.world_size for case in reversed(likely)}
+    surveys: dict[str, Survey] = {}
     described: dict[str, dict[str, Any]] = {}
-    for workload in workloads:
-        progress.show(f"Loading {workload.label}")
-        survey = surveys[workload] = survey_workload(bench, workload, options.world_sizes[0])
-        needs_devices = options.device not in (None, "cpu") or (
-            options.device is None and survey.form == "case"
-        )
-        for role, found in describe_sides(bench, workload.source, force=needs_devices).items():
-            described[role] = described.get(role, {}) | found
-    if len(workloads) > 1:
+    for label, workload in job.workloads.items():
+        if job.options.filters and likely and label not in world_sizes:
+            continue
+        progress.show(f"Loading {label}")
+        survey = surveys[label] = survey_workload(bench, workload, world_sizes.get(label, 1))
+        force = bool({*named} - {"cpu"}) or (is_open and survey.form == "case")
+        found = describe_sides(bench, workload.source, force=force or job.options.resume)
+        for role, facts in found.items():
+            described[role] = described.get(role, {}) | facts
+        ledger.note_imports(own_imports(bench))
+    if len(surveys) > 1 and any(survey.form != "case" for survey in surveys.values()):
         bench.clear()
     ledger.describe(described)
     seen = {role: found.get("devices", {}) for role, found in described.items()}
-    device = choose_device(options.device, max(options.world_sizes), seen)
-    ledger.set_machine(machine.describe(_accelerator(seen, device)))
-    for workload, survey in surveys.items():
-        for case in plan_cases(workload, survey.form, options, device):
-            ledger.add(case.with_shape(survey.shape), survey.hashes, survey.faults)
-        _warn_of_ignored_shape(ledger, workload, survey, options)
-    _warn_of_crowding(ledger, options)
+    ranks = max((case.world_size for case in likely), default=1)
+    # Of several devices, one that a side lacks only makes its cases unsupported.
+    wanted = cast(Device, named[0]) if len(named) == 1 and not is_open else None
+    device = choose_device(wanted, ranks, seen) if wanted or is_open else "cpu"
+    accelerators = (_accelerator(seen, str(each)) for each in (device, *named))
+    ledger.set_machine(machine.describe(next(filter(None, accelerators), None)))
+    cases = plan_cases(job, {label: survey.form for label, survey in surveys.items()}, device)
+    require_some(cases, job)
+    checks.check_search(job, cases)
+    for case in cases:
+        survey = surveys[case.workload.label]
+        ledger.add(case.with_shape(survey.shape), survey.hashes, survey.faults)
+    for label, survey in surveys.items():
+        _warn_of_ignored_shape(ledger, job.workloads[label], survey, job.options)
+    for notice in gates.ended_mutes(job, cases):
+        ledger.warn(notice)
+    _warn_of_crowding(ledger, ranks)
 
 
 def _accelerator(seen: Mapping[str, Mapping[str, list[str]]], device: str) -> str | None:
@@ -49,7 +83,7 @@ def _accelerator(seen: Mapping[str, Mapping[str, list[str]]], device: str) -> st
 def _warn_of_ignored_shape(
     ledger: Ledger, workload: Workload, survey: Survey, options: Options
 ) -> None:
-    is_asked = options.batch_sizes or options.input_shape or options.image_size
+    is_asked = options.axes.keys() & {"batch_size", "input_shape", "image_size"}
     if is_asked and survey.form in ("bundle", "callable") and not survey.faults:
         ledger.warn(
             Notice(
@@ -61,9 +95,8 @@ def _warn_of_ignored_shape(
         )
 
 
-def _warn_of_crowding(ledger: Ledger, options: Options) -> None:
-    ranks, cores = max(options.world_sizes), machine.usable_cores()
-    if ranks > cores:
+def _warn_of_crowding(ledger: Ledger, ranks: int) -> None:
+    if ranks > (cores := machine.usable_cores()):
         ledger.warn(
             Notice(
                 code="ranks",

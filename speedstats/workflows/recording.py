@@ -10,22 +10,26 @@ from speedstats.results.records import Case, Measurement, Result, Side
 def with_attempt(case: Case, attempt: Attempt, head: Result) -> Case:
     if attempt.finding:
         case = replace(case, same_work=attempt.finding.state, same_work_notes=attempt.finding.notes)
+
+    def updated(own: Measurement, role: str, side: Side | None) -> Measurement:
+        execution = case.params.get("execution", side.execution if side else "eager")
+        return _with_trial(own, role, attempt, is_compiled=execution != "eager")
+
     return replace(
         case,
-        baseline=case.baseline and _with_trial(case.baseline, "baseline", attempt, head.baseline),
-        candidate=_with_trial(case.candidate, "candidate", attempt, head.candidate),
+        baseline=case.baseline and updated(case.baseline, "baseline", head.baseline),
+        candidate=updated(case.candidate, "candidate", head.candidate),
     )
 
 
-def _with_trial(own: Measurement, role: str, attempt: Attempt, side: Side | None) -> Measurement:
+def _with_trial(own: Measurement, role: str, attempt: Attempt, *, is_compiled: bool) -> Measurement:
     if fault := attempt.faults.get(role):
         return replace(own, status=fault.status, fault=fault.fault)
     if role not in attempt.trials:
-        return replace(own, status="ok")
+        return replace(own, status="ok", value=attempt.values.get(role))
     trials = (*own.trials, attempt.trials[role])
     first_steps_s = [trial.first_step_s or 0 for trial in trials]
     step_s = statistics.median(trials[-1].samples) / 1000
-    is_compiled = side is not None and side.execution != "eager"
     return replace(
         own,
         status="ok",

@@ -9,33 +9,30 @@ from dataclasses import replace
 from pathlib import Path
 
 from speedstats.judge import cases, prospects
+from speedstats.measure import apart, footprint
 from speedstats.measure.bench import Bench, Group
+from speedstats.measure.faults import may_lack_memory
 from speedstats.measure.sampling import Pace
-from speedstats.measure.survey import describe_sides
+from speedstats.measure.survey import describe_sides, own_imports
 from speedstats.measure.trial import Attempt, group_of, run_trial
-from speedstats.plan.options import Options
 from speedstats.results.records import FAILED_STATUSES, Notice
 from speedstats.stats import effort, intervals
+from speedstats.workflows.explaining import explain
 from speedstats.workflows.ledger import Entry, Ledger
 from speedstats.workflows.progress import Progress
 
 _FORECAST_CASES = 10
+_LONGEST_START_S = 30
+"""Until a start has been timed, all that went before stands in for one."""
 
 
 class Rounds:
-    def __init__(
-        self,
-        bench: Bench,
-        ledger: Ledger,
-        options: Options,
-        scratch: Path,
-        progress: Progress,
-    ) -> None:
-        self._bench, self._ledger, self._options = bench, ledger, options
+    def __init__(self, bench: Bench, ledger: Ledger, scratch: Path, progress: Progress) -> None:
+        self._bench, self._ledger, self._options = bench, ledger, ledger.job.options
         self._scratch, self._progress = scratch, progress
         self._design = cases.design_of(ledger.head)
-        self._deadline = ledger.started + (options.effective_budget_s or math.inf)
-        self._start_s = time.monotonic() - ledger.started
+        self._deadline = ledger.started + (ledger.job.budget_s or math.inf)
+        self._start_s = min(time.monotonic() - ledger.started, _LONGEST_START_S)
         """How long processes last took to start."""
         self._open = [e for e in ledger.entries if cases.needs_trial(e.case, ledger.head)]
 
@@ -70,13 +67,7 @@ class Rounds:
 
     def _trial(self, entry: Entry, sharers: int) -> None:
         self._show(entry)
-        attempt, seconds = self._attempt(entry, sharers)
-        failed = [f for f in attempt.faults.values() if f.status in FAILED_STATUSES]
-        if failed and self._bench.cases_served > 1:
-            # An earlier case may have left the process short of memory, or worse.
-            attempt, seconds = self._attempt(entry, sharers)
-            if not attempt.faults:
-                entry.notices = (_retry_notice(failed[0].fault.message),)
+        attempt, seconds = self._confirmed(entry, sharers)
         self._ledger.record(entry, attempt)
         seconds -= attempt.check_s
         sampled_s = cases.sampled_s(entry.case) or [0]
@@ -84,14 +75,36 @@ class Rounds:
         trial_s = entry.overhead_s + statistics.fmean(sampled_s) + self._start_s / sharers
         entry.case = replace(entry.case, trial_s=trial_s)
         self._describe_late_imports(entry)
+        explain(self._bench, entry, self._options)
         self._ledger.save_if_due()
         if not cases.needs_trial(entry.case, self._ledger.head):
             self._open.remove(entry)
             shutil.rmtree(self._state_folder(entry), ignore_errors=True)
 
+    def _confirmed(self, entry: Entry, sharers: int) -> tuple[Attempt, float]:
+        """An attempt whose faults are the case's own, and the seconds that it took."""
+        if entry.planned.scenario == "largest_batch":
+            return footprint.largest_batches(self._bench, entry.planned, self._deadline), 0
+        attempt, seconds = self._attempt(entry, sharers)
+        failed = [f for f in attempt.faults.values() if f.status in FAILED_STATUSES]
+        if entry.is_apart or not failed:
+            return attempt, seconds
+        if self._bench.cases_served > 1:
+            # An earlier case may have left the process short of memory, or worse.
+            attempt, seconds = self._attempt(entry, sharers)
+            if not attempt.faults:
+                entry.notices += (_retry_notice(failed[0].fault.message),)
+        if any(map(may_lack_memory, attempt.faults.values())):
+            entry.is_apart, finding = True, attempt.finding
+            attempt, seconds = self._attempt(entry, sharers)
+            attempt.notices += (apart.CONFIRMED if attempt.faults else apart.NOTICE,)
+            if not entry.case.candidate.trials and not attempt.faults:
+                attempt.finding = finding or apart.UNCHECKED
+        return attempt, seconds
+
     def _attempt(self, entry: Entry, sharers: int) -> tuple[Attempt, float]:
         before = time.monotonic()
-        if self._bench.use(group_of(entry.planned)):
+        if not entry.is_apart and self._bench.use(group_of(entry.planned)):
             self._start_s = time.monotonic() - before
         started = time.monotonic()
 
@@ -109,19 +122,19 @@ class Rounds:
             warmup_steps=max(self._options.warmup or 0, entry.warmup_steps),
             deadline=self._deadline,
         )
-        attempt = run_trial(
-            self._bench,
-            entry.planned,
-            policy=None if entry.case.candidate.trials else entry.case.same_work_policy,
-            state_folder=self._state_folder(entry),
-            pace=pace,
-        )
+        case, folder = entry.planned, self._state_folder(entry)
+        if entry.is_apart:
+            attempt = apart.run_apart(self._bench, case, state_folder=folder, pace=pace)
+        else:
+            policy = None if entry.is_checked else entry.case.same_work_policy
+            attempt = run_trial(self._bench, case, policy=policy, state_folder=folder, pace=pace)
+            entry.is_checked = entry.is_checked or not attempt.faults
         return attempt, time.monotonic() - started
 
     def _sample_count(
         self, entry: Entry, round_s: float, pilot_ms: list[float], overhead_s: float
     ) -> tuple[int, bool]:
-        if len(pilot_ms) < len(self._bench.setups):
+        if len(pilot_ms) < len(self._bench.setups) and not entry.is_apart:
             return effort.FEWEST_SAMPLES, False  # The other side has failed: no ratio will come.
         owed = max(intervals.FEWEST_TRIALS - len(entry.case.candidate.trials), 1)
         share_s = (self._deadline - time.monotonic()) / len(self._open) / owed
@@ -138,7 +151,10 @@ class Rounds:
         """A workload may import its framework only when a case is built, or in its first step."""
         source = entry.planned.workload.source
         is_known = all((role, source) in self._bench.preloaded for role in self._bench.teams)
-        if len(entry.case.candidate.trials) <= 1 and not is_known:
+        if len(entry.case.candidate.trials) > 1:
+            return
+        self._ledger.note_imports(own_imports(self._bench))
+        if not is_known:
             described = describe_sides(self._bench, source, force=False)
             self._ledger.describe({role: d for role, d in described.items() if "path" in d})
 

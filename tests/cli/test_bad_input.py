@@ -3,9 +3,6 @@ import sys
 
 import pytest
 
-from speedstats.errors import InputError
-from speedstats.plan.cases import check_options
-from speedstats.plan.options import Options
 from tests.running import NO_FRAMEWORK, SPEEDSTATS, compare, write
 
 pytestmark = pytest.mark.usefixtures("in_tmp")
@@ -24,6 +21,14 @@ pytestmark = pytest.mark.usefixtures("in_tmp")
         ("--input-shape 4x7", "BATCHx3xHEIGHTxWIDTH"),
         ("--image-size 16", "single value"),
         ("--world-size 0", "from 1 to 1024"),
+        ("--world-size 1024", "for each core"),
+        ("--suite optm", "Did you mean optim?"),
+        ("--filter resnet18", "--filter matches no case"),
+        ("--max-memory 2", "its unit"),
+        ("--meta x", "KEY=VALUE"),
+        ("gpt_mini --input-shape 2x3x8x8", "BATCHxTOKENS"),
+        ("--execution compile --candidate-execution compile", "set both"),
+        ("--candidate .", "need a git repository"),
         ("--batch-size 4,,2", "whole number"),
         ("--min-speed nan", "such as 1.1"),
         ("--tolerance 3", "% sign"),
@@ -63,8 +68,3 @@ def test_help_imports_nothing_heavy():
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert "click" in imported
     assert not [name for name in ("numpy", "scipy", "psutil", "jsonschema") if name in imported]
-
-
-def test_far_more_ranks_than_cores_are_refused():
-    with pytest.raises(InputError, match="at most 16"):
-        check_options(Options(world_sizes=(2, 17)), [], cores=2)

@@ -25,7 +25,7 @@ def test_each_fault_of_one_rank_fails_only_its_own_case():
             2: lambda: os.kill(os.getpid(), signal.SIGSEGV),
             3: hang,
             4: lambda: bytearray(2**60),
-            5: lambda: os._exit(7),
+            5: lambda: os._exit(0),
         }
         def f(case):
             def step():

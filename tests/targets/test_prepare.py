@@ -51,6 +51,14 @@ def test_requirement_is_installed_once(tmp_path):
     assert len(said) == 2
 
 
+def test_an_unpinned_requirement_is_resolved_afresh(tmp_path):
+    build_wheel(tmp_path, 1)
+    assert prepare("tiny>=1") == prepare("tiny>=1")
+    build_wheel(tmp_path, 2, version="2.0")
+    assert value_in(prepare("tiny>=1", install=False)) == 1
+    assert value_in(prepare("tiny>=1")) == 2
+
+
 def test_wheel_is_cached_by_content(tmp_path):
     wheel = build_wheel(tmp_path / "a b", 1)
     first = prepare(wheel)

@@ -43,8 +43,8 @@ def test_forms(text, kind, framework):
         ("missing/bin/python", "does not exist"),
         ("missing.whl", "does not exist"),
         ("file:///missing/tiny-1.0-py3-none-any.whl", "missing or damaged"),
-        (".", "build from source"),
-        ("git:main", "build from source"),
+        ("git:", "names no revision"),
+        ("git:--upload-pack=x", "names no revision"),
     ],
     ids=lambda value: value[:30],
 )

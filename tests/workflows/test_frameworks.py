@@ -122,16 +122,21 @@ def test_a_device_that_is_not_there():
     assert run.status == 2 and "sees no xpu device" in run.err
 
 
-def test_our_resnet50_is_torchvisions():
+def test_our_resnets_are_torchvisions():
     program = f"""
-import runpy, torch, torchvision
-ours = runpy.run_path({str(ROOT / "models/resnet.py")!r})["ResNet50"]()
-theirs = torchvision.models.resnet50()
-ours.load_state_dict(theirs.state_dict(), strict=True)
-assert list(ours.state_dict()) == list(theirs.state_dict())
-images = torch.randn(2, 3, 64, 64)
-for training in (True, False):
-    torch.testing.assert_close(ours.train(training)(images), theirs.train(training)(images))
+import sys, torch, torchvision, types
+sys.path.append({str(ROOT)!r})
+from models import mobilenet, resnet
+case = types.SimpleNamespace(input_shape=(2, 3, 64, 64), batch_size=2, device="cpu")
+for name in ("resnet18", "resnet50"):
+    (ours, images, _), theirs = getattr(resnet, name)(case), torchvision.models.get_model(name)
+    ours.load_state_dict(theirs.state_dict(), strict=True)
+    assert list(ours.state_dict()) == list(theirs.state_dict())
+    for training in (True, False):
+        torch.testing.assert_close(ours.train(training)(images), theirs.train(training)(images))
+pair = mobilenet.MobileNetV2(), torchvision.models.mobilenet_v2()
+shapes = [[each.shape for each in module.parameters()] for module in pair]
+assert shapes[0] == shapes[1]
 print(sum(each.numel() for each in ours.parameters()))
 """
     assert output_of(prepare("torch"), program) == "25557032"

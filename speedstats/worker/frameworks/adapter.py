@@ -70,6 +70,21 @@ class Adapter(abc.ABC):
         if execution not in self.executions:
             raise Unsupported(f"This build has no {execution} execution.")
 
+    def require_dtype(self, dtype: str, device: str, execution: str) -> None:
+        if dtype.startswith("amp") and not hasattr(self.framework, "autocast"):
+            raise Unsupported("This build has no autocast.")
+
+    def peak_device_bytes(self, device: str) -> int | None:
+        """None where the framework keeps no such figure."""
+        peak = getattr(getattr(self.framework, device, None), "max_memory_allocated", None)
+        return int(peak()) if peak else None
+
+    def profile(
+        self, step: Callable[[], object], count: int, device: str, trace: str | None
+    ) -> dict[str, float] | None:
+        """Each operator's own seconds in one step. None where there is no profiler."""
+        return None
+
     def prepare(self, module: Any, execution: str) -> Any:
         """The module as the execution wants it. Called once per case."""
         return module

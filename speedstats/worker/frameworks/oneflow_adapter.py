@@ -78,6 +78,14 @@ class OneFlowAdapter(Adapter):
         if execution == "graph" and is_distributed:
             raise Unsupported("nn.Graph does not run under DistributedDataParallel.")
 
+    def require_dtype(self, dtype: str, device: str, execution: str) -> None:
+        super().require_dtype(dtype, device, execution)
+        # A missing kernel can abort the process, so this is not left to be found out.
+        if dtype != "float32" and device == "cpu":
+            raise Unsupported(f"OneFlow has no {dtype} kernels on the CPU.")
+        if dtype.startswith("amp") and execution == "graph":
+            raise Unsupported("nn.Graph does not run under autocast.")
+
     def make_step(self, module: Any, loss: Step, optimizer: Any, execution: str) -> Step:
         if execution != "graph":
             return super().make_step(module, loss, optimizer, execution)

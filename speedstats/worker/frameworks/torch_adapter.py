@@ -12,6 +12,7 @@ from ..refusals import Unsupported
 from .adapter import Adapter, device_names, nvidia_driver
 
 DDP_BACKENDS = {"cpu": "gloo", "cuda": "nccl", "xpu": "xccl"}
+_BETWEEN_OPERATORS = "Python between operators"
 
 
 class TorchAdapter(Adapter):
@@ -68,6 +69,25 @@ class TorchAdapter(Adapter):
 
     def prepare(self, module: Any, execution: str) -> Any:
         return self.framework.compile(module) if execution == "compile" else module
+
+    def profile(
+        self, step: Callable[[], object], count: int, device: str, trace: str | None
+    ) -> dict[str, float] | None:
+        profiler = importlib.import_module("torch.profiler")
+        on_device = getattr(profiler.ProfilerActivity, device.upper(), None)
+        activities = {profiler.ProfilerActivity.CPU, on_device} - {None}
+        with profiler.profile(activities=list(activities)) as recording:
+            for _ in range(count):
+                with profiler.record_function(_BETWEEN_OPERATORS):
+                    step()
+            self.syncer(device)()
+        if trace:
+            recording.export_chrome_trace(trace)
+        return {
+            each.key: max(each.self_cpu_time_total, getattr(each, "self_device_time_total", 0))
+            / (1e6 * count)
+            for each in recording.key_averages()
+        }
 
     def to_vector(self, tensor: Any) -> Any:
         dense = tensor.detach().to_dense() if tensor.is_sparse else tensor.detach()

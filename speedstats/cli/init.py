@@ -1,0 +1,20 @@
+"""`speedstats init`."""
+
+import click
+
+
+@click.command()
+@click.argument("workloads", metavar="[WORKLOAD]...", nargs=-1)
+def init(workloads: tuple[str, ...]) -> None:
+    """Write a speedstats.toml that compares the merge base with the work tree.
+
+    \b
+    Example:
+      speedstats init model.py:Net && speedstats compare
+    """
+    from speedstats.workflows.starter import write_starter
+
+    click.echo(f"Wrote {click.format_filename(write_starter(workloads))}.")
+    if not workloads:
+        click.echo("It times the built-in resnet18. To time your own code, name that in its place.")
+    click.echo("Next: speedstats compare")

@@ -1,0 +1,37 @@
+"""`--dry-run`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from speedstats.plan.options import Options
+
+
+def list_cases(options: "Options", format_name: str) -> None:
+    import json
+
+    from speedstats.plan.cases import require_some
+    from speedstats.plan.job import make_job
+    from speedstats.reports.text import counted, one_line
+    from speedstats.workflows.planning import draft_cases
+    from speedstats.workflows.preparing import side_specs
+
+    job = make_job(options)
+    specs, cases = side_specs(job), draft_cases(job)
+    require_some(cases, job)
+    if format_name == "json":
+        listed = [{"id": c.id, "workload": c.workload.label, "params": c.params} for c in cases]
+        click.echo(json.dumps({"cases": listed}, indent=2))
+    else:
+        click.echo("\n".join(one_line(case.id) for case in cases))
+    sides = ", ".join(f"{role} {one_line(spec.text)}" for role, spec in specs.items())
+    click.echo(f"{counted(len(cases), 'case')}; {sides}.", err=True)
+    if any("device" not in matrix for matrix in job.matrices):
+        click.echo(
+            "They are listed for a CPU. A run takes an accelerator if it finds one.", err=True
+        )
+    if not all(case.workload.is_built_in for case in cases):
+        click.echo(
+            "A workload that makes its own inputs will have one case for all sizes.", err=True
+        )

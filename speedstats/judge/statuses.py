@@ -1,0 +1,39 @@
+"""The verdict of a case where the sides' statuses, or their work, decide it."""
+
+from speedstats.results.records import FAILED_STATUSES, Case, Failure, Measurement, Result, Verdict
+
+
+def sides(case: Case) -> dict[str, Measurement]:
+    found = {"baseline": case.baseline, "candidate": case.candidate}
+    return {role: side for role, side in found.items() if side}
+
+
+def verdict(case: Case, result: Result) -> tuple[Verdict | None, Failure | None]:
+    """None where it is left to the values."""
+    baseline, candidate = case.baseline, case.candidate
+    baseline_failed = baseline is not None and baseline.status in FAILED_STATUSES
+    own: Failure = "known" if case.known_failure else "new"
+    if candidate.status in FAILED_STATUSES:
+        return "failed", "both" if baseline_failed and own == "new" else own
+    if baseline_failed and candidate.status == "ok":
+        return "failed", "fixed"
+    if case.same_work == "differs" and case.same_work_policy == "require":
+        return "mismatch", None
+    if candidate.status == "unsupported" and baseline and baseline.status == "ok":
+        return ("failed", own) if _are_builds_of_one(result) else ("skipped", None)
+    if _lacks_case(candidate):
+        return "removed", None
+    if baseline and _lacks_case(baseline):
+        return "added", None
+    if any(side.status in ("unsupported", "skipped") for side in sides(case).values()):
+        return "skipped", None
+    return None, None
+
+
+def _lacks_case(side: Measurement) -> bool:
+    return side.status == "missing" and side.fault is not None
+
+
+def _are_builds_of_one(result: Result) -> bool:
+    a, b = result.baseline, result.candidate
+    return bool(a and b and (a.framework, a.execution) == (b.framework, b.execution))

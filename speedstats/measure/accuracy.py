@@ -1,0 +1,36 @@
+"""Each side's outputs and gradients against its own in float64."""
+
+from speedstats.judge.accuracy import assess, precision_of
+from speedstats.measure.bench import Bench
+from speedstats.measure.faults import SideFault
+from speedstats.plan.cases import PlannedCase
+from speedstats.results.records import Notice
+
+
+def check(
+    bench: Bench, case: PlannedCase
+) -> tuple[dict[str, float], dict[str, SideFault], tuple[Notice, ...]]:
+    """By role, the error of each accurate side and the fault of each other one. Then notices."""
+    precision = precision_of(case.given["dtype"], case.given["device"])
+    errors, faults, notices = {}, {}, []
+    for role in [*bench.teams]:
+        if not (ranks := bench.alone(role, "against_float64", rounding=precision.rounding)):
+            continue
+        found = [assess(rank, precision) for rank in ranks]
+        if wrong := next((each.faults for each in found if each.faults), None):
+            faults[role] = SideFault("error", " ".join(wrong), cause=wrong[0].partition(":")[0])
+        elif known := [each.error for each in found if each.error is not None]:
+            errors[role] = max(known)
+        if not ranks[0]:
+            message = f"The {role}'s module does not run in float64, so it has no such reference."
+            notices.append(Notice(code="reference", message=message))
+        elif unchecked := " and ".join(found[0].unchecked):
+            notices.append(
+                Notice(
+                    code="sensitive",
+                    message=f"The {unchecked} were not checked against float64: rounding to "
+                    f"{case.given['dtype']} alone could change them beyond recognition.",
+                    remedy="A larger batch or image may steady them.",
+                )
+            )
+    return errors, faults, tuple(dict.fromkeys(notices))

@@ -1,0 +1,56 @@
+"""Axes: the settings that tell cases apart, as matrices to expand and selectors to match."""
+
+import fnmatch
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+
+from speedstats.results.records import ParamValue
+
+Point = Mapping[str, ParamValue]
+Matrix = Mapping[str, tuple[ParamValue, ...]]
+"""The values of each axis. As a selector it matches a point that has one of each."""
+
+DEFAULTS: Point = {
+    "mode": "training",
+    "dtype": "float32",
+    "world_size": 1,
+    "broadcast_buffers": True,
+    "execution": "eager",
+    "scenario": "performance",
+    "variant": "default",
+}
+"""A case's id leaves these out, so that a new axis changes no id."""
+_REPLACES = {"input_shape": ("image_size", "batch_size"), "image_size": ("input_shape",)}
+
+
+def overlaid(under: Matrix, over: Matrix) -> Matrix:
+    replaced = {axis for key in over for axis in _REPLACES.get(key, ())}
+    return {**{axis: values for axis, values in under.items() if axis not in replaced}, **over}
+
+
+def size(matrix: Matrix) -> int:
+    return math.prod(map(len, matrix.values()))
+
+
+def points(matrix: Matrix) -> Iterator[Point]:
+    for values in itertools.product(*matrix.values()):
+        yield dict(zip(matrix, values, strict=True))
+
+
+def matches(selector: Matrix, point: Point) -> bool:
+    """Text may hold the wildcards * and ?."""
+    return all(
+        axis in point and (point[axis] in values or _fits_pattern(point[axis], values))
+        for axis, values in selector.items()
+    )
+
+
+def text(value: ParamValue) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _fits_pattern(value: ParamValue, patterns: tuple[ParamValue, ...]) -> bool:
+    return any(
+        isinstance(each, str) and fnmatch.fnmatchcase(text(value), each) for each in patterns
+    )

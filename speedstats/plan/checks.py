@@ -1,0 +1,82 @@
+"""What can be refused before any target is ready."""
+
+from collections.abc import Sequence
+
+from speedstats.errors import InputError
+from speedstats.plan.cases import PlannedCase, shape_text
+from speedstats.plan.job import Job
+
+_BATCH_NORM_STRIDE = 32
+_PATCH = 16
+_MOST_RANKS_PER_CORE = 8
+
+
+def check_job(job: Job, cases: Sequence[PlannedCase], cores: int) -> None:
+    options = job.options
+    if any({"input_shape", "image_size"} <= matrix.keys() for matrix in job.matrices):
+        raise InputError("--input-shape and --image-size both set the image's size. Give one.")
+    if options.min_speed and options.baseline is None:
+        raise InputError("--min-speed needs two sides. Use compare, or --max-time.")
+    if options.resume and not options.out:
+        raise InputError("--resume goes on from the result in --out. Give that too.")
+    if max((case.world_size for case in cases), default=1) > (most := _MOST_RANKS_PER_CORE * cores):
+        raise InputError(
+            "Every rank is a process on this machine, and too many would exhaust it. "
+            f"Use a --world-size of at most {most}, which is {_MOST_RANKS_PER_CORE} for each core."
+        )
+    has_own_execution = any(side.execution not in (None, "eager") for side in job.sides.values())
+    for case in cases:
+        if has_own_execution and "execution" in case.params:
+            raise InputError(
+                f"The execution is set both for a side and by the case {case.id}. "
+                "Leave out one of them, or add --filter execution=eager."
+            )
+        _check_case(case)
+
+
+def check_search(job: Job, cases: Sequence[PlannedCase]) -> None:
+    """Once the device and the workloads' forms are known."""
+    for case in cases:
+        if case.scenario != "largest_batch":
+            continue
+        if case.given["device"] == "cpu" and not job.options.memory_limit_bytes:
+            raise InputError(
+                "On a CPU, --find-batch-size would use up the machine's memory. "
+                "Say how much a batch must fit in, as in --memory-limit 4GiB."
+            )
+        if "input_shape" not in case.params and case.workload.kind != "zoo":
+            raise InputError(
+                f"{case.id} does not depend on a batch size, so there is none to find. "
+                "Return a bare module, or give the function a parameter named case."
+            )
+
+
+def _check_case(case: PlannedCase) -> None:
+    given, name, kind = case.given, case.workload.label, case.workload.kind
+    if given["device"] == "mps" and case.world_size > 1:
+        raise InputError("mps is a single device. Use --world-size 1, or --device cpu.")
+    if "optimizer" in given:
+        if (case.world_size, given["mode"], case.scenario) != (1, "training", "performance"):
+            raise InputError(
+                f"The case {case.id} cannot be: an optimizer's step is only timed, in training, "
+                "with one rank. Exclude it."
+            )
+        return
+    shape = given["input_shape"]
+    if kind == "text" and len(shape) != 2:
+        raise InputError(
+            f"{name} cannot take the shape {shape_text(shape)}. Give BATCHxTOKENS, such as 4x128."
+        )
+    if kind in ("convolutional", "patches", "loader") and (len(shape) != 4 or shape[1] != 3):
+        raise InputError(
+            f"{name} cannot take the shape {shape_text(shape)}. "
+            "Give BATCHx3xHEIGHTxWIDTH, such as 16x3x224x224."
+        )
+    if kind == "patches" and min(shape[2:]) < _PATCH:
+        raise InputError(f"{name} cuts an image into patches of {_PATCH}. Use a larger one.")
+    is_lone = kind == "convolutional" and shape[0] == 1 and max(shape[2:]) <= _BATCH_NORM_STRIDE
+    if is_lone and given["mode"] == "training":
+        raise InputError(
+            f"{name} cannot train on {shape_text(shape)}: its last batch normalisation would see "
+            f"a single value. Use an image above {_BATCH_NORM_STRIDE}, or a --batch-size above 1."
+        )

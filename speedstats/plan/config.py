@@ -1,0 +1,66 @@
+"""What speedstats.toml holds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+
+from speedstats.plan.axes import Matrix
+from speedstats.plan.options import SideOptions
+from speedstats.results.records import GateKind
+from speedstats.targets.builds import BuildSettings
+
+
+@dataclass(frozen=True, kw_only=True)
+class GateRule:
+    where: Matrix
+    limits: Mapping[GateKind, float]
+    enforce: bool | None = None
+    ungated: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Suite:
+    name: str | None = None
+    matrix: Matrix = field(default_factory=dict)
+    exclude: tuple[Matrix, ...] = ()
+    include: tuple[Matrix, ...] = ()
+    gates: tuple[GateRule, ...] = ()
+    forgive: int = 0
+    tolerance: float | None = None
+    budget_s: float | None = None
+    memory: bool = False
+    is_built_in: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class KnownFailure:
+    where: Matrix
+    status: str | None = None
+    signature: str = ""
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mute:
+    where: Matrix
+    reason: str
+    until: date
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    path: Path | None = None
+    baseline: str | None = None
+    candidate: str | None = None
+    suite: str | None = None
+    build: BuildSettings = field(default_factory=BuildSettings)
+    targets: Mapping[str, SideOptions] = field(default_factory=dict)
+    suites: Mapping[str, Suite] = field(default_factory=dict)
+    known_failures: tuple[KnownFailure, ...] = ()
+    mutes: tuple[Mute, ...] = ()
+
+    @property
+    def folder(self) -> Path:
+        """What its paths, and those in cases' ids, are relative to."""
+        return self.path.parent if self.path else Path.cwd()

@@ -1,0 +1,80 @@
+"""A case's gates, and the excuses that the configuration makes for it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from datetime import date, datetime, timezone
+
+from speedstats.plan import axes
+from speedstats.plan.cases import PlannedCase
+from speedstats.plan.job import Job
+from speedstats.results.records import Gate, GateKind, Measurement, Notice
+
+
+def gates_for(job: Job, case: PlannedCase) -> tuple[Gate, ...]:
+    """The default gate, then the suite's in order, then the options'. Later ones win."""
+    if case.scenario != "performance":
+        return ()
+    options, is_checked = job.options, job.options.check or job.options.strict
+    gates: dict[GateKind, Gate] = {}
+    _set(gates, {"not_slower": job.tolerance}, is_checked)
+    for rule in job.suite.gates:
+        if not axes.matches(rule.where, case.point):
+            continue
+        if rule.ungated:
+            gates.clear()
+        if rule.limits:
+            usual = is_checked or not job.suite.is_built_in
+            _set(gates, rule.limits, usual if rule.enforce is None else rule.enforce)
+        elif rule.enforce is not None:
+            gates = {kind: replace(gate, enforced=rule.enforce) for kind, gate in gates.items()}
+    typed: dict[GateKind, float | None] = {
+        "min_speed": options.min_speed,
+        "max_time": options.max_time_ms,
+        "max_memory": options.max_memory_bytes,
+    }
+    _set(gates, {kind: limit for kind, limit in typed.items() if limit}, True)
+    is_muted = mute_for(job, case) is not None
+    return tuple(
+        replace(gate, enforced=False) if is_muted else gate
+        for gate in gates.values()
+        if options.baseline or gate.kind not in ("not_slower", "min_speed")
+    )
+
+
+def mute_for(job: Job, case: PlannedCase) -> str | None:
+    for mute in job.config.mutes:
+        if axes.matches(mute.where, case.point) and _today() <= mute.until:
+            return f"Muted until {mute.until}: {mute.reason}"
+    return None
+
+
+def ended_mutes(job: Job, cases: list[PlannedCase]) -> Iterator[Notice]:
+    for mute in job.config.mutes:
+        if mute.until < _today() and any(axes.matches(mute.where, each.point) for each in cases):
+            yield Notice(
+                code="mute",
+                message=f"A mute ended on {mute.until}, so its gates count again: {mute.reason}",
+                remedy="Remove it, or give it a later date.",
+            )
+
+
+def known_failure(job: Job, case: PlannedCase, candidate: Measurement) -> str | None:
+    """The reason given for that fault, if it is listed."""
+    if not candidate.fault or candidate.status == "missing":
+        return None
+    for known in job.config.known_failures:
+        is_alike = known.status in (None, candidate.status)
+        is_listed = is_alike and axes.matches(known.where, case.point)
+        if is_listed and known.signature in candidate.fault.signature:
+            return known.reason
+    return None
+
+
+def _set(gates: dict[GateKind, Gate], limits: Mapping[GateKind, float], enforced: bool) -> None:
+    if "min_speed" in limits:
+        gates.pop("not_slower", None)
+    gates |= {k: Gate(kind=k, limit=limit, enforced=enforced) for k, limit in limits.items()}
+
+
+def _today() -> date:
+    return datetime.now(timezone.utc).date()

@@ -1,0 +1,127 @@
+"""The options and the configuration, put together: all that is settled before a target is ready."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from speedstats.errors import InputError
+from speedstats.plan import axes
+from speedstats.plan.axes import Matrix, Point
+from speedstats.plan.config import Config, Suite
+from speedstats.plan.config_file import built_in_suites, load_config
+from speedstats.plan.config_schema import nearest
+from speedstats.plan.options import DEFAULT_BUDGET_S, DEFAULT_TOLERANCE, Options, SideOptions
+from speedstats.plan.sides import resolve_sides
+from speedstats.plan.workloads import DEFAULT, Workload, parse_workloads
+
+MAX_CASES = 50_000
+DEFAULT_BATCH_SIZES = (16, 8, 4, 2, 1)
+DEFAULT_WORKERS = (1, 4, 8)
+# The order of cases in a report: the last axis varies fastest.
+_ORDER = ("workload", "scenario", "mode", "dtype", "execution", "device", "world_size")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    options: Options
+    config: Config
+    suite: Suite
+    sides: Mapping[str, SideOptions]
+    """By role, baseline first, each with a target."""
+    workloads: Mapping[str, Workload]
+    """By label."""
+    matrices: tuple[Matrix, ...]
+    """The suite's own, which `exclude` applies to, and then those that it includes."""
+
+    @property
+    def tolerance(self) -> float:
+        return self.options.tolerance or self.suite.tolerance or DEFAULT_TOLERANCE
+
+    @property
+    def budget_s(self) -> float | None:
+        """There is no limit when the trials are counted out, unless the user gives one."""
+        usual_s = None if self.options.trials else self.suite.budget_s or DEFAULT_BUDGET_S
+        return self.options.budget_s or usual_s
+
+    def values(self, axis: str) -> list[str | int | float]:
+        found = (value for matrix in self.matrices for value in matrix.get(axis, ()))
+        return list(dict.fromkeys(found))
+
+    def points(self) -> Iterator[tuple[Point, bool]]:
+        """Each, and whether the suite includes it by name."""
+        for number, matrix in enumerate(self.matrices):
+            for label in matrix["workload"]:
+                own = _swept({**matrix, "workload": (label,)}, self.workloads[str(label)])
+                yield from ((point, number > 0) for point in axes.points(own))
+
+
+def make_job(options: Options) -> Job:
+    """Raises InputError for bad input."""
+    config = load_config(options.config)
+    suite, sides = _suite(options, config), resolve_sides(options, config)
+    # A revision may have a file, or a function, that the work tree has lost.
+    is_built = any(str(side.target).startswith("git:") for side in sides.values())
+    given = {**options.axes, **({"workload": options.workloads} if options.workloads else {})}
+    included = [axes.overlaid(suite.matrix, each) for each in suite.include]
+    matrices = [axes.overlaid(each, given) for each in (suite.matrix, *included)]
+    if "workload" not in matrices[0]:  # The matrix only holds what the included ones share.
+        matrices[0] = {**matrices[0], "workload": ()}
+    if not all("workload" in each for each in matrices) or not any(m["workload"] for m in matrices):
+        raise InputError(f"The suite {suite.name} names no workload. Add one to its matrix.")
+    texts = [str(text) for each in matrices for text in each["workload"]]
+    by_text = parse_workloads(
+        texts, config.folder, is_typed=bool(options.workloads), must_exist=not is_built
+    )
+    labelled = [
+        _ordered({**each, "workload": tuple(by_text[str(t)].label for t in each["workload"])})
+        for each in matrices
+    ]
+    job = Job(
+        options=options,
+        config=config,
+        suite=suite,
+        sides=sides,
+        workloads={workload.label: workload for workload in by_text.values()},
+        matrices=tuple(labelled),
+    )
+    _require_size(job)
+    return job
+
+
+def _suite(options: Options, config: Config) -> Suite:
+    if options.workloads and not options.suite:
+        return Suite()
+    known = {**built_in_suites(), **config.suites}
+    name = options.suite or config.suite or DEFAULT
+    if name not in known:
+        raise InputError(f"There is no suite {name!r}. {nearest(name, known)}")
+    return replace(known[name], name=name)
+
+
+def _swept(matrix: Matrix, workload: Workload) -> Matrix:
+    """With the axes that are swept unless given, and without those that mean nothing to it."""
+    swept = dict(matrix)
+    if workload.kind == "loader":
+        swept.setdefault("workers", DEFAULT_WORKERS)
+    elif workload.is_built_in:
+        swept.pop("workers", None)
+    if "input_shape" not in swept:
+        is_single = "optimizer" in swept or workload.kind == "loader"
+        swept.setdefault("batch_size", DEFAULT_BATCH_SIZES[: 1 if is_single else None])
+    return swept
+
+
+def _ordered(matrix: Matrix) -> Matrix:
+    return {**{axis: matrix[axis] for axis in _ORDER if axis in matrix}, **matrix}
+
+
+def _require_size(job: Job) -> None:
+    count = sum(
+        axes.size(_swept({**matrix, "workload": (label,)}, job.workloads[str(label)]))
+        for matrix in job.matrices
+        for label in matrix["workload"]
+    )
+    if count > MAX_CASES:
+        raise InputError(
+            f"The matrix has {count:,} cases before any is left out, and the limit is "
+            f"{MAX_CASES:,}. Shorten an axis, or split the suite."
+        )

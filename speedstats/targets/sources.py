@@ -1,0 +1,55 @@
+"""From `.` or `git:REV` to the exact state of the repository that it stands for."""
+
+import contextlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from speedstats.targets.git import Repository
+from speedstats.targets.project import Project, read_project
+from speedstats.targets.spec import FRAMEWORKS, Spec
+from speedstats.targets.work_tree import Changes, changes_in
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    repository: Repository
+    commit: str
+    changes: Changes | None
+    project: Project
+    description: str
+
+    def imported_framework(self) -> str | None:
+        """The first that any of its Python files imports."""
+        where = ["--untracked"] if self.changes else []
+        tree = [] if self.changes else [self.commit]
+        for name in FRAMEWORKS:
+            search = ["-q", "-E", rf"^[[:space:]]*(import|from) {name}([^[:alnum:]_]|$)"]
+            if self.repository.ask("grep", *where, *search, *tree, "--", "*.py") is not None:
+                return name
+        return None
+
+
+def find_source(
+    spec: Spec, *, leave_out: Sequence[Path], fetch: bool, say: Callable[[str], None]
+) -> Source:
+    repository = Repository.around(Path.cwd())
+    is_work_tree = spec.text == "."
+    commit = repository.commit_of(spec.source, fetch=fetch and not is_work_tree, say=say)
+    changes = changes_in(repository, leave_out) if is_work_tree else None
+
+    def read(name: str) -> str | None:
+        if not changes:
+            return repository.ask("show", f"{commit}:{name}")
+        with contextlib.suppress(OSError):
+            return (repository.root / name).read_text(errors="replace")
+        return None
+
+    state = f"commit {commit[:9]}{' with uncommitted changes' if changes else ''}"
+    return Source(
+        repository=repository,
+        commit=commit,
+        changes=changes,
+        project=read_project(read),
+        description=f"{'the work tree' if is_work_tree else spec.text} ({state})",
+    )

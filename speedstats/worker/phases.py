@@ -1,0 +1,53 @@
+"""One training step's time, split into forward, backward and optimizer."""
+
+from __future__ import annotations
+
+import time
+from typing import Any, Callable
+
+from .model import TIMED_LEARNING_RATE, Model
+
+PHASES = ("forward", "backward", "optimizer")
+
+
+class Stopwatch:
+    """Stands between the step and its loss and optimizer, and notes when each is reached."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._sync = model.adapter.syncer(model.device)
+        self._seconds = dict.fromkeys(PHASES, 0.0)
+        self._last = 0.0
+        self._step = model.step(TIMED_LEARNING_RATE, self._watch)
+        self.lap()  # A new optimizer makes its state in its first step.
+
+    def lap(self) -> dict[str, float]:
+        self._model.barrier()
+        self._sync()
+        self._seconds, self._last = dict.fromkeys(PHASES, 0.0), time.perf_counter()
+        self._step()
+        return self._seconds
+
+    def zero_grad(self, **options: Any) -> None:
+        self._optimizer.zero_grad(**options)
+        self._end("optimizer")
+
+    def step(self) -> None:
+        self._end("backward")
+        self._optimizer.step()
+        self._end("optimizer")
+
+    def _watch(self, loss: Callable[[Any], Any], optimizer: Any) -> tuple[Any, Any]:
+        def watched_loss(outputs: Any) -> Any:
+            value = loss(outputs)
+            self._end("forward")
+            return value
+
+        self._optimizer = optimizer
+        return watched_loss, self
+
+    def _end(self, phase: str) -> None:
+        self._sync()
+        now = time.perf_counter()
+        self._seconds[phase] += now - self._last
+        self._last = now

@@ -1,0 +1,47 @@
+"""Running a module in another floating-point type."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, Callable
+
+from .trees import is_tensor, map_tensors
+
+_AUTOCAST = {"amp_fp16": "float16", "amp_bf16": "bfloat16"}
+_NO_KERNEL = re.compile(r"not implemented for '(Half|BFloat16)'|Cannot find the kernel")
+
+
+def stored_type(framework: Any, dtype: str) -> Any:
+    """The type to cast weights and inputs to. None leaves them as the workload made them."""
+    return getattr(framework, dtype) if dtype in _AUTOCAST.values() else None
+
+
+def cast(value: Any, kind: Any) -> Any:
+    return map_tensors(value, lambda each: each.to(kind) if each.is_floating_point() else each)
+
+
+def autocast(framework: Any, module: Any, device: str, dtype: str) -> Any:
+    if dtype not in _AUTOCAST:
+        return module
+    kind = getattr(framework, _AUTOCAST[dtype])
+
+    def run(*args: Any, **kwargs: Any) -> Any:
+        with framework.autocast(device, dtype=kind):
+            return module(*args, **kwargs)
+
+    return run
+
+
+def in_float32(framework: Any, loss: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """A loss holds targets of its own, which no cast of the module reaches."""
+
+    def widened(outputs: Any) -> Any:
+        # A class of outputs would lose its attributes on the way.
+        is_plain = is_tensor(outputs) or type(outputs) in (tuple, list, dict)
+        return loss(cast(outputs, framework.float32) if is_plain else outputs)
+
+    return widened
+
+
+def lacks_kernel(error: BaseException, dtype: str) -> bool:
+    return dtype != "float32" and bool(_NO_KERNEL.search(str(error)))

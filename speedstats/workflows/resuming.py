@@ -1,0 +1,55 @@
+"""Going on from an earlier run's result, provided that it measured the very same things."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from speedstats.errors import InputError
+from speedstats.judge import cases
+from speedstats.results.records import Case, Result
+from speedstats.workflows.ledger import Ledger
+
+_OF_SIDES = ("target", "python", "framework", "version", "commit", "execution", "threads", "env")
+_OF_SETTINGS = ("allocator", "steps", "memory_limit_bytes")
+
+
+def resume(ledger: Ledger, earlier: Result, path: Path) -> None:
+    if difference := next(_differences(ledger.result(), earlier), None):
+        raise InputError(
+            f"{path} cannot be resumed: {difference} not the same as it was then. "
+            "Repeat its command, or leave out --resume to start again."
+        )
+    ledger.head = replace(ledger.head, run_id=earlier.run_id, started_at=earlier.started_at)
+    ledger.earlier_s = earlier.duration_s or 0
+    for entry, case in zip(ledger.entries, earlier.cases, strict=True):
+        now = entry.case
+        kept = replace(case, gates=now.gates, mute=now.mute, machine=now.machine, settle_s=None)
+        entry.case = cases.judge_case(kept, ledger.head)
+        entry.is_apart = any(warning.code == "apart" for warning in case.warnings)
+
+
+def _differences(now: Result, earlier: Result) -> Iterator[str]:
+    if (now.kind, now.plan, len(now.cases)) != (earlier.kind, earlier.plan, len(earlier.cases)):
+        yield "the list of cases is"
+    for role in ("baseline", "candidate"):
+        own, old = getattr(now, role), getattr(earlier, role)
+        for name in _OF_SIDES if own and old else ():
+            # A framework is described only once something has imported it.
+            if getattr(old, name) not in (None, getattr(own, name)):
+                yield f"the {role}'s {name} is"
+    for name in _OF_SETTINGS:
+        if getattr(now.settings, name) != getattr(earlier.settings, name):
+            yield f"the setting {name} is"
+    if _hardware(now) != _hardware(earlier):
+        yield "the machine is"
+    for case, before in zip(now.cases, earlier.cases, strict=True):
+        if _hashes(case) != _hashes(before):
+            yield f"the source of {case.workload} is"
+
+
+def _hardware(result: Result) -> set[object]:
+    return {(each.cpu, each.cores, each.accelerator) for each in result.machines.values()}
+
+
+def _hashes(case: Case) -> list[str | None]:
+    return [side.workload_hash for side in cases.sides(case).values()]

@@ -1,0 +1,84 @@
+"""Suites from a configuration, run for real."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.running import (
+    BRIEF,
+    NO_FRAMEWORK,
+    SPEEDSTATS,
+    compare,
+    wait_for,
+    write,
+    write_on_fake_clock,
+)
+
+pytestmark = pytest.mark.usefixtures("in_tmp")
+
+
+@pytest.mark.parametrize(("forgive", "status"), [(0, 1), (1, 0)])
+def test_known_failures_mutes_and_forgiveness(forgive, status):
+    write_on_fake_clock("""
+        import os
+        def f(case):
+            is_candidate = os.environ.get("C")
+            assert not (is_candidate and case.kind == "broken"), "at 0x7f00 in /a/b.py"
+            return lambda: time.sleep(0.1 if is_candidate else 0.02)
+    """)
+    write(
+        f"""
+        [suites.s]
+        forgive = {forgive}
+        matrix.workload = "w.py:f"
+        matrix.batch_size = 1
+        matrix.params.kind = ["broken", "muted", "slow"]
+        [[known_failures]]
+        where.params.kind = "broken"
+        signature = "AssertionError: at N in <path>"
+        reason = "Not ported yet"
+        [[mutes]]
+        where.params.kind = "muted"
+        reason = "Accepted for now"
+        until = 2999-01-01
+        """,
+        "speedstats.toml",
+    )
+    run = compare(
+        "--suite=s", *NO_FRAMEWORK, "--candidate-env=C=1", "--check", "--meta=plugin=1a2b", *BRIEF
+    )
+    assert (run.status, run.by("kind")["broken"]["failure"]) == (status, "known")
+    assert run.result["meta"] == {"plugin": "1a2b"}
+    for words in ("Known: Not ported yet", "Muted until 2999-01-01: Accepted", "plugin: 1a2b"):
+        assert words in run.out
+    assert ("forgives 1 missed gate" in run.out) == bool(forgive) and "Passed" not in run.out
+
+
+def test_a_killed_run_is_resumed_unless_something_has_changed():
+    write_on_fake_clock("""
+        import os, select
+        def f(case):
+            if os.path.exists("hang") and '"samples"' in open("out.json").read():
+                open("hung", "w").close()
+                select.select([], [], [])
+            return lambda: time.sleep(0.02)
+    """)
+    options = ["w.py:f", *NO_FRAMEWORK, "--batch-size=1,2", "--trials=3", "--steps=2", "--resume"]
+    command, saved = [*SPEEDSTATS, "compare", *options, "--out=out.json"], Path("out.json")
+    Path("hang").touch()
+    with subprocess.Popen(command) as first:
+        wait_for(Path("hung").exists)
+        first.kill()
+    Path("hang").unlink()
+    before = saved.read_text()
+    refused = subprocess.run([*command, "--candidate-env=A=1"], capture_output=True, text=True)
+    assert (refused.returncode, saved.read_text()) == (2, before)
+    assert "the candidate's env is not the same" in refused.stderr
+    subprocess.run(command, check=True)
+    old, new = json.loads(before), json.loads(saved.read_text())
+    assert (old["complete"], new["complete"], new["run_id"]) == (False, True, old["run_id"])
+    kept, whole = ([case["candidate"]["trials"] for case in r["cases"]] for r in (old, new))
+    assert sorted(map(len, kept)) == [0, 1] and [*map(len, whole)] == [3, 3]
+    assert [trials[: len(own)] for own, trials in zip(kept, whole, strict=True)] == kept
