@@ -90,8 +90,12 @@ def needs_trial(case: Case, result: Result) -> bool:
 
 
 def long_trials_owed(case: Case, result: Result) -> int:
-    """Before it may stop, unless it fails or the user has fixed the steps."""
-    if any(gate.marker == "fail" for gate in timed_gates(case)) or result.settings.steps:
+    """Before it may stop, unless it fails or the user has fixed the steps.
+
+    A failure that rests on stalls owes them too: short trials overweigh one that comes early.
+    """
+    is_failing = any(gate.marker == "fail" for gate in timed_gates(case))
+    if result.settings.steps or (is_failing and not stalling_side(case)):
         return 0
     return max(LONG_TRIALS - sum(trial.is_long for trial in case.candidate.trials), 0)
 

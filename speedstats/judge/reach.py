@@ -30,7 +30,8 @@ def next_s(case: Case, result: Result) -> float:
     if not cases.is_unsure(case):
         is_long = owed > 0
     else:
-        is_long = is_late and ((owed > 0 and _leans_to_pass(case)) or _is_in_doubt(case, result))
+        is_due = owed > 0 and (_leans_to_pass(case) or cases.stalling_side(case) is not None)
+        is_long = is_late and (is_due or _is_in_doubt(case, result))
     return long_s(result) if is_long else 0
 
 

@@ -8,7 +8,8 @@ _STEP_FALL = 0.9
 _WINDOW_FALL = 0.8
 _GAP_FALL = 0.88
 _SHORTEST_THIRD = 3
-_SLOW_START = 1.08
+_FAINTEST_SLOW_START, _SLOW_START = 1.02, 1.08
+"""What counts as slower, where the last samples are steady and where they are not."""
 _SHORTEST_SLOW_START = 4
 
 
@@ -35,7 +36,12 @@ def is_falling(times: Sequence[float], other: Sequence[float] | None = None) -> 
 def slow_start(times: Sequence[float], other: Sequence[float]) -> int:
     """How many samples at the start are clearly slower, against the other side, than the last."""
     ratios = [a / b for a, b in zip(times, other, strict=True)]
-    least = _SLOW_START * statistics.median(ratios[-max(len(ratios) // 3, 1) :])
+    last = ratios[-max(len(ratios) // 3, 2) :]
+    level = statistics.median(last)
+    noise = (max(last) - min(last)) / level
+    least = level * min(max(1 + noise, _FAINTEST_SLOW_START), _SLOW_START)
+    if max(ratios[:2]) < least:  # A slow spell that comes later is part of the work.
+        return 0
     # A spike on the other side must not cut the run short, so two slow samples outweigh one gap.
     scores = itertools.accumulate(1 if ratio >= least else -2 for ratio in ratios)
     score, length = max(zip(scores, itertools.count(1)))

@@ -135,6 +135,26 @@ def test_one_sides_slow_start_is_not_a_slowdown(seed):
     assert min(trial["warmup_steps"] for trial in run.case["candidate"]["trials"]) >= 14
 
 
+@pytest.mark.parametrize(
+    ("times", "wrong"),
+    [
+        ("itertools.chain([0.032] * 14, itertools.repeat(0.03))", "slower"),
+        ("itertools.cycle([0.024] * 7 + [0.12] + [0.024] * 8)", "slower"),
+        ("itertools.cycle([0.03] * 12 + [0.06] * 28 + [0.03] * 120)", "same"),
+    ],
+    ids=["a faint slow start", "an early heavy step that evens out", "a slow spell"],
+)
+def test_uneven_steps_give_no_wrong_verdict(times, wrong):
+    write_on_fake_clock(f"""
+        import itertools, os
+        def f():
+            times = {times} if os.environ.get("C") else itertools.repeat(0.03)
+            return lambda: time.sleep(next(times))
+    """)
+    run = compare("w.py:f", *NO_FRAMEWORK, "--candidate-env=C=1", "--seed=1", "--trials=8")
+    assert run.case["verdict"] != wrong
+
+
 def test_faster_steps_with_a_late_stall_do_not_pass():
     write_on_fake_clock("""
         import itertools, os, time
