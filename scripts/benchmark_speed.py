@@ -1,6 +1,6 @@
 """How long speedstats itself takes, and how much memory. Run it on an idle machine.
 
-Usage: .venv/bin/python scripts/benchmark_speed.py [help] [step] [quick] [full]
+Usage: .venv/bin/python scripts/benchmark_speed.py [help] [step] [plan] [quick] [full]
 """
 
 import argparse
@@ -15,9 +15,13 @@ from pathlib import Path
 
 import psutil
 
+from speedstats.plan.gates import gates_for
+from speedstats.plan.job import make_job
+from speedstats.plan.options import Options
 from speedstats.results import store
 from speedstats.results.records import Result
 from speedstats.worker.timing import time_steps
+from speedstats.workflows.planning import draft_cases
 
 SPEEDSTATS = str(Path(sys.executable).with_name("speedstats"))
 
@@ -40,6 +44,14 @@ def step_cost() -> str:
         for count in (1, 10_000)
     ]
     return f"an empty step: {costs_ns[0]:.0f} ns timed alone, {costs_ns[1]:.0f} ns in a block"
+
+
+def planning_time() -> str:
+    axes = {"batch_size": (*range(1, 101),), "image_size": (*range(64, 164),)}
+    started = time.perf_counter()
+    job = make_job(Options(workloads=("resnet18",), axes=axes))
+    planned = {case.id: gates_for(job, case) for case in draft_cases(job)}
+    return f"planning {len(planned):,} cases: {time.perf_counter() - started:.2f} s"
 
 
 def quick_check() -> str:
@@ -75,6 +87,7 @@ def _own_bytes(harness: psutil.Process) -> int:
 PARTS: dict[str, Callable[[], str]] = {
     "help": help_time,
     "step": step_cost,
+    "plan": planning_time,
     "quick": quick_check,
     "full": full_command,
 }

@@ -12,7 +12,9 @@ def list_cases(options: "Options", format_name: str) -> None:
     import json
 
     from speedstats.plan.cases import require_some
+    from speedstats.plan.gates import idle_gates
     from speedstats.plan.job import make_job
+    from speedstats.reports.notes import warning_text
     from speedstats.reports.text import counted, one_line
     from speedstats.workflows.planning import draft_cases
     from speedstats.workflows.preparing import side_specs
@@ -27,6 +29,8 @@ def list_cases(options: "Options", format_name: str) -> None:
         click.echo("\n".join(one_line(case.id) for case in cases))
     sides = ", ".join(f"{role} {one_line(spec.text)}" for role, spec in specs.items())
     click.echo(f"{counted(len(cases), 'case')}; {sides}.", err=True)
+    for notice in idle_gates(job, cases):
+        click.echo(f"Warning: {one_line(warning_text(notice))}", err=True)
     if any("device" not in matrix for matrix in job.matrices):
         click.echo(
             "They are listed for a CPU. A run takes an accelerator if it finds one.", err=True

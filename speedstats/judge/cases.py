@@ -51,13 +51,13 @@ def judge_case(case: Case, result: Result) -> Case:
         if len(pools) > 1 and abs(math.log(pooled[1])) < band < abs(statistics.fmean(ratios)):
             pooled.append(1)  # The long trials saw no difference, so the short ones prove none.
         speed = intervals.interval(ratios, design, pooled)
-    time_ms = time_of(case.candidate) if speed or verdict is None else None
+    time_ms = None if verdict == "mismatch" else time_of(case.candidate)
     bounds = _bounded(speed, design), _bounded(time_ms, time_design)
     if bounds[0]:
         verdict = rules.verdict(bounds[0], result.settings.tolerance)
     peak = memory.candidate_bytes(case)
     gates = tuple(replace(gate, marker=rules.marker(gate, *bounds, peak)) for gate in case.gates)
-    measured = speed or time_ms
+    measured = speed or (time_ms if verdict is None else None)
     return replace(
         case,
         verdict=verdict,
@@ -108,11 +108,18 @@ def _bounded(found: Interval | None, design: Design) -> Interval | None:
 
 
 def _can_go_on(case: Case) -> bool:
-    return case.verdict != "mismatch" and not any(side.fault for side in sides(case).values())
+    if case.verdict == "mismatch" or case.candidate.fault:
+        return False
+    if case.baseline and case.baseline.fault:
+        # A limit on the candidate's own time holds for a case that the baseline cannot do.
+        return case.baseline.status in ("missing", "unsupported") and bool(timed_gates(case))
+    return True
 
 
 def timed_gates(case: Case) -> list[Gate]:
     """Those that more trials can settle."""
+    if case.baseline and case.baseline.fault:
+        return [gate for gate in case.gates if gate.kind == "max_time"]
     return [gate for gate in case.gates if gate.kind != "max_memory"]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from speedstats.results.records import Case, Outcome
+from speedstats.results.records import Case, Gate, Outcome
 
 EXIT_STATUSES: dict[Outcome, int] = {"pass": 0, "fail": 1, "error": 3}
 
@@ -16,9 +16,15 @@ def outcome(cases: Sequence[Case], *, complete: bool, strict: bool, forgive: int
 
 def missed_gates(cases: Sequence[Case], *, strict: bool) -> int:
     missed = ("fail", "unsure") if strict else ("fail",)
-    # A case with no value, such as a skipped one, has nothing for a gate to be unsure about.
-    gates = [gate for case in cases if _is_usable(case) for gate in case.gates]
+    gates = [gate for case in cases for gate in case.gates if applies(gate, case)]
     return sum(gate.enforced and gate.marker in missed for gate in gates)
+
+
+def applies(gate: Gate, case: Case) -> bool:
+    """A case with no value, such as a skipped one, has nothing for a gate to be unsure about."""
+    is_absolute = gate.kind in ("max_time", "max_memory")
+    is_measured = case.candidate.value is not None and case.verdict != "mismatch"
+    return _is_usable(case) or (is_absolute and is_measured)
 
 
 def _is_usable(case: Case) -> bool:

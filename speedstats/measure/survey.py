@@ -47,30 +47,10 @@ def describe_sides(bench: Bench, source: str, *, force: bool) -> dict[str, dict[
     return described
 
 
-def own_imports(bench: Bench) -> dict[str, dict[str, str]]:
-    """For each side built from source, the top-level modules that came from that build.
-
-    Raises InputError if any came from the work tree, whose code is not that side's.
-    """
-    found = {}
-    for role, setup in bench.setups.items():
-        if not (checkout := setup.target.checkout):
-            continue
-        folders = [str(checkout.work_tree), str(checkout.folder.parent)]
-        files: dict[str, str] = (bench.alone(role, "imported_from", folders=folders) or [{}])[0]
-        for name, file in files.items():
-            if checkout.is_stray(Path(file)):
-                raise InputError(
-                    f"The {role} imported {name} from your work tree ({file}), not from its own "
-                    f"build of {setup.target.spec}. Take the work tree off its sys.path: an "
-                    "absolute path in the code, or an editable install, can put it there."
-                )
-        found[role] = {
-            name: file
-            for name, file in files.items()
-            if "." not in name and Path(file).is_relative_to(checkout.folder.parent)
-        }
-    return found
+def imported_files(bench: Bench, role: str) -> dict[str, Path]:
+    """By module. Empty for a side that has failed."""
+    files = (bench.alone(role, "imported_files") or [{}])[0]
+    return {name: Path(file) for name, file in files.items()}
 
 
 def _require_own_build(bench: Bench, role: str, path: str) -> None:

@@ -71,7 +71,11 @@ def built_in_suites() -> Mapping[str, Suite]:
 
 
 def _has_table(content: bytes) -> bool:
-    return bool(re.search(rb"^\s*\[*\s*tool\.speedstats\b", content, re.MULTILINE))
+    try:
+        tool = tomli.loads(content.decode(errors="replace")).get("tool")
+    except (ValueError, RecursionError):  # If it is ours, reading it will say what is wrong.
+        return bool(re.search(rb"^\s*\[*\s*tool\.speedstats\b", content, re.MULTILINE))
+    return isinstance(tool, dict) and "speedstats" in tool
 
 
 def _parse(path: Path) -> dict[str, Any]:
@@ -185,7 +189,15 @@ def _matrix(table: dict[str, Any], at: str) -> Matrix:
         for axis, values in table.items()
         if axis != "params"
     }
+    if "workload" in known:
+        known["workload"] = list(map(_as_labelled, known["workload"]))
     return {axis: tuple(dict.fromkeys(_listed(values))) for axis, values in (known | own).items()}
+
+
+def _as_labelled(workload: Any) -> str:
+    """So that `./model.py:Net` selects the cases of `model.py:Net`."""
+    file, colon, name = str(workload).rpartition(":")
+    return f"{os.path.normpath(file) if file.endswith('.py') else file}{colon}{name}"
 
 
 def _listed(value: Any) -> list[Any]:

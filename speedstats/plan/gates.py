@@ -58,6 +58,27 @@ def ended_mutes(job: Job, cases: list[PlannedCase]) -> Iterator[Notice]:
             )
 
 
+def idle_gates(job: Job, cases: list[PlannedCase]) -> Iterator[Notice]:
+    """The user's own gates that this run does not apply, unless it was narrowed on purpose."""
+    options, usual = job.options, job.config.suites.get(job.config.suite or "")
+    if usual and usual.gates and not job.suite.name:
+        yield Notice(
+            code="idle_gate",
+            message=f"A workload was named, so the gates of the suite {usual.name} do not apply.",
+            remedy=f"To keep them, add --suite {usual.name}.",
+        )
+    if job.suite.is_built_in or options.filters or options.axes or options.workloads:
+        return
+    for number, rule in enumerate(job.suite.gates):
+        if not any(axes.matches(rule.where, case.point) for case in cases):
+            yield Notice(
+                code="idle_gate",
+                message=f"No case of this run matches suites.{job.suite.name}.gates[{number}], "
+                "so that gate was not applied.",
+                remedy="Check its `where`. A workload with its own inputs has no batch size.",
+            )
+
+
 def known_failure(job: Job, case: PlannedCase, candidate: Measurement) -> str | None:
     """The reason given for that fault, if it is listed."""
     if not candidate.fault or candidate.status == "missing":

@@ -71,6 +71,8 @@ def parse_workloads(
 
 
 def _parse(text: str, start: Path, top: Path, must_exist: bool) -> Workload:
+    if "\0" in text:
+        raise InputError(f"The workload {text!r} holds a null character. {FORMS}")
     if text in BUILT_IN:
         module, kind = BUILT_IN[text]
         source = str(bundled("models"))

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import get_args
 
+from speedstats.judge.outcome import applies
 from speedstats.reports import sides, verdicts
 from speedstats.reports.text import counted
 from speedstats.results.records import Case, Marker, Result, Verdict
@@ -73,6 +74,8 @@ def _reservations(result: Result) -> str:
         parts.append(f"{counted(unsure, 'case')} {'is' if unsure == 1 else 'are'} unsure")
     if lost := sum(case.verdict in _NOT_COMPARED for case in result.cases):
         parts.append(f"{counted(lost, 'case')} gave no result")
+    if lone := sum(case.verdict in ("added", "removed") for case in result.cases):
+        parts.append(f"only one side has {counted(lone, 'case')}")
     if differing := sum(case.same_work == "differs" for case in result.cases):
         parts.append(f"the sides did different work in {counted(differing, 'case')}")
     return " and ".join(parts)
@@ -85,7 +88,7 @@ def _is_unsure(case: Case) -> bool:
 def _gated(result: Result, marker: Marker, *, enforced: bool) -> str:
     """`2 cases`, of those with such a gate. Empty for none."""
     count = sum(
-        any(gate.marker == marker and gate.enforced == enforced for gate in case.gates)
+        any((g.marker, g.enforced) == (marker, enforced) and applies(g, case) for g in case.gates)
         for case in result.cases
     )
     return counted(count, "case") if count else ""

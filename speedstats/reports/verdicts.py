@@ -1,5 +1,6 @@
 """A case's verdict, gates and statuses in words. Nothing is judged here."""
 
+from speedstats.judge.outcome import applies
 from speedstats.reports import quantities
 from speedstats.results.records import Case, Failure, Gate, Marker, Result, Status
 from speedstats.units import size_text
@@ -57,7 +58,7 @@ def is_memory_open(case: Case) -> bool:
 def verdict_text(result: Result, case: Case) -> str:
     """`faster, but over the 136.3 ms limit`."""
     if case.verdict == "failed" and case.failure:
-        return _FAILURES[case.failure]
+        return _FAILURES[case.failure] + _own_limits(case)
     if case.verdict == "mismatch":
         return "mismatch: the sides did different work"
     if is_pending(result, case):
@@ -66,12 +67,18 @@ def verdict_text(result: Result, case: Case) -> str:
     if worded := _UNTIMED.get((case.params.get("scenario"), case.verdict)):
         return worded if case.baseline or case.candidate.value is not None else verdict
     if not _was_timed(case):
-        return verdict
+        return verdict + _own_limits(case)
     if verdict in ("slower", "faster", "same") and not case.confirmed:
         verdict += " (unconfirmed)"
     gates = " and ".join(filter(None, (_gate_text(case, gate) for gate in case.gates)))
     joint = ", but " if case.verdict in ("faster", "same") or case.marker == "pass" else ", and "
     return joint.join(filter(None, [verdict, gates]))
+
+
+def _own_limits(case: Case) -> str:
+    """What the gates say of a candidate that has no baseline to be compared with."""
+    texts = [_gate_text(case, gate) for gate in case.gates if applies(gate, case)]
+    return "".join(f", and {text}" for text in texts if text)
 
 
 def _was_timed(case: Case) -> bool:

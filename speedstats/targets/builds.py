@@ -41,7 +41,9 @@ class BuildFailed(Exception):
 
 
 class Build:
-    def __init__(self, source: Source, settings: BuildSettings, base: Interpreter | None) -> None:
+    def __init__(
+        self, source: Source, settings: BuildSettings, base: Interpreter | None, edition: str = ""
+    ) -> None:
         """`base` has the framework, unless the project is one or needs none."""
         self._source, self._settings, self._base = source, settings, base
         usual = oneflow.PYTHON if source.project.is_framework == "oneflow" else OWN_VERSION
@@ -50,7 +52,7 @@ class Build:
             "build",
             [
                 [source.commit, source.changes and source.changes.digest],
-                [settings.command, settings.packages, installer.package_sources()],
+                [settings.command, settings.packages, installer.package_sources(), edition],
                 layers.identity(base) if base else self._python_version,
             ],
         )

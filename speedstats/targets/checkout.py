@@ -2,6 +2,7 @@
 
 import functools
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,10 @@ from speedstats.paths import PACKAGE, bundled, cache_dir
 from speedstats.targets.git import Repository
 
 _INSTALLED = {"site-packages", "dist-packages"}
+
+
+def is_installed(path: Path) -> bool:
+    return not _INSTALLED.isdisjoint(path.parts)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +27,7 @@ class Checkout:
     def counterpart(self, path: Path) -> Path:
         """A path in the work tree, as it is in this copy. Any other stays."""
         real = Path(os.path.realpath(path))
-        if not real.is_relative_to(self.work_tree) or _INSTALLED & {*real.parts}:
+        if not real.is_relative_to(self.work_tree) or is_installed(real):
             return path
         return self.folder / real.relative_to(self.work_tree)
 
@@ -43,10 +48,25 @@ class Checkout:
         # A Python or a framework that lives in an ignored folder is no part of any revision.
         return not _is_ignored(self.work_tree, file.parent)
 
+    def packages(self) -> Mapping[str, Path]:
+        """Each top-level package or module that it tracks, in whichever folder, and its file."""
+        return _packages(self.folder)
+
+
+@functools.cache
+def _packages(folder: Path) -> dict[str, Path]:
+    listed = Repository(folder).ask("ls-files", "-z", "--", "*.py") or ""
+    files = {Path(name) for name in listed.split("\0") if name}
+    named = {
+        file.parent if file.stem == "__init__" else file.with_suffix(""): file for file in files
+    }
+    return {path.name: file for path, file in named.items() if path.parent not in named}
+
 
 @functools.cache
 def _is_untracked(work_tree: Path, file: Path) -> bool:
-    listed = Repository(work_tree).ask("--literal-pathspecs", "ls-files", "--", str(file.resolve()))
+    listing = ("--literal-pathspecs", "ls-files", "--recurse-submodules", "--")
+    listed = Repository(work_tree).ask(*listing, str(file.resolve()))
     return file.exists() and not listed
 
 

@@ -1,5 +1,6 @@
 """An environment that adds packages to another one, whose framework it uses as it is."""
 
+import importlib.metadata
 import re
 import subprocess
 from collections.abc import Callable, Sequence
@@ -22,7 +23,12 @@ Done = subprocess.CompletedProcess[str]
 
 
 def with_packages(
-    target: Target, requirements: Sequence[str], *, install: bool, say: Callable[[str], None]
+    target: Target,
+    requirements: Sequence[str],
+    *,
+    edition: str = "",
+    install: bool,
+    say: Callable[[str], None],
 ) -> Target:
     """The target itself if it has them all."""
     base = inspect_interpreter(target.python, target.env)
@@ -30,7 +36,7 @@ def with_packages(
     if all(_is_met(text, packages) for text in requirements):
         return target
     names = ", ".join(requirements)
-    layer = Environment.named("packages", [identity(base), sorted(requirements)])
+    layer = Environment.named("packages", [identity(base), sorted(requirements), edition])
 
     def build() -> Receipt:
         say(f"Adding {names} to {target.spec} in {layer.folder}")
@@ -45,7 +51,24 @@ def with_packages(
         return Receipt(spec=f"{names} for {target.spec}", python_version=base.version, packages={})
 
     layer.provide(build, what=names, install=install, say=say)
-    return replace(target, python=layer.python, origin=f"{target.origin}, with {names}")
+    return replace(
+        target,
+        python=layer.python,
+        origin=f"{target.origin}, with {names}",
+        added={**target.added, **added(layer)},
+        is_fresh=layer.is_fresh,
+    )
+
+
+def added(layer: Environment) -> dict[str, str]:
+    """The version of each package that it got from an index."""
+    found = importlib.metadata.distributions(path=[str(site_of(layer))])
+    named = (each for each in found if each.metadata.get_all("Name"))
+    return {
+        canonicalize_name(each.name): each.version
+        for each in named
+        if not each.read_text("direct_url.json")
+    }
 
 
 def identity(base: Interpreter) -> list[object]:

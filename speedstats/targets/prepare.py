@@ -37,6 +37,8 @@ class Needs:
     """Whether the workloads need one, even if the repository imports none."""
     outputs: Sequence[Path] = ()
     """The run's own, which are no change to the work tree."""
+    edition: str = ""
+    """Another one means that the added packages are resolved again, and cached apart."""
 
     def packages_for(self, framework: str | None) -> tuple[str, ...]:
         return (*self.packages, *(self.for_pytorch if framework == "torch" else ()))
@@ -72,7 +74,9 @@ def prepare_target(
     )
     target = _PREPARERS[spec.kind](request)
     if spec.kind != "source" and (packages := request.needs.packages_for(target.framework)):
-        return layers.with_packages(target, packages, install=install, say=say)
+        return layers.with_packages(
+            target, packages, edition=request.needs.edition, install=install, say=say
+        )
     return target
 
 
@@ -153,7 +157,7 @@ def _source(request: Request) -> Target:
     own = (*needs.build.packages, *(() if source.project.is_framework else packages))
     settings = replace(needs.build, packages=own)
     shared = inspect_interpreter(base.python, {"PYTHONPATH": ""}) if base else None
-    build = Build(source, settings, shared)
+    build = Build(source, settings, shared, needs.edition)
     build.environment.provide(
         lambda: build.run(say), what=source.description, install=request.install, say=say
     )
@@ -169,9 +173,12 @@ def _source(request: Request) -> Target:
         commit=source.commit,
         changes=source.changes.digest if source.changes else None,
     )
-    target = replace(target, checkout=checkout)
+    added, is_fresh = layers.added(build.environment), build.environment.is_fresh
+    target = replace(target, checkout=checkout, added=added, is_fresh=is_fresh)
     if source.project.is_framework:
-        return layers.with_packages(target, packages, install=request.install, say=say)
+        return layers.with_packages(
+            target, packages, edition=needs.edition, install=request.install, say=say
+        )
     return target
 
 

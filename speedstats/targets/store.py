@@ -20,6 +20,7 @@ from speedstats.targets.environment import bytecode_dir
 from speedstats.units import parse_size_bytes
 
 DEFAULT_CACHE_LIMIT = "40GiB"
+_built: set[Path] = set()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +48,11 @@ class Environment:
     @property
     def python(self) -> Path:
         return self.folder / "bin" / "python"
+
+    @property
+    def is_fresh(self) -> bool:
+        """Whether this process built it."""
+        return self.folder in _built
 
     def receipt(self) -> Receipt | None:
         """None while the install is unfinished, or once the Python it was made from is gone."""
@@ -106,6 +112,7 @@ class Environment:
             try:
                 receipt = replace(build(), size_bytes=self.size_bytes())
                 write_atomically(self._receipt_file, msgspec.json.encode(receipt))
+                _built.add(self.folder)
             except BaseException:
                 self._delete()
                 raise

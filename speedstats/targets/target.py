@@ -24,3 +24,7 @@ class Target:
     """For an environment that speedstats installed: the framework must be imported from inside."""
     checkout: Checkout | None = None
     """For `.` and `git:REV`."""
+    added: Mapping[str, str] = field(default_factory=dict)
+    """The versions of the packages that a build, or `packages`, put on top of the framework."""
+    is_fresh: bool = False
+    """Whether those were resolved by this run."""

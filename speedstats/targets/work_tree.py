@@ -37,11 +37,12 @@ class Changes:
 
 
 def changes_in(repository: Repository, leave_out: Sequence[Path]) -> Changes | None:
-    """`leave_out` are the run's own outputs, which would make every run a new build."""
-    root, own = repository.root, [path.resolve() for path in leave_out]
-    paths = sorted(
-        path for path in set(_changed(repository)) if not any(map(path.is_relative_to, own))
-    )
+    """`leave_out` are the files that the run writes, which would make every run a new build."""
+    root = repository.root
+    changed = set(_changed(repository)) - {path.resolve() for path in leave_out}
+    # Where a link has replaced a folder, git lists both it and the files that the folder had.
+    links = {path for path in changed if path.is_symlink()}
+    paths = sorted(path for path in changed if links.isdisjoint(path.parents))
     sizes = {path: path.lstat().st_size for path in paths if os.path.lexists(path)}
     if sum(sizes.values()) > MAX_CHANGED_BYTES:
         largest = max(sizes, key=lambda path: sizes[path]).relative_to(root)

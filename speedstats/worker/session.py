@@ -73,8 +73,8 @@ class Session:
             found.update(adapter.describe())
         return found
 
-    def imported_from(self, folders: list[str]) -> dict[str, str]:
-        return workloads.imported_from(folders)
+    def imported_files(self) -> dict[str, str]:
+        return workloads.imported_files()
 
     def inspect(self, name: str) -> dict[str, Any]:
         """The workload's `form`: `case`, `module`, `bundle` or `callable`."""

@@ -5,15 +5,18 @@ from __future__ import annotations
 import hashlib
 import importlib
 import inspect
+import linecache
 import os
 import sys
 import sysconfig
 import types
+from importlib.util import decode_source
 from typing import Any, Dict
 
 from .refusals import Missing, Misused, Unsupported
 
 _BUILT_IN_PACKAGE = "_speedstats_models"
+_TEXT = "_speedstats_text"
 
 
 class CaseView(Dict[str, Any]):
@@ -74,10 +77,13 @@ def import_file(path: str, folder: str, framework: str | None) -> types.ModuleTy
         return _import_from_package(path)
     name = "_workload_" + hashlib.sha256(os.fsencode(path)).hexdigest()[:12]
     module = sys.modules[name] = types.ModuleType(name)
-    module.__file__ = path
-    # Compiled from the text: cached bytecode goes by the second, and misses a quick edit.
+    # A file that serves both sides finds each side's own data beside it.
+    place = module.__file__ = os.path.join(folder, os.path.basename(path))
     with open(path, "rb") as file:
-        exec(compile(file.read(), path, "exec", dont_inherit=True), module.__dict__)
+        text = vars(module)[_TEXT] = file.read()
+    linecache.cache[place] = (len(text), None, decode_source(text).splitlines(True), place)
+    # Compiled from the text: cached bytecode goes by the second, and misses a quick edit.
+    exec(compile(text, place, "exec", dont_inherit=True), module.__dict__)
     return module
 
 
@@ -94,9 +100,8 @@ def import_module(name: str) -> types.ModuleType:
         raise
 
 
-def imported_from(folders: list[str]) -> dict[str, str]:
-    """The file of each module that came from inside one of those folders."""
-    starts = tuple(os.path.join(folder, "") for folder in folders)
+def imported_files() -> dict[str, str]:
+    """The file of each module, but for the standard library and installed submodules."""
     # Not getattr, which makes a lazy module load.
     spaces = {
         name: object.__getattribute__(module, "__dict__")
@@ -104,7 +109,13 @@ def imported_from(folders: list[str]) -> dict[str, str]:
         if issubclass(type(module), types.ModuleType) and not name.startswith("_")
     }
     files = {name: space.get("__file__") for name, space in spaces.items()}
-    return {n: f for n, f in files.items() if isinstance(f, str) and f.startswith(starts)}
+    library = os.path.dirname(os.__file__)
+    return {
+        name: file
+        for name, file in files.items()
+        if isinstance(file, str) and os.path.isabs(file)
+        if ("." not in name if "-packages" in file else not file.startswith(library))
+    }
 
 
 def _front(folder: str) -> int:
@@ -160,8 +171,8 @@ def _takes_case(factory: Any, name: str) -> bool:
 
 
 def _source_hash(module: types.ModuleType) -> str | None:
-    path = getattr(module, "__file__", None)
-    if path is None or not os.path.isfile(path):
-        return None
-    with open(path, "rb") as file:
-        return hashlib.sha256(file.read()).hexdigest()[:16]
+    text, path = vars(module).get(_TEXT), getattr(module, "__file__", None)
+    if text is None and path is not None and os.path.isfile(path):
+        with open(path, "rb") as file:
+            text = file.read()
+    return None if text is None else hashlib.sha256(text).hexdigest()[:16]

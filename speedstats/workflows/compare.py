@@ -24,6 +24,7 @@ from speedstats.workflows.peaks import measure_peaks
 from speedstats.workflows.planning import likely_cases, plan_run
 from speedstats.workflows.preparing import SideNotBuilt, prepare_sides
 from speedstats.workflows.progress import Progress
+from speedstats.workflows.provenance import warn_of_doubts
 from speedstats.workflows.resuming import resume
 from speedstats.workflows.rounds import Rounds
 
@@ -64,6 +65,7 @@ def compare(options: Options, progress: Progress | None = None) -> Result:
                 ledger.out = out  # Until now, saving would have lost the earlier trials.
             measure_peaks(bench, ledger, progress)
             Rounds(bench, ledger, scratch, progress).run()
+            warn_of_doubts(ledger, targets)
         except KeyboardInterrupt:
             bench.clear()
             raise Interrupted(ledger.close(is_cut_short=True)) from None

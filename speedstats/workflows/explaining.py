@@ -11,6 +11,7 @@ from speedstats.plan.options import Options
 from speedstats.results.records import Notice
 from speedstats.workflows.ledger import Entry
 
+_TRACE_NAME = re.compile(r"-[0-9a-f]{8}-(baseline|candidate)\.json$")
 _NO_PROFILE = Notice(
     code="profile", message="It has no profile: that needs PyTorch's profiler on both sides."
 )
@@ -31,6 +32,10 @@ def explain(bench: Bench, entry: Entry, options: Options) -> None:
     entry.case = replace(case, breakdown=found)
     if traces:
         bench.clear()  # A profiler leaves hooks behind, which would colour the next case.
+
+
+def earlier_traces(folder: Path) -> list[Path]:
+    return [path for path in folder.glob("*.json") if _TRACE_NAME.search(path.name)]
 
 
 def _trace_paths(case_id: str, folder: Path) -> dict[str, Path]:

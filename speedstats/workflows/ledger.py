@@ -69,16 +69,17 @@ class Ledger:
         self.started = time.monotonic()
         self.earlier_s = 0.0
         """The time that the run took before it was resumed."""
+        self.loose_files: set[Path] = set()
+        """Imported, and neither installed nor of a revision: they can change unnoticed."""
         self._saving_s = 0.0
         ranks = int(next(iter(job.values("world_size")), 1))
         self.head = empty_result(job, {role: _side(setup, ranks) for role, setup in setups.items()})
         """The result, less its cases."""
 
-    def note_imports(self, imports: Mapping[str, Mapping[str, str]]) -> None:
-        for role, found in imports.items():
-            side = getattr(self.head, role)
-            revision = replace(side.revision, imports={**side.revision.imports, **found})
-            self.head = replace(self.head, **{role: replace(side, revision=revision)})
+    def note_imports(self, role: str, found: Mapping[str, str]) -> None:
+        side = getattr(self.head, role)
+        revision = replace(side.revision, imports={**side.revision.imports, **found})
+        self.head = replace(self.head, **{role: replace(side, revision=revision)})
 
     def describe(self, described: Mapping[str, Mapping[str, Any]]) -> None:
         for role, found in described.items():
@@ -90,7 +91,7 @@ class Ledger:
         self.head = replace(self.head, machines={machine.host: machine})
 
     def warn(self, notice: Notice) -> None:
-        self.head = replace(self.head, warnings=(*self.head.warnings, notice))
+        self.head = replace(self.head, warnings=(*dict.fromkeys([*self.head.warnings, notice]),))
 
     def add(
         self,

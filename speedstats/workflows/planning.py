@@ -5,7 +5,7 @@ from typing import Any, cast
 
 from speedstats.measure import machine
 from speedstats.measure.bench import Bench
-from speedstats.measure.survey import Survey, describe_sides, own_imports, survey_workload
+from speedstats.measure.survey import Survey, describe_sides, survey_workload
 from speedstats.plan import checks, gates
 from speedstats.plan.cases import Form, PlannedCase, plan_cases, require_some
 from speedstats.plan.devices import choose_device
@@ -15,6 +15,7 @@ from speedstats.plan.workloads import Workload
 from speedstats.results.records import Notice
 from speedstats.workflows.ledger import Ledger
 from speedstats.workflows.progress import Progress
+from speedstats.workflows.provenance import note_imports
 
 
 def draft_cases(job: Job, device: Device = "cpu") -> list[PlannedCase]:
@@ -52,7 +53,7 @@ def plan_run(
         found = describe_sides(bench, workload.source, force=force or job.options.resume)
         for role, facts in found.items():
             described[role] = described.get(role, {}) | facts
-        ledger.note_imports(own_imports(bench))
+        note_imports(bench, ledger)
     if len(surveys) > 1 and any(survey.form != "case" for survey in surveys.values()):
         bench.clear()
     ledger.describe(described)
@@ -71,7 +72,7 @@ def plan_run(
         ledger.add(case.with_shape(survey.shape), survey.hashes, survey.faults)
     for label, survey in surveys.items():
         _warn_of_ignored_shape(ledger, job.workloads[label], survey, job.options)
-    for notice in gates.ended_mutes(job, cases):
+    for notice in (*gates.ended_mutes(job, cases), *gates.idle_gates(job, cases)):
         ledger.warn(notice)
     _warn_of_crowding(ledger, ranks)
 
@@ -90,6 +91,15 @@ def _warn_of_ignored_shape(
                 code="own_inputs",
                 message=f"{workload.label} makes its own inputs, so the batch size and shape "
                 "that you gave do not apply to it.",
+                remedy="Give its function a parameter named case to receive them.",
+            )
+        )
+    if survey.form == "callable" and options.axes.keys() & {"dtype", "mode"} and not survey.faults:
+        ledger.warn(
+            Notice(
+                code="own_inputs",
+                message=f"{workload.label} is timed as it is, so the dtype and mode that you gave "
+                "do not apply to it.",
                 remedy="Give its function a parameter named case to receive them.",
             )
         )

@@ -1,12 +1,14 @@
 """Getting each side's target ready, with what the workloads need in it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from speedstats.errors import InputError
 from speedstats.plan.cases import PlannedCase
 from speedstats.plan.config_schema import nearest
 from speedstats.plan.job import Job
+from speedstats.plan.options import Options
 from speedstats.plan.sides import require_execution
 from speedstats.results.records import Result, Side
 from speedstats.targets import store
@@ -14,6 +16,7 @@ from speedstats.targets.builds import BuildFailed
 from speedstats.targets.prepare import Needs, prepare_target
 from speedstats.targets.spec import Spec, parse_spec
 from speedstats.targets.target import Target
+from speedstats.workflows.explaining import earlier_traces
 from speedstats.workflows.ledger import empty_result
 from speedstats.workflows.progress import Progress
 
@@ -31,26 +34,49 @@ def prepare_sides(job: Job, cases: Sequence[PlannedCase], progress: Progress) ->
         build=job.config.build,
         for_pytorch=tuple(sorted({each.package for each in workloads if each.package})),
         any_framework=any(each.is_built_in for each in workloads),
-        outputs=[path for path in (job.options.out, job.options.traces) if path],
+        outputs=_outputs(job.options),
     )
-    targets = {}
-    for role, side in job.sides.items():
+
+    def prepare(role: str, edition: str = "") -> Target:
+        side = job.sides[role]
         try:
-            targets[role] = prepare_target(
+            target = prepare_target(
                 specs[role],
                 env=side.env,
                 framework=side.framework,
                 install=job.options.install,
-                needs=replace(needs, packages=side.packages, index_url=side.index_url),
+                needs=replace(
+                    needs, packages=side.packages, index_url=side.index_url, edition=edition
+                ),
                 say=progress.say,
             )
         except BuildFailed as failure:
             sides = {name: Side(target=spec.text) for name, spec in specs.items()}
             sides[role] = replace(sides[role], fault=failure.fault)
             raise SideNotBuilt(empty_result(job, sides)) from failure
-        require_execution(role, side.execution, targets[role].framework)
+        require_execution(role, side.execution, target.framework)
+        return target
+
+    targets = {role: prepare(role) for role in job.sides}
+    if (differing := version_differences(targets)) and job.options.install:
+        # A side from the cache has the versions of its day, which are not the change's doing.
+        targets |= {role: prepare(role, differing) for role, t in targets.items() if not t.is_fresh}
     store.trim(progress.say)
     return targets
+
+
+def version_differences(targets: Mapping[str, Target]) -> str:
+    """`timm (1.0.3 and 1.0.9)`, of the packages that were added to both sides."""
+    if len(targets) < 2:
+        return ""
+    old, new = (target.added for target in targets.values())
+    names = sorted(name for name in old.keys() & new.keys() if old[name] != new[name])
+    return ", ".join(f"{name} ({old[name]} and {new[name]})" for name in names)
+
+
+def _outputs(options: Options) -> list[Path]:
+    files = (options.out, Path("/dev/stdout"), Path("/dev/stderr"))
+    return [*filter(None, files), *earlier_traces(options.traces)]
 
 
 def side_specs(job: Job) -> dict[str, Spec]:

@@ -25,6 +25,8 @@ def with_attempt(case: Case, attempt: Attempt, head: Result) -> Case:
 def _with_trial(own: Measurement, role: str, attempt: Attempt, *, is_compiled: bool) -> Measurement:
     if fault := attempt.faults.get(role):
         return replace(own, status=fault.status, fault=fault.fault)
+    if own.fault:
+        return own  # The other side has gone on alone, so their trials no longer pair up.
     if role not in attempt.trials:
         return replace(own, status="ok", value=attempt.values.get(role))
     trials = (*own.trials, attempt.trials[role])

@@ -1,12 +1,16 @@
 """Going on from an earlier run's result, provided that it measured the very same things."""
 
+import contextlib
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 from speedstats.errors import InputError
 from speedstats.judge import cases
-from speedstats.results.records import Case, Result
+from speedstats.judge.warnings import warnings_for
+from speedstats.plan import gates
+from speedstats.results.records import Case, Result, Side
 from speedstats.workflows.ledger import Ledger
 
 _OF_SIDES = ("target", "python", "framework", "version", "commit", "execution", "threads", "env")
@@ -14,7 +18,8 @@ _OF_SETTINGS = ("allocator", "steps", "memory_limit_bytes")
 
 
 def resume(ledger: Ledger, earlier: Result, path: Path) -> None:
-    if difference := next(_differences(ledger.result(), earlier), None):
+    differences = (*_differences(ledger.result(), earlier), *_edited(ledger.loose_files, earlier))
+    if difference := next(iter(differences), None):
         raise InputError(
             f"{path} cannot be resumed: {difference} not the same as it was then. "
             "Repeat its command, or leave out --resume to start again."
@@ -24,7 +29,10 @@ def resume(ledger: Ledger, earlier: Result, path: Path) -> None:
     for entry, case in zip(ledger.entries, earlier.cases, strict=True):
         now = entry.case
         kept = replace(case, gates=now.gates, mute=now.mute, machine=now.machine, settle_s=None)
-        entry.case = cases.judge_case(kept, ledger.head)
+        known = gates.known_failure(ledger.job, entry.planned, case.candidate)
+        entry.case = cases.judge_case(replace(kept, known_failure=known), ledger.head)
+        of_samples = warnings_for(case, earlier)
+        entry.notices = tuple(each for each in case.warnings if each not in of_samples)
         entry.is_apart = any(warning.code == "apart" for warning in case.warnings)
 
 
@@ -33,6 +41,8 @@ def _differences(now: Result, earlier: Result) -> Iterator[str]:
         yield "the list of cases is"
     for role in ("baseline", "candidate"):
         own, old = getattr(now, role), getattr(earlier, role)
+        if own and old and _state(own) != _state(old):
+            yield f"the {role}'s commit, or an uncommitted file that git does not ignore, is"
         for name in _OF_SIDES if own and old else ():
             # A framework is described only once something has imported it.
             if getattr(old, name) not in (None, getattr(own, name)):
@@ -42,9 +52,20 @@ def _differences(now: Result, earlier: Result) -> Iterator[str]:
             yield f"the setting {name} is"
     if _hardware(now) != _hardware(earlier):
         yield "the machine is"
-    for case, before in zip(now.cases, earlier.cases, strict=True):
+    for case, before in zip(now.cases, earlier.cases, strict=False):
         if _hashes(case) != _hashes(before):
             yield f"the source of {case.workload} is"
+
+
+def _edited(files: set[Path], earlier: Result) -> Iterator[str]:
+    with contextlib.suppress(ValueError):
+        # The start is recorded to the second.
+        started = datetime.fromisoformat(earlier.started_at).timestamp() + 1
+        yield from (f"{f} is" for f in sorted(files) if f.exists() and f.stat().st_mtime > started)
+
+
+def _state(side: Side) -> object:
+    return side.revision and (side.revision.commit, side.revision.changes)
 
 
 def _hardware(result: Result) -> set[object]:

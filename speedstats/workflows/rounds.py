@@ -13,13 +13,14 @@ from speedstats.measure import apart, footprint
 from speedstats.measure.bench import Bench, Group
 from speedstats.measure.faults import may_lack_memory
 from speedstats.measure.sampling import Pace
-from speedstats.measure.survey import describe_sides, own_imports
+from speedstats.measure.survey import describe_sides
 from speedstats.measure.trial import Attempt, group_of, run_trial
 from speedstats.results.records import FAILED_STATUSES, Notice
 from speedstats.stats import effort, intervals
 from speedstats.workflows.explaining import explain
 from speedstats.workflows.ledger import Entry, Ledger
 from speedstats.workflows.progress import Progress
+from speedstats.workflows.provenance import note_imports
 
 _FORECAST_CASES = 10
 _LONGEST_START_S = 30
@@ -134,9 +135,12 @@ class Rounds:
     def _sample_count(
         self, entry: Entry, round_s: float, pilot_ms: list[float], overhead_s: float
     ) -> tuple[int, bool]:
-        if len(pilot_ms) < len(self._bench.setups) and not entry.is_apart:
+        has_limit = any(gate.kind == "max_time" for gate in entry.case.gates)
+        goes_on = entry.is_apart or (has_limit and "candidate" in self._bench.teams)
+        if len(pilot_ms) < len(self._bench.setups) and not goes_on:
             return effort.FEWEST_SAMPLES, False  # The other side has failed: no ratio will come.
-        owed = max(intervals.FEWEST_TRIALS - len(entry.case.candidate.trials), 1)
+        least = self._design.fixed_trials or self._design.first_look
+        owed = max(least - len(entry.case.candidate.trials), 1)
         share_s = (self._deadline - time.monotonic()) / len(self._open) / owed
         return prospects.sample_count(
             entry.case,
@@ -153,7 +157,7 @@ class Rounds:
         is_known = all((role, source) in self._bench.preloaded for role in self._bench.teams)
         if len(entry.case.candidate.trials) > 1:
             return
-        self._ledger.note_imports(own_imports(self._bench))
+        note_imports(self._bench, self._ledger)
         if not is_known:
             described = describe_sides(self._bench, source, force=False)
             self._ledger.describe({role: d for role, d in described.items() if "path" in d})

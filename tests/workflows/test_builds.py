@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.running import BRIEF, FAKE_CLOCK, SPEEDSTATS, compare, write
+from tests.repositories import BENCH, commit, git, times
+from tests.running import BRIEF, SPEEDSTATS, compare, write
 
-BENCH = FAKE_CLOCK + "import model\ndef f(): return lambda: time.sleep(model.SECONDS)\n"
 PROJECT = """
     [project]
     name = "model"
@@ -17,39 +17,6 @@ PROJECT = """
     requires = ["hatchling"]
     build-backend = "hatchling.build"
 """
-
-
-def git(*arguments):
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
-    return subprocess.check_output(["git", *identity, *arguments], text=True).strip()
-
-
-def commit(files):
-    for name, text in files.items():
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        write(text, name)
-    git("add", *files)
-    git("commit", "-qm", "change")
-    return git("rev-parse", "HEAD")
-
-
-def times(run):
-    assert run.status == 0, run.out + run.err
-    return [round(run.case[role]["value"]) for role in ("baseline", "candidate")]
-
-
-@pytest.fixture
-def repository(in_tmp, monkeypatch):
-    (in_tmp / "my repo").mkdir()
-    monkeypatch.chdir("my repo")
-    git("init", "-qb", "main")
-    return in_tmp
-
-
-@pytest.fixture
-def own_cache(repository, monkeypatch):
-    monkeypatch.setenv("SPEEDSTATS_CACHE", str(repository / "cache"))
-    return repository / "cache"
 
 
 def test_each_side_imports_its_own_revision_and_is_built_once(own_cache, monkeypatch):

@@ -1,7 +1,10 @@
 """Suites from a configuration, run for real."""
 
 import json
+import os
 import subprocess
+import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -82,3 +85,36 @@ def test_a_killed_run_is_resumed_unless_something_has_changed():
     kept, whole = ([case["candidate"]["trials"] for case in r["cases"]] for r in (old, new))
     assert sorted(map(len, kept)) == [0, 1] and [*map(len, whole)] == [3, 3]
     assert [trials[: len(own)] for own, trials in zip(kept, whole, strict=True)] == kept
+
+
+def test_a_gate_that_applies_to_nothing_is_named():
+    write_on_fake_clock("def f(): return lambda: time.sleep(0.02)")
+    write(
+        """
+        [tool]
+        speedstats = { suite = "s", suites.s = { matrix.workload = "./w.py:f", gates = [
+            { where.workload = "./w.py:f", max_time = "1ms" },
+            { where.batch_size = 4, max_time = "1s" },
+        ] } }
+        """,
+        "pyproject.toml",
+    )
+    run = compare(*NO_FRAMEWORK, *BRIEF)
+    assert run.status == 1 and "gates[1]" in run.out and "gates[0]" not in run.out
+    run = compare("w.py:f", *NO_FRAMEWORK, "--dtype=bfloat16", *BRIEF)
+    assert "the gates of the suite s do not apply" in run.out and "dtype and mode" in run.out
+
+
+def test_resuming_goes_by_todays_excuses_and_refuses_an_edited_import():
+    write("import model\ndef f(): return lambda: 1 / 0")
+    write("", "model.py")
+    write("known_failures = [{ where = {}, reason = 'Soon' }]", "speedstats.toml")
+    command = [*SPEEDSTATS, "run", "w.py:f", "--target", sys.executable, "--resume", "--out=o.json"]
+    for expected in ("known", "new"):
+        subprocess.run(command)
+        assert json.loads(Path("o.json").read_text())["cases"][0]["failure"] == expected
+        write("", "speedstats.toml")
+    os.utime("model.py", (time.time() + 5,) * 2)
+    assert (
+        "model.py is not the same" in subprocess.run(command, capture_output=True).stderr.decode()
+    )
