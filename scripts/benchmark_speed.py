@@ -1,6 +1,7 @@
 """How long speedstats itself takes, and how much memory. Run it on an idle machine.
 
 Usage: .venv/bin/python scripts/benchmark_speed.py [help] [step] [plan] [quick] [full]
+       [nightly] [optimizers]
 """
 
 import argparse
@@ -10,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
@@ -24,6 +26,19 @@ from speedstats.worker.timing import time_steps
 from speedstats.workflows.planning import draft_cases
 
 SPEEDSTATS = str(Path(sys.executable).with_name("speedstats"))
+OPTIMIZERS = """
+baseline = "torch"
+suite = "wide"
+[suites.wide]
+tolerance = "10%"
+budget = "20m"
+matrix.workload = "resnet18"
+matrix.optimizer = [
+    "Adadelta", "Adagrad", "Adam", "AdamW", "Adamax", "ASGD", "NAdam", "RAdam", "RMSprop", "SGD",
+]
+matrix.variant = ["default", "foreach", "no_foreach", "maximize", "differentiable"]
+matrix.params.copy = [1, 2, 3, 4]
+"""
 
 
 def help_time() -> str:
@@ -62,6 +77,16 @@ def full_command() -> str:
     return f"compare --world-size 2: {_run([SPEEDSTATS, 'compare', '--world-size', '2'])}"
 
 
+def nightly_suite() -> str:
+    return f"nightly: {_run([SPEEDSTATS, 'compare', '--suite=nightly', '--baseline=torch'])}"
+
+
+def optimizers() -> str:
+    with tempfile.NamedTemporaryFile("w", suffix=".toml") as config:
+        print(OPTIMIZERS, file=config, flush=True)
+        return f"optimizers: {_run([SPEEDSTATS, 'compare', '--config', config.name])}"
+
+
 def _run(command: list[str]) -> str:
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder, "result.json")
@@ -71,9 +96,10 @@ def _run(command: list[str]) -> str:
             peak_bytes = max(peak_bytes, _own_bytes(harness))
             time.sleep(0.5)
         result: Result = store.load(out)
-    unsure = sum(case.verdict == "unsure" for case in result.cases)
+    verdicts = dict(Counter(case.verdict for case in result.cases))
+    trials = statistics.median(len(case.candidate.trials) for case in result.cases)
     seconds = time.perf_counter() - started
-    return f"{seconds:.0f} s, {unsure} unsure, harness {peak_bytes / 1e6:.0f} MB"
+    return f"{seconds:.0f} s, {verdicts}, {trials:g} trials, harness {peak_bytes / 1e6:.0f} MB"
 
 
 def _own_bytes(harness: psutil.Process) -> int:
@@ -90,6 +116,8 @@ PARTS: dict[str, Callable[[], str]] = {
     "plan": planning_time,
     "quick": quick_check,
     "full": full_command,
+    "nightly": nightly_suite,
+    "optimizers": optimizers,
 }
 
 if __name__ == "__main__":
