@@ -65,7 +65,7 @@ def planning_time() -> str:
     axes = {"batch_size": (*range(1, 101),), "image_size": (*range(64, 164),)}
     started = time.perf_counter()
     job = make_job(Options(workloads=("resnet18",), axes=axes))
-    planned = {case.id: gates_for(job, case) for case in draft_cases(job)}
+    planned = {case.id: gates_for(job, case.point) for case in draft_cases(job)}
     return f"planning {len(planned):,} cases: {time.perf_counter() - started:.2f} s"
 
 

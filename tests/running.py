@@ -67,11 +67,11 @@ def compare(*arguments):
     return speedstats("compare", *arguments)
 
 
-def wait_for(condition, within_s=60):
+def wait_for(condition, within_s=60, every_s=0.05):
     deadline = time.monotonic() + within_s
     while not (found := condition()):
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.05)
+        time.sleep(every_s)
     return found
 
 

@@ -5,7 +5,18 @@ from typing import Any
 import click
 
 from speedstats import __version__
-from speedstats.cli import calibrate, compare, doctor, env, init, report, run, validate
+from speedstats.cli import (
+    calibrate,
+    comment,
+    compare,
+    doctor,
+    env,
+    init,
+    report,
+    run,
+    serve,
+    validate,
+)
 from speedstats.errors import InputError
 
 EXIT_BAD_INPUT = 2
@@ -33,6 +44,8 @@ class _Commands(click.Group):
         calibrate.calibrate,
         report.report,
         validate.validate,
+        comment.comment,
+        serve.serve,
         doctor.doctor,
         env.env,
     ],

@@ -40,7 +40,7 @@ def report(file: Path, format_name: str) -> None:
 
     if format_name == "json":
         # Going through the records would drop the fields that this version does not know.
-        _print_utf8(json_text.render_document(store.load_document(file)))
+        print_utf8(json_text.render_document(store.load_document(file)))
     else:
         print_report(store.load(file), format_name)
 
@@ -48,7 +48,7 @@ def report(file: Path, format_name: str) -> None:
 def print_report(result: "Result", format_name: str) -> None:
     """The terminal format adapts to standard output. The others are UTF-8 in any locale."""
     if format_name != "terminal":
-        _print_utf8(render(result, format_name))
+        print_utf8(render(result, format_name))
         return
     from speedstats.reports import terminal
 
@@ -61,5 +61,5 @@ def print_report(result: "Result", format_name: str) -> None:
     click.echo(terminal.render(result, screen), nl=False)
 
 
-def _print_utf8(text: str) -> None:
+def print_utf8(text: str) -> None:
     click.echo(text.encode(errors="replace"), nl=False)

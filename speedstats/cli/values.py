@@ -89,6 +89,17 @@ def _note(text: str) -> tuple[str, str]:
     )
 
 
+def matching(name: str, pattern: str, advice: str) -> Parsed:
+    def parse(text: str) -> str:
+        if not re.fullmatch(pattern, text, re.ASCII):
+            raise InputError(f"{text[:100]!r} will not do. {advice}")
+        return text
+
+    return Parsed(name, parse)
+
+
+COMMIT = matching("sha", "[0-9a-f]{40}|[0-9a-f]{64}", "Give the commit's whole hash.")
+NAME = matching("name", r"\w[\w ./+-]{0,59}", "Use up to 60 letters, digits, spaces and . / + - _.")
 DURATION = Parsed("duration", units.parse_duration_s)
 PERCENT = Parsed("percent", units.parse_percent)
 SHAPE = Parsed("shape", lambda text: "x".join(map(str, units.parse_shape(text))))

@@ -43,14 +43,23 @@ def judge_case(case: Case, result: Result) -> Case:
 
     baseline = case.baseline and valued("baseline", case.baseline)
     case = replace(case, baseline=baseline, candidate=valued("candidate", case.candidate))
-    verdict, failure = statuses.verdict(case, result)
     speed = None
-    if verdict is None and (ratios := _differences(logs)):
+    if statuses.verdict(case, result)[0] is None and (ratios := _differences(logs)):
         pooled = [means.pooled_ratio(*pool.values()) for pool in pools]
         band = math.log1p(result.settings.tolerance)
         if len(pools) > 1 and abs(math.log(pooled[1])) < band < abs(statistics.fmean(ratios)):
             pooled.append(1)  # The long trials saw no difference, so the short ones prove none.
         speed = intervals.interval(ratios, design, pooled)
+    return mark_case(replace(case, relative_speed=speed), result)
+
+
+def mark_case(case: Case, result: Result) -> Case:
+    """The case with the verdict and markers that its intervals give."""
+    if untimed.is_untimed(case):
+        return untimed.judge(case, result)
+    design, time_design = design_of(result), design_of(result, is_ratio=False)
+    verdict, failure = statuses.verdict(case, result)
+    speed = None if verdict else case.relative_speed
     time_ms = None if verdict == "mismatch" else time_of(case.candidate)
     bounds = _bounded(speed, design), _bounded(time_ms, time_design)
     if bounds[0]:

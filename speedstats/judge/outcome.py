@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from speedstats.results.records import Case, Gate, Outcome
+from speedstats.results.records import Case, Gate, Outcome, Result
 
 EXIT_STATUSES: dict[Outcome, int] = {"pass": 0, "fail": 1, "error": 3}
 
@@ -12,6 +12,14 @@ def outcome(cases: Sequence[Case], *, complete: bool, strict: bool, forgive: int
     if is_broken or not complete or not any(map(_is_usable, cases)):
         return "error"
     return "fail" if missed_gates(cases, strict=strict) > forgive else "pass"
+
+
+def fails_gates(result: Result) -> bool:
+    """Whether enforced gates fail it, even where an error hides that in its outcome."""
+    return (
+        result.outcome == "fail"
+        or missed_gates(result.cases, strict=False) > result.settings.forgive
+    )
 
 
 def missed_gates(cases: Sequence[Case], *, strict: bool) -> int:

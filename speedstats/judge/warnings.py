@@ -94,7 +94,8 @@ def _busy(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
     if loads and statistics.median(loads) >= least:
         yield Notice(
             code="busy",
-            message="Other programs kept the machine busy, which widens intervals.",
+            message="Other programs kept the machine busy, which widens intervals, and can slow "
+            "one framework's threads far more than another's.",
             remedy="Stop them, or measure on another machine.",
         )
 

@@ -41,9 +41,7 @@ class PlannedCase:
     @functools.cached_property
     def point(self) -> Point:
         """As selectors see it."""
-        shape = self.given["input_shape"] if "input_shape" in self.params else None
-        size = {"image_size": shape[-1]} if shape and len(shape) == 4 else {}
-        return {**DEFAULTS, **size, **self.params, "workload": self.workload.label}
+        return point_of(self.workload.label, self.params)
 
     @property
     def world_size(self) -> int:
@@ -62,6 +60,15 @@ class PlannedCase:
     def with_batch_size(self, size: int) -> "PlannedCase":
         shape = self.given["input_shape"] and (size, *self.given["input_shape"][1:])
         return replace(self, given={**self.given, "batch_size": size, "input_shape": shape})
+
+
+def point_of(workload: str, params: Mapping[str, ParamValue]) -> Point:
+    shape = str(params.get("input_shape", "")).split("x")
+    is_image = len(shape) == (3 if params.get("scenario") == "largest_batch" else 4)
+    size = (
+        {"image_size": int(shape[-1])} if is_image and re.fullmatch("[0-9]{1,9}", shape[-1]) else {}
+    )
+    return {**DEFAULTS, **size, **params, "workload": workload}
 
 
 def plan_cases(job: Job, forms: Mapping[str, Form], device: Device) -> list[PlannedCase]:

@@ -49,6 +49,27 @@ class Mute:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """One that the service runs. By default, a pull request's head against its merge base."""
+
+    name: str = "Against the merge base"
+    baseline: str | None = None
+    candidate: str | None = None
+    suite: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class PullRequests:
+    """An empty name switches a label off."""
+
+    check: bool = True
+    remove_label: str = "automerge"
+    binding_label: str = "speed-binding"
+    accept_label: str = "speed-accepted"
+    comparisons: tuple[Comparison, ...] = (Comparison(),)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Config:
     path: Path | None = None
     baseline: str | None = None
@@ -59,6 +80,7 @@ class Config:
     suites: Mapping[str, Suite] = field(default_factory=dict)
     known_failures: tuple[KnownFailure, ...] = ()
     mutes: tuple[Mute, ...] = ()
+    pull_requests: PullRequests = PullRequests()
 
     @property
     def folder(self) -> Path:

@@ -9,6 +9,7 @@ from datetime import date, time
 from pathlib import Path
 from typing import Any, TypeVar
 
+import msgspec
 import tomli
 from packaging.requirements import InvalidRequirement, Requirement
 
@@ -17,7 +18,7 @@ from speedstats.errors import InputError
 from speedstats.paths import bundled
 from speedstats.plan import config_schema
 from speedstats.plan.axes import Matrix
-from speedstats.plan.config import Config, GateRule, KnownFailure, Mute, Suite
+from speedstats.plan.config import Config, GateRule, KnownFailure, Mute, PullRequests, Suite
 from speedstats.plan.options import SideOptions
 from speedstats.results.decoding import read_text
 from speedstats.results.records import GateKind
@@ -39,7 +40,7 @@ def find_config(start: Path) -> Path | None:
         if os.path.lexists(folder / FILE_NAME):
             return folder / FILE_NAME
         project = folder / "pyproject.toml"
-        if os.access(project, os.R_OK) and project.is_file() and _has_table(project.read_bytes()):
+        if os.access(project, os.R_OK) and project.is_file() and has_table(project.read_bytes()):
             return project
         if os.path.exists(folder / ".git"):
             break
@@ -50,7 +51,12 @@ def load_config(path: Path | None) -> Config:
     """Without a path, the one that is found, or else an empty one."""
     if not (path := path or find_config(Path.cwd())):
         return Config()
-    document, top = _parse(path), []
+    is_empty = path.is_file() and path.stat().st_size == 0
+    return parse_config("" if is_empty else read_text(path), path)
+
+
+def parse_config(text: str, path: Path) -> Config:
+    document, top = _parse(text, path), []
     if path.name == "pyproject.toml" or "tool" in document:
         tool = document.get("tool")
         if not isinstance(tool, dict) or "speedstats" not in tool:
@@ -66,11 +72,12 @@ def load_config(path: Path | None) -> Config:
 
 @functools.cache
 def built_in_suites() -> Mapping[str, Suite]:
-    tables = _parse(bundled("models") / "suites.toml")["suites"]
+    path = bundled("models") / "suites.toml"
+    tables = _parse(read_text(path), path)["suites"]
     return {name: _suite(name, table, is_built_in=True) for name, table in tables.items()}
 
 
-def _has_table(content: bytes) -> bool:
+def has_table(content: bytes) -> bool:
     try:
         tool = tomli.loads(content.decode(errors="replace")).get("tool")
     except (ValueError, RecursionError):  # If it is ours, reading it will say what is wrong.
@@ -78,10 +85,7 @@ def _has_table(content: bytes) -> bool:
     return isinstance(tool, dict) and "speedstats" in tool
 
 
-def _parse(path: Path) -> dict[str, Any]:
-    if path.is_file() and path.stat().st_size == 0:
-        return {}
-    text = read_text(path)
+def _parse(text: str, path: Path) -> dict[str, Any]:
     if len(text) > MAX_BYTES:
         raise InputError(f"{path} is over the limit of 1 MiB. Check that it is the right file.")
     try:
@@ -140,6 +144,7 @@ def _config(document: dict[str, Any], path: Path) -> Config:
             )
             for n, table in enumerate(document.get("mutes", ()))
         ),
+        pull_requests=msgspec.convert(document.get("pull_requests", {}), PullRequests),
     )
 
 

@@ -5,20 +5,21 @@ from dataclasses import replace
 from datetime import date, datetime, timezone
 
 from speedstats.plan import axes
+from speedstats.plan.axes import Point
 from speedstats.plan.cases import PlannedCase
 from speedstats.plan.job import Job
 from speedstats.results.records import Gate, GateKind, Measurement, Notice
 
 
-def gates_for(job: Job, case: PlannedCase) -> tuple[Gate, ...]:
+def gates_for(job: Job, point: Point) -> tuple[Gate, ...]:
     """The default gate, then the suite's in order, then the options'. Later ones win."""
-    if case.scenario != "performance":
+    if point["scenario"] != "performance":
         return ()
     options, is_checked = job.options, job.options.check or job.options.strict
     gates: dict[GateKind, Gate] = {}
     _set(gates, {"not_slower": job.tolerance}, is_checked)
     for rule in job.suite.gates:
-        if not axes.matches(rule.where, case.point):
+        if not axes.matches(rule.where, point):
             continue
         if rule.ungated:
             gates.clear()
@@ -33,7 +34,7 @@ def gates_for(job: Job, case: PlannedCase) -> tuple[Gate, ...]:
         "max_memory": options.max_memory_bytes,
     }
     _set(gates, {kind: limit for kind, limit in typed.items() if limit}, True)
-    is_muted = mute_for(job, case) is not None
+    is_muted = mute_for(job, point) is not None
     return tuple(
         replace(gate, enforced=False) if is_muted else gate
         for gate in gates.values()
@@ -41,9 +42,9 @@ def gates_for(job: Job, case: PlannedCase) -> tuple[Gate, ...]:
     )
 
 
-def mute_for(job: Job, case: PlannedCase) -> str | None:
+def mute_for(job: Job, point: Point) -> str | None:
     for mute in job.config.mutes:
-        if axes.matches(mute.where, case.point) and _today() <= mute.until:
+        if axes.matches(mute.where, point) and _today() <= mute.until:
             return f"Muted until {mute.until}: {mute.reason}"
     return None
 
@@ -79,13 +80,13 @@ def idle_gates(job: Job, cases: list[PlannedCase]) -> Iterator[Notice]:
             )
 
 
-def known_failure(job: Job, case: PlannedCase, candidate: Measurement) -> str | None:
+def known_failure(job: Job, point: Point, candidate: Measurement) -> str | None:
     """The reason given for that fault, if it is listed."""
     if not candidate.fault or candidate.status == "missing":
         return None
     for known in job.config.known_failures:
         is_alike = known.status in (None, candidate.status)
-        is_listed = is_alike and axes.matches(known.where, case.point)
+        is_listed = is_alike and axes.matches(known.where, point)
         if is_listed and known.signature in candidate.fault.signature:
             return known.reason
     return None

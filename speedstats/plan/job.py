@@ -90,8 +90,13 @@ def make_job(options: Options) -> Job:
 def _suite(options: Options, config: Config) -> Suite:
     if options.workloads and not options.suite:
         return Suite()
+    return find_suite(options.suite, config)
+
+
+def find_suite(name: str | None, config: Config) -> Suite:
+    """Without a name, the default one."""
     known = {**built_in_suites(), **config.suites}
-    name = options.suite or config.suite or DEFAULT
+    name = name or config.suite or DEFAULT
     if name not in known:
         raise InputError(f"There is no suite {name!r}. {nearest(name, known)}")
     return replace(known[name], name=name)

@@ -5,6 +5,7 @@ and `(`. So names hold neither character, and lines without a number name no fra
 """
 
 import re
+from collections.abc import Sequence
 
 from speedstats.reports import header, outcome, quantities, sides, verdicts
 from speedstats.reports.text import one_line
@@ -16,10 +17,12 @@ _USUAL = {("dtype", "float32"), ("variant", "default")}
 
 
 def render(result: Result) -> str:
-    lines = ["Speed stats:", f"GPU Name: {_gpu_name(result)}"]
-    for case in result.cases:
-        lines += case_lines(result, case, markers=True)
-    return "\n".join([*lines, "", *_footer(result)]) + "\n"
+    return "\n".join(lines(result, result.cases)) + "\n"
+
+
+def lines(result: Result, shown: Sequence[Case]) -> list[str]:
+    body = [line for case in shown for line in case_lines(result, case, markers=True)]
+    return ["Speed stats:", f"GPU Name: {_gpu_name(result)}", *body, "", *_footer(result)]
 
 
 def case_lines(result: Result, case: Case, *, markers: bool) -> list[str]:

@@ -1,56 +1,77 @@
 """The report for a pull request or a job summary, in GitHub's Markdown."""
 
-import html
-import re
 from collections.abc import Sequence
 
 from tabulate import tabulate
 
 from speedstats.reports import header, notes, outcome, table
+from speedstats.reports.markup import blocks, bullets, code, escape, folded
 from speedstats.reports.text import counted, one_line
 from speedstats.reports.verdicts import MARKERS
 from speedstats.results.records import Case, Machine, Result
 
-# An underscore inside a word is not markup, and parameter names are full of them.
-_MARKUP = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])|^[-+=]")
-_LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
-# GitHub links mentions, issues and addresses even when they are escaped.
-_LINK_START = re.compile(r"@|#(?=\d)|\bgh-(?=\d)|:(?=//)|\bwww(?=\.)", re.IGNORECASE)
-_ZERO_WIDTH_SPACE = "\u200b"
+_CELL_CHARACTERS = 200
+_COMMAND_CHARACTERS = 4000
 
 
 def render(result: Result) -> str:
-    cases = table.build(result)
     summary = outcome.summarize(result)
-    rows = sorted(cases.rows, key=lambda row: _urgency(row.case))
-    unchanged = [row for row in rows if _is_unchanged(row.case)]
-    blocks = [
-        f"**{MARKERS[summary.tone]} {escape(summary.headline)}** {escape(summary.detail)}",
-        escape(header.title(result)),
-        _bullets([*header.origins(result), header.setting(result, cases.shared)]),
-        _table(cases, [row for row in rows if not _is_unchanged(row.case)]),
-        _folded(counted(len(unchanged), "unchanged case"), _table(cases, unchanged)),
-        *(_note(note, number) for note, number in cases.notes.items()),
-        *map(escape, notes.general_warnings(result)),
-        _folded("Method and machine", _method(result)),
-    ]
-    return "\n\n".join(filter(None, blocks)) + "\n"
+    opening = f"**{MARKERS[summary.tone]} {escape(summary.headline)}** {escape(summary.detail)}"
+    return blocks(opening, Details(result).text(len(result.cases))) + "\n"
 
 
-def escape(text: str) -> str:
-    """Text that renders as itself, on one line, and that notifies nobody."""
-    text = _LINK_START.sub(rf"\g<0>{_ZERO_WIDTH_SPACE}", one_line(text))
-    text = _LIST_NUMBER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", text))
-    return html.escape(text, quote=False)
+class Details:
+    """All that follows the outcome."""
+
+    def __init__(self, result: Result) -> None:
+        self._cases = table.build(result)
+        self._rows = sorted(self._cases.rows, key=lambda row: urgency(row.case))
+        self._of_builds = notes.of_builds(result)
+        self._top = blocks(
+            escape(header.title(result)),
+            bullets([*header.origins(result), header.setting(result, self._cases.shared)]),
+        )
+        self._bottom = blocks(
+            *map(escape, notes.general_warnings(result)),
+            folded("Method and machine", _method(result)),
+        )
+
+    def text(self, most_rows: int) -> str:
+        """With the worst rows, and only their notes."""
+        cases, rows = self._cases, self._rows[:most_rows]
+        unchanged = [row for row in rows if _is_unchanged(row.case)]
+        wanted = {*self._of_builds, *(note for row in rows for note in row.notes)}
+        return blocks(
+            self._top,
+            _table(cases, [row for row in rows if not _is_unchanged(row.case)]),
+            folded(counted(len(unchanged), "unchanged case"), _table(cases, unchanged)),
+            no_room(len(self._rows) - len(rows)),
+            *(_note(note, number) for note, number in cases.notes.items() if note in wanted),
+            self._bottom,
+        )
 
 
-def _urgency(case: Case) -> tuple[bool, ...]:
-    """Sorts failures first, then failed gates, slower cases and open ones."""
+def no_room(cases: int) -> str:
     return (
-        case.verdict not in ("failed", "mismatch"),
+        f"There is no room for {counted(cases, 'more case')}; the worst are shown." if cases else ""
+    )
+
+
+def log_text(log: Sequence[str]) -> str:
+    return folded("End of the log", code(log))
+
+
+def urgency(case: Case) -> tuple[float, ...]:
+    """The change's own failures come first, then failed gates and slower cases, slowest first."""
+    speed = case.relative_speed
+    return (
+        case.failure != "new" and case.verdict != "mismatch",
+        not any(gate.enforced and gate.marker == "fail" for gate in case.gates),
         case.marker != "fail",
-        case.verdict != "slower",
+        speed.estimate if speed and case.verdict == "slower" else 1,
+        case.verdict != "failed",
         case.marker != "unsure",
+        _is_unchanged(case),
     )
 
 
@@ -62,23 +83,26 @@ def _table(cases: table.Table, rows: Sequence[table.Row]) -> str:
     if not rows:
         return ""
     return tabulate(
-        [[MARKERS[r.case.marker] if r.case.marker else "", *map(escape, r.cells)] for r in rows],
-        headers=["", *map(escape, cases.titles)],
+        [[MARKERS[r.case.marker] if r.case.marker else "", *map(_cell, r.cells)] for r in rows],
+        headers=["", *map(_cell, cases.titles)],
         tablefmt="pipe",
         colalign=("left", *cases.alignments),
         disable_numparse=True,
     )
 
 
+def _cell(text: str) -> str:
+    return escape(text, _CELL_CHARACTERS)
+
+
 def _note(note: notes.Note, number: str) -> str:
-    text = f"{number} {escape(note.text)}"
-    return f"{text}\n\n{_folded('End of the log', _code(note.log))}" if note.log else text
+    return blocks(f"{number} {escape(note.text)}", log_text(note.log))
 
 
 def _method(result: Result) -> str:
-    text = _bullets([*header.method(result), *map(_machine, result.machines.values())])
-    if result.command:
-        text += f"\n\nTo repeat the run:\n\n{_code([one_line(result.command)])}"
+    text = bullets([*header.method(result), *map(_machine, result.machines.values())])
+    if 0 < len(result.command) <= _COMMAND_CHARACTERS:
+        text += f"\n\nTo repeat the run:\n\n{code([one_line(result.command)])}"
     return text
 
 
@@ -87,17 +111,3 @@ def _machine(machine: Machine) -> str:
     memory = f"{machine.memory_bytes / 2**30:.1f} GiB" if machine.memory_bytes else ""
     parts = filter(None, [machine.cpu, cores, memory, machine.accelerator, machine.system])
     return f"Machine: {' · '.join(parts) or machine.host}"
-
-
-def _bullets(lines: Sequence[str]) -> str:
-    return "\n".join(f"- {escape(line)}" for line in lines if line)
-
-
-def _folded(title: str, body: str) -> str:
-    return f"<details><summary>{title}</summary>\n\n{body}\n\n</details>" if body else ""
-
-
-def _code(lines: Sequence[str]) -> str:
-    text = "\n".join(lines)
-    fence = "`" * (max(map(len, ["``", *re.findall("`+", text)])) + 1)
-    return f"{fence}text\n{text}\n{fence}"

@@ -18,6 +18,7 @@ class Row:
     case: Case
     cells: tuple[str, ...]
     """The last is the verdict, with the numbers of the case's notes."""
+    notes: tuple[Note, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +42,7 @@ def build(result: Result) -> Table:
         verdict = " ".join([verdicts.verdict_text(result, case), *map(_raised, marks)])
         cells = [*labels, *(_value(result, case, role) for role in names), *_speed(result, case)]
         cells += [_memory(result, case, field) for field in memories.values()]
-        rows.append(Row(case=case, cells=tuple(map(one_line, [*cells, verdict]))))
+        rows.append(Row(case=case, cells=tuple(map(one_line, [*cells, verdict])), notes=tuple(own)))
     last = [*memories, ""] if result.kind == "run" else ["relative speed", *memories, "verdict"]
     labels_aligned = [_alignment(column) for column in zip(*split.cells, strict=True)]
     return Table(

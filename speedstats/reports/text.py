@@ -5,6 +5,8 @@ import re
 _ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
 # Control characters, those that reorder text, and halves of surrogate pairs.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# In a name or a log, these could pass for a verdict.
+_MARKER = re.compile("[✓✔✅☑✖✗✘❌❎❓❔]\ufe0f?")
 _LOG_LINES = 15
 _LOG_LINE_CHARACTERS = 300
 
@@ -31,7 +33,7 @@ def sentence(text: str) -> str:
 
 
 def _printable(text: str) -> str:
-    return _UNPRINTABLE.sub("?", _ESCAPE_SEQUENCE.sub("", text))
+    return _MARKER.sub("?", _UNPRINTABLE.sub("?", _ESCAPE_SEQUENCE.sub("", text)))
 
 
 def _clipped(line: str) -> str:

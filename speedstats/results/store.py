@@ -40,7 +40,12 @@ def save(result: Result, path: Path) -> None:
 
 
 def load(path: Path) -> Result:
-    document = load_document(path)
+    return parse(decoding.read_text(path), path)
+
+
+def parse(text: str, path: Path) -> Result:
+    """`path` is what messages call it."""
+    document = _parse_document(text, path)
     # The schema has checked the types. Being lax lets 2.0 be an integer, as it is there.
     try:
         return msgspec.convert(document, Result, strict=False)
@@ -50,7 +55,11 @@ def load(path: Path) -> Result:
 
 def load_document(path: Path) -> Document:
     """The file's checked JSON, with the fields that this version does not know."""
-    document: Document = decoding.parse_json(decoding.read_text(path), path)
+    return _parse_document(decoding.read_text(path), path)
+
+
+def _parse_document(text: str, path: Path) -> Document:
+    document: Document = decoding.parse_json(text, path)
     _require_known_format(document, path)
     if faults := schema.faults(document):
         raise _invalid(path, faults)

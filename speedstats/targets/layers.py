@@ -36,7 +36,8 @@ def with_packages(
     if all(_is_met(text, packages) for text in requirements):
         return target
     names = ", ".join(requirements)
-    layer = Environment.named("packages", [identity(base), sorted(requirements), edition])
+    wanted = [sorted(requirements), installer.package_sources(), edition]
+    layer = Environment.named("packages", [identity(base), *wanted])
 
     def build() -> Receipt:
         say(f"Adding {names} to {target.spec} in {layer.folder}")

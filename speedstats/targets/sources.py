@@ -1,6 +1,7 @@
 """From `.` or `git:REV` to the exact state of the repository that it stands for."""
 
 import contextlib
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,8 @@ from speedstats.targets.git import Repository
 from speedstats.targets.project import Project, read_project
 from speedstats.targets.spec import FRAMEWORKS, Spec
 from speedstats.targets.work_tree import Changes, changes_in
+
+_WHOLE_HASH = re.compile(r"\b([0-9a-f]{9})[0-9a-f]{31}\b")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,10 +49,11 @@ def find_source(
         return None
 
     state = f"commit {commit[:9]}{' with uncommitted changes' if changes else ''}"
+    name = "the work tree" if is_work_tree else _WHOLE_HASH.sub(r"\1", spec.text)
     return Source(
         repository=repository,
         commit=commit,
         changes=changes,
         project=read_project(read),
-        description=f"{'the work tree' if is_work_tree else spec.text} ({state})",
+        description=f"{name} ({state})",
     )

@@ -112,8 +112,8 @@ class Ledger:
             machine=next(iter(self.head.machines)),
             metric=metric,
             same_work_policy=policy,
-            gates=gates.gates_for(self.job, planned),
-            mute=gates.mute_for(self.job, planned),
+            gates=gates.gates_for(self.job, planned.point),
+            mute=gates.mute_for(self.job, planned.point),
             baseline=sides["baseline"] if self.head.baseline else None,
             candidate=sides["candidate"],
         )
@@ -141,7 +141,9 @@ class Ledger:
         planned = entry.planned.with_shape(attempt.shape)
         case = replace(entry.case, id=planned.id, params=dict(planned.params))
         case = with_attempt(case, attempt, self.head)
-        case = replace(case, known_failure=gates.known_failure(self.job, planned, case.candidate))
+        case = replace(
+            case, known_failure=gates.known_failure(self.job, planned.point, case.candidate)
+        )
         case = cases.judge_case(case, self.head)
         entry.notices = tuple(dict.fromkeys((*entry.notices, *attempt.notices)))
         entry.planned = planned

@@ -29,7 +29,7 @@ def resume(ledger: Ledger, earlier: Result, path: Path) -> None:
     for entry, case in zip(ledger.entries, earlier.cases, strict=True):
         now = entry.case
         kept = replace(case, gates=now.gates, mute=now.mute, machine=now.machine, settle_s=None)
-        known = gates.known_failure(ledger.job, entry.planned, case.candidate)
+        known = gates.known_failure(ledger.job, entry.planned.point, case.candidate)
         entry.case = cases.judge_case(replace(kept, known_failure=known), ledger.head)
         of_samples = warnings_for(case, earlier)
         entry.notices = tuple(each for each in case.warnings if each not in of_samples)

@@ -21,7 +21,9 @@ def planned(device="cpu", **options):
 
 def gates(**options):
     job = make_job(Options(**options))
-    return [[(g.kind, g.limit, g.enforced) for g in gates_for(job, c)] for c in draft_cases(job)]
+    return [
+        [(g.kind, g.limit, g.enforced) for g in gates_for(job, c.point)] for c in draft_cases(job)
+    ]
 
 
 @pytest.mark.parametrize(("device", "size"), [("cpu", 64), ("cuda", 224)])

@@ -1,0 +1,32 @@
+# Any Debian 12 or Ubuntu 22.04 base, or later. For CUDA:
+#   --build-arg BASE=nvidia/cuda:12.6.3-base-ubuntu24.04 --build-arg FRAMEWORK=torch
+ARG BASE=debian:bookworm-slim
+FROM ${BASE}
+
+RUN apt-get update \
+    && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
+        ca-certificates g++ git python3 python3-dev python3-venv tini \
+    && rm -rf /var/lib/apt/lists/* \
+    && useradd --create-home job \
+    && install -d -m 700 /data \
+    && python3 -m venv /opt/speedstats
+ENV PATH=/opt/speedstats/bin:$PATH
+
+# Arguments for pip. Jobs share this install, and cannot write to it. Empty for none.
+ARG FRAMEWORK="torch --index-url https://download.pytorch.org/whl/cpu"
+RUN [ -z "$FRAMEWORK" ] || pip install --no-cache-dir $FRAMEWORK
+
+COPY pyproject.toml README.md /source/
+COPY models /source/models
+COPY schemas /source/schemas
+COPY speedstats /source/speedstats
+RUN pip install --no-cache-dir '/source[postgres]' && rm -r /source
+COPY scripts/entrypoint /usr/local/bin/entrypoint
+
+VOLUME /data
+WORKDIR /home/job
+EXPOSE 8750
+HEALTHCHECK --start-period=30s CMD ["python", "-I", "-c", \
+    "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8750/healthz', timeout=5)"]
+ENTRYPOINT ["tini", "--", "entrypoint"]
+CMD ["serve"]

@@ -1,0 +1,96 @@
+"""`speedstats serve`."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import click
+
+from speedstats.cli import values
+from speedstats.errors import InputError
+
+_FOLDER = click.Path(path_type=Path, readable=False, resolve_path=True)
+
+
+@click.command()
+@click.option(
+    "--repo",
+    "repos",
+    metavar="OWNER/NAME",
+    multiple=True,
+    required=True,
+    envvar="SPEEDSTATS_REPOS",
+    help="A repository to serve. May be repeated.",
+)
+@click.option("--run-as", metavar="USER", help="Run pull requests' code as this user. Needs root.")
+@click.option(
+    "--sandbox", metavar="COMMAND", help="Run it behind this command. {job} is the job's folder."
+)
+@click.option(
+    "--trust-pr-code", "trusts_pr_code", is_flag=True, help="Run it with the service's own rights."
+)
+@click.option(
+    "--pass-env",
+    "passed_variables",
+    metavar="NAME",
+    multiple=True,
+    help="A variable that jobs get too. May be repeated.",
+)
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--port", type=values.count(65535, least=0), default=8750, show_default=True)
+@click.option("--data", type=_FOLDER, help="The service's private folder.")
+@click.option(
+    "--work", type=_FOLDER, help="Where jobs get theirs.  [default: the temporary folder]"
+)
+@click.option(
+    "--db",
+    metavar="URL",
+    help="A PostgreSQL URL or an SQLite file.  [default: SPEEDSTATS_DB, or a file in --data]",
+)
+@click.option(
+    "--timeout",
+    "timeout_s",
+    type=values.DURATION,
+    default="6h",
+    show_default=True,
+    help="The longest that one comparison may take, builds included.",
+)
+def serve(
+    repos: tuple[str, ...], data: Path | None, work: Path | None, db: str | None, **given: Any
+) -> None:
+    """Measure pull requests as their webhooks arrive, and post the results.
+
+    It needs SPEEDSTATS_WEBHOOK_SECRET, and either GITHUB_TOKEN or both GITHUB_APP_ID and
+    GITHUB_APP_KEY_FILE. GITHUB_API_URL names GitHub Enterprise or Gitea. SPEEDSTATS_API_TOKEN opens
+    /metrics and /jobs.
+
+    \b
+    Example:
+      speedstats serve --repo OWNER/NAME --run-as speedstats-job
+    """
+    import asyncio
+    import logging
+    import tempfile
+
+    import platformdirs
+
+    from speedstats.database.engine import parse_place
+    from speedstats.github.repo import checked_name
+    from speedstats.service.serve import serve as run_service
+    from speedstats.service.settings import SECRETS, Settings, read_access
+
+    if db and ((url := parse_place(db)).password or "password" in url.query):
+        raise InputError("A job could read a password in --db. Put the URL in SPEEDSTATS_DB.")
+    if passed := {*SECRETS, "PGPASSWORD"}.intersection(given["passed_variables"]):
+        raise InputError(f"{min(passed)} is the service's secret. Take it out of --pass-env.")
+    data = data or platformdirs.user_data_path("speedstats") / "service"
+    settings = Settings(
+        repos=frozenset(checked_name(name).casefold() for name in repos),
+        data=data,
+        work=work or Path(tempfile.gettempdir()).resolve(),
+        database=db or os.environ.get("SPEEDSTATS_DB") or str(data / "speedstats.sqlite"),
+        **given,
+    )
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("speedstats").setLevel(logging.INFO)
+    asyncio.run(run_service(settings, read_access()))

@@ -1,0 +1,1 @@
+"""Talking to GitHub, GitHub Enterprise and Gitea."""

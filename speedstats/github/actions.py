@@ -1,0 +1,82 @@
+"""What a job of GitHub Actions is told, and the files by which it answers."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from speedstats.errors import InputError
+from speedstats.github.records import Pull, RepoFacts
+from speedstats.github.repo import Repo
+from speedstats.results.decoding import parse_json, read_text
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Issue:
+    number: int
+    pull_request: object = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Run:
+    head_sha: str
+    head_branch: str | None = None
+    head_repository: RepoFacts | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    pull_request: Pull | None = None
+    issue: _Issue | None = None
+    workflow_run: _Run | None = None
+    """Another workflow has ended, and what it left may be a stranger's."""
+
+    async def find(self, repo: Repo) -> tuple[int | None, str | None]:
+        """The pull request's number and its commit, as far as the event tells them."""
+        if self.pull_request:
+            return self.pull_request.number, self.pull_request.head.sha
+        if self.issue and self.issue.pull_request:
+            return self.issue.number, None
+        run = self.workflow_run
+        if not (run and run.head_repository and run.head_branch):
+            return None, None
+        # The event lists no pull request for a fork, and anyone's fork can hold the same commit.
+        fork = run.head_repository
+        pulls = [
+            pull
+            for pull in await repo.open_pulls(fork.full_name.partition("/")[0], run.head_branch)
+            if pull.head.repo and (pull.head.repo.id, pull.head.ref) == (fork.id, run.head_branch)
+        ]
+        return min((pull.number for pull in pulls), default=None), run.head_sha
+
+
+def read_event() -> Event:
+    """An empty one outside Actions."""
+    if not (name := os.environ.get("GITHUB_EVENT_PATH")):
+        return Event()
+    try:
+        return msgspec.convert(parse_json(read_text(Path(name)), Path(name)), Event)
+    except msgspec.ValidationError as error:
+        raise InputError(
+            f"{name} is no event of GitHub's: {error}. Unset GITHUB_EVENT_PATH, and give --pr."
+        ) from error
+
+
+def run_url() -> str:
+    server, repo, run = (
+        os.environ.get(f"GITHUB_{n}") for n in ("SERVER_URL", "REPOSITORY", "RUN_ID")
+    )
+    return f"{server}/{repo}/actions/runs/{run}" if server and repo and run else ""
+
+
+def append(variable: str, text: str) -> None:
+    """To the file that the variable names, if it is set."""
+    if name := os.environ.get(variable):
+        try:
+            with open(name, "a", encoding="utf-8") as file:
+                print(text, file=file)
+        except OSError as error:
+            raise InputError(
+                f"Cannot write {name}: {error.strerror}. Mend or unset {variable}."
+            ) from error

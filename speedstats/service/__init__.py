@@ -1,0 +1,1 @@
+"""`speedstats serve`: from webhooks to measured and posted results."""

@@ -1,0 +1,83 @@
+"""Running one job's comparisons."""
+
+import asyncio
+import shlex
+from dataclasses import replace
+from pathlib import Path
+
+from speedstats.errors import InputError
+from speedstats.github.repo import Repo
+from speedstats.judge.outcome import EXIT_STATUSES
+from speedstats.plan.config import Comparison
+from speedstats.reports.message import Section
+from speedstats.results import store
+from speedstats.results.records import Fault, Result
+from speedstats.service.confinement import Confinement
+from speedstats.service.jobs import Job
+from speedstats.service.mirror import BASE_REF, HEAD_REF, write_bundle
+from speedstats.service.settings import Settings
+from speedstats.service.warded import Ended
+from speedstats.workflows.base_config import base_config
+
+
+class Runner:
+    def __init__(self, settings: Settings, confinement: Confinement) -> None:
+        self._settings, self._confinement = settings, confinement
+
+    async def run(self, job: Job, repo: Repo) -> list[Section]:
+        pull = await repo.pull(job.number)
+        config, text = await base_config(repo, pull)
+        if text is None:
+            raise InputError(
+                f"The branch {pull.base.ref} has no speedstats.toml to say what to measure. "
+                "Write one with speedstats init, and merge it there."
+            )
+        sections = []
+        async with self._confinement.folder() as folder:
+            bundle, config_file = folder / "commits.bundle", folder / "base.toml"
+            mirror = self._settings.data / "mirrors" / f"{job.repo}.git"
+            await write_bundle(mirror, pull, job.sha, await repo.token(), bundle)
+            config_file.write_text(text, encoding="utf-8")
+            for file in (bundle, config_file):
+                file.chmod(0o644)
+            for comparison in config.pull_requests.comparisons:
+                options = _options(comparison, job, pull.base.ref, config.pull_requests.check)
+                ended = await self._confinement.run(
+                    folder,
+                    self._settings.timeout_s,
+                    "compare",
+                    bundle=str(bundle),
+                    refspecs=[
+                        f"{BASE_REF}:refs/remotes/origin/{pull.base.ref}",
+                        f"{HEAD_REF}:{HEAD_REF}",
+                    ],
+                    origin=pull.base.repo.clone_url if pull.base.repo else "",
+                    config=str(config_file),
+                    options=[*options, "--format=json"],
+                )
+                title = f"{comparison.name}, suite {job.suite}" if job.suite else comparison.name
+                content = await asyncio.to_thread(_content, ended, options)
+                sections.append(Section(title=title, content=content))
+        return sections
+
+
+def _options(comparison: Comparison, job: Job, base: str, is_checked: bool) -> list[str]:
+    suite = job.suite or comparison.suite
+    return [
+        f"--baseline={comparison.baseline or f'git:origin/{base}...{job.sha}'}",
+        f"--candidate={comparison.candidate or f'git:{job.sha}'}",
+        *([f"--suite={suite}"] if suite else []),
+        *(["--check"] if is_checked else []),
+    ]
+
+
+def _content(ended: Ended, options: list[str]) -> Result | Fault:
+    if ended.status not in EXIT_STATUSES.values() or not ended.out:
+        return Fault(
+            message=f"speedstats compare {ended.trouble or 'gave no result'}.", log=ended.log
+        )
+    try:
+        result = store.parse(ended.out.decode(errors="replace"), Path("The job's output"))
+    except InputError as error:
+        return Fault(message=str(error), log=ended.log)
+    return replace(result, command=shlex.join(["speedstats", "compare", *options]))

@@ -1,0 +1,74 @@
+"""Programs from conda-forge and files from npm, fetched once for every user of the machine."""
+
+import asyncio
+import functools
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tarfile
+import tempfile
+import urllib.request
+from pathlib import Path
+
+# Not the home folder, which the user that servers run as may be unable to enter.
+FOLDER = Path(tempfile.gettempdir(), f"speedstats-test-tools-{os.getuid()}")
+NOT_ROOT = {"user": 65534, "group": 65534, "extra_groups": []} if os.getuid() == 0 else {}
+
+
+def programs(*specs):
+    """The `bin` folder of an environment with those packages."""
+    prefix = FOLDER / "-".join(specs).replace("=", "")
+    if not (prefix / "ready").exists():
+        shutil.rmtree(prefix, ignore_errors=True)
+        subprocess.run([sys.executable, __file__, prefix, *specs], check=True, umask=0o022)
+        (prefix / "ready").touch()
+    return prefix / "bin"
+
+
+@functools.cache
+def npm_json(package, version, member):
+    kept = FOLDER / f"{package}-{version}.json"
+    if not kept.exists():
+        url = f"https://registry.npmjs.org/@octokit/{package}/-/{package}-{version}.tgz"
+        with (
+            urllib.request.urlopen(url) as answer,
+            tarfile.open(fileobj=answer, mode="r|gz") as tar,
+        ):
+            content = next(tar.extractfile(f).read() for f in tar if f.name == f"package/{member}")
+        FOLDER.mkdir(exist_ok=True)
+        kept.with_suffix(".part").write_bytes(content)
+        kept.with_suffix(".part").replace(kept)
+    return json.loads(kept.read_bytes())
+
+
+def server_folder():
+    """A temporary folder that belongs to the user that servers run as."""
+    folder = tempfile.TemporaryDirectory(prefix="speedstats-test-")
+    if NOT_ROOT:
+        os.chown(folder.name, NOT_ROOT["user"], NOT_ROOT["group"])
+    return folder
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+async def _install(prefix, specs):
+    import rattler
+
+    records = await rattler.solve(
+        ["conda-forge"],
+        specs,
+        gateway=rattler.Gateway(cache_dir=FOLDER / "repodata"),
+        virtual_packages=rattler.VirtualPackage.detect(),
+    )
+    await rattler.install(records, prefix, cache_dir=FOLDER / "packages", show_progress=False)
+
+
+if __name__ == "__main__":
+    asyncio.run(_install(sys.argv[1], sys.argv[2:]))
+    os._exit(0)

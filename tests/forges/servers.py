@@ -1,0 +1,114 @@
+"""Real Gitea and PostgreSQL servers, on loopback."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import urllib.request
+from pathlib import Path
+
+from tests.forges.downloads import NOT_ROOT, free_port, programs, server_folder
+from tests.running import wait_for
+
+_GITEA = """
+[server]
+HTTP_ADDR = 127.0.0.1
+HTTP_PORT = {port}
+ROOT_URL = http://127.0.0.1:{port}/
+OFFLINE_MODE = true
+DISABLE_SSH = true
+[database]
+DB_TYPE = sqlite3
+[security]
+INSTALL_LOCK = true
+[cron.update_checker]
+ENABLED = false
+[webhook]
+ALLOWED_HOST_LIST = loopback
+[log]
+LEVEL = Error
+"""
+
+
+class Gitea:
+    def __init__(self, url, tokens):
+        self.url, self.tokens = url, tokens
+
+    def ask(self, user, method, path, **data):
+        headers = {
+            "Authorization": f"token {self.tokens[user]}",
+            "Content-Type": "application/json",
+        }
+        body = json.dumps(data).encode() if data else None
+        request = urllib.request.Request(f"{self.url}/api/v1{path}", body, headers, method=method)
+        with urllib.request.urlopen(request) as answer:
+            return json.loads(answer.read() or "null")
+
+
+@contextlib.contextmanager
+def gitea(*users):
+    program, port = programs("gitea=1.25") / "gitea", free_port()
+    with server_folder() as folder:
+        config = Path(folder, "app.ini")
+        config.write_text(_GITEA.format(port=port))
+        config.chmod(0o666)
+        command = [program, "--work-path", folder, "--config", config]
+        env = {"HOME": folder, "PATH": f"{program.parent}:{os.defpath}", "USER": "git"}
+        how = {"env": env, "cwd": folder, **NOT_ROOT}
+
+        def run(*arguments):
+            return subprocess.check_output([*command, *arguments], text=True, **how)
+
+        run("migrate")
+        tokens = {}
+        for user in users:
+            account = ["--email", f"{user}@example.com", "--must-change-password=false"]
+            run("admin", "user", "create", "--username", user, "--random-password", *account)
+            made = run(
+                "admin", "user", "generate-access-token", "-u", user, "--scopes=all", "--raw"
+            )
+            tokens[user] = made.split()[-1]
+        with _running([*command, "web"], how):
+            server = Gitea(f"http://127.0.0.1:{port}", tokens)
+            wait_for(lambda: _works(server.ask, users[0], "GET", "/version"))
+            yield server
+
+
+@contextlib.contextmanager
+def postgres():
+    """Gives the URL of its database."""
+    folder, port = programs("postgresql=17"), free_port()
+    with server_folder() as data:
+        how = {"cwd": data, "stdout": subprocess.DEVNULL, **NOT_ROOT}
+        subprocess.run(
+            [folder / "initdb", "-D", data, "-U", "bot", "-A", "trust"], check=True, **how
+        )
+        options = ["-D", data, "-h", "127.0.0.1", "-p", str(port), "-k", ""]
+        with _running([folder / "postgres", *options], how):
+            is_ready = [
+                folder / "pg_isready",
+                "-q",
+                "-h",
+                "127.0.0.1",
+                "-p",
+                str(port),
+                "-U",
+                "bot",
+            ]
+            wait_for(lambda: subprocess.call([*is_ready, "-d", "postgres"]) == 0)
+            yield f"postgresql://bot@127.0.0.1:{port}/postgres"
+
+
+@contextlib.contextmanager
+def _running(command, how):
+    with subprocess.Popen(command, **how) as process:
+        try:
+            yield
+        finally:
+            process.send_signal(signal.SIGINT)
+
+
+def _works(call, *arguments):
+    with contextlib.suppress(OSError):
+        return call(*arguments)

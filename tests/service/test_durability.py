@@ -1,0 +1,88 @@
+"""Nothing is lost or doubled, on either database."""
+
+import contextlib
+
+import psutil
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from speedstats.database.engine import open_database
+from speedstats.database.tables import metadata
+from speedstats.errors import InputError
+from tests.forges import project, servers
+from tests.forges.bot import TRUSTING, Bot
+from tests.repositories import commit
+from tests.running import wait_for
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database(request, tmp_path):
+    is_file = request.param == "sqlite"
+    with contextlib.nullcontext(str(tmp_path / "db")) if is_file else servers.postgres() as place:
+        yield place
+
+
+def test_the_migrations_give_todays_tables_and_a_newer_database_is_refused(database):
+    engine = open_database(database)
+    with engine.begin() as connection:
+        context = MigrationContext.configure(
+            connection, opts={"version_table": "speedstats_version"}
+        )
+        assert compare_metadata(context, metadata) == []
+        connection.exec_driver_sql("UPDATE speedstats_version SET version_num = '9999'")
+    engine.dispose()
+    with pytest.raises(InputError, match="A newer speedstats"):
+        open_database(database)
+
+
+def test_a_kill_at_each_step_ends_in_one_comment(github, database, tmp_path):
+    file = tmp_path / "pid"
+    once = project.HANG.format(str(file)).replace("\n", "; ")
+    sha = commit({"model.py": f"import os\nSECONDS = 0.8\nif not os.path.exists('{file}'): {once}"})
+    pull = github.push(sha)
+    github.label("automerge")
+    steps = ("GET .*/pulls/1", "POST .*/comments", "POST .*/statuses/.*", "PATCH .*", "DELETE .*")
+    for step in steps:
+        github.trouble(step, 502, after_effect=True, message=step)
+    with Bot(tmp_path, github.env | {"SPEEDSTATS_DB": database}, *TRUSTING) as bot:
+        other = Bot(tmp_path / "other", bot.env, *TRUSTING)
+        assert "Another service is using" in other.refusal()
+        assert bot.tell("opened", pull) == 202
+        for step in steps:
+            if step == "PATCH .*":
+                pid = int(wait_for(lambda: file.exists() and file.read_text()))
+                bot.kill()
+                wait_for(lambda pid=pid: not psutil.pid_exists(pid))
+                bot.start()
+            wait_for(lambda step=step: f"({step})" in bot.log.read_text(), 300)
+            bot.kill()
+            bot.start()
+        assert bot.settle() == ["done"]
+    (body,) = github.own()
+    assert "❌ Action needed." in body and "automerge was taken off" in body
+    assert (github.states(sha)[-1], github.labels()) == ("failure", [])
+    assert not list((tmp_path / "work").iterdir())
+
+
+def test_a_result_waits_out_a_rate_limit_and_a_locked_thread_keeps_no_status_back(bot, github):
+    github.trouble("PATCH .*", 429, headers={"Retry-After": "3"})
+    github.trouble("PATCH .*", 403, message="Unable to create comment because issue is locked.")
+    bot.tell("opened", github.push(sha := project.taking(0.8)))
+    bot.settle()
+    assert github.states(sha) == ["pending", "failure"]
+    assert "waits 3 s" in bot.log.read_text() and "issue is locked" in bot.log.read_text()
+    assert 'speedstats_forge_failures_total{kind="limit"} 1.0' in bot.private("/metrics")
+
+
+def test_trouble_with_one_commit_holds_no_other_back(bot, github):
+    old, new = project.taking(0.05), project.taking(0.8)
+    github.trouble("GET .*/pulls/1", None, times=2)
+    github.trouble("GET .*/pulls/1", 502)  # The third is the measurer's.
+    github.trouble(f"POST .*/statuses/{old}", 422, times=99)
+    github.trouble("PATCH .*", 403, times=2)
+    bot.tell("opened", github.push(old))
+    wait_for(lambda: "reached nobody" in bot.log.read_text(), 200)
+    bot.tell("synchronize", github.push(new))
+    wait_for(lambda: "failure" in github.states(new), 200)
+    assert "waits 1 s" in bot.log.read_text()
