@@ -49,8 +49,11 @@ def load(bot: Any, github: Any) -> str:
     example = next(each for each in examples if each["action"] == "opened")
     github.repository, bodies = None, []
     for number in range(1, PER_SECOND * SECONDS + 1):
-        pull = example["pull_request"] | github.push("a" * 40, number, STRANGER, fork=True)
-        payload = example | {"pull_request": pull, "repository": {"full_name": REPO}}
+        github.push(example["pull_request"]["head"]["sha"], number, STRANGER, fork=True)
+        payload = example | {
+            "pull_request": example["pull_request"] | {"number": number},
+            "repository": example["repository"] | {"full_name": REPO},
+        }
         bodies.append(json.dumps(payload).encode())
     times_ms = asyncio.run(_send(f"{bot.url}/webhook", bodies))
     peak = _peak_text(bot)
