@@ -6,6 +6,7 @@ GitHub is the tests' stand-in, in this process, which also sends the webhooks.
 
 import asyncio
 import contextlib
+import gc
 import json
 import os
 import random
@@ -55,6 +56,7 @@ def load(bot: Any, github: Any) -> str:
             "repository": example["repository"] | {"full_name": REPO},
         }
         bodies.append(json.dumps(payload).encode())
+    gc.freeze()  # Walking the OpenAPI description would stall the sender, and count as latency.
     times_ms = asyncio.run(_send(f"{bot.url}/webhook", bodies))
     peak = _peak_text(bot)
     bot.kill()

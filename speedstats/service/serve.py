@@ -1,6 +1,7 @@
 """Starting the service, and stopping it."""
 
 import asyncio
+import gc
 import logging
 import signal
 from collections.abc import Awaitable, Callable
@@ -48,6 +49,7 @@ async def serve(settings: Settings, access: Access) -> None:
             app = make_app(
                 queue, Webhook(queue, access.webhook_secret, settings.repos), access.api_token
             )
+            gc.freeze()  # Or each full collection walks all the libraries, while webhooks wait.
             server = await _listen(app, settings)
             workers = (Clerk(queue, forge), Measurer(queue, forge, Runner(settings, confinement)))
             tasks = [asyncio.create_task(_repeat(each.work, stop)) for each in workers]

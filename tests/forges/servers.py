@@ -84,7 +84,17 @@ def postgres():
         subprocess.run(
             [folder / "initdb", "-D", data, "-U", "bot", "-A", "trust"], check=True, **how
         )
-        options = ["-D", data, "-h", "127.0.0.1", "-p", str(port), "-k", "", "--log_min_messages=fatal"]
+        options = [
+            "-D",
+            data,
+            "-h",
+            "127.0.0.1",
+            "-p",
+            str(port),
+            "-k",
+            "",
+            "--log_min_messages=fatal",
+        ]
         with _running([folder / "postgres", *options], how):
             is_ready = [
                 folder / "pg_isready",
