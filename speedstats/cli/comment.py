@@ -6,19 +6,13 @@ from pathlib import Path
 import click
 
 from speedstats.cli import values
-from speedstats.cli.report import print_utf8
+from speedstats.cli.report import files_argument, print_utf8
 
 EXIT_UNDELIVERED = 3
 
 
 @click.command()
-@click.argument(
-    "files",
-    metavar="FILE...",
-    nargs=-1,
-    required=True,
-    type=click.Path(path_type=Path, readable=False),
-)
+@files_argument
 @click.option("--repo", metavar="OWNER/NAME", help="By default, that of the Actions job.")
 @click.option("--pr", "number", type=values.count(2**31 - 1), help="The pull request's number.")
 @click.option(

@@ -13,6 +13,13 @@ from speedstats.reports.formats import FORMATS, render
 if TYPE_CHECKING:
     from speedstats.results.records import Result
 
+files_argument = click.argument(
+    "files",
+    metavar="FILE...",
+    nargs=-1,
+    required=True,
+    type=click.Path(path_type=Path, readable=False),
+)
 format_option = click.option(
     "--format",
     "format_name",

@@ -4,17 +4,12 @@ from pathlib import Path
 
 import click
 
+from speedstats.cli.report import files_argument
 from speedstats.errors import InputError
 
 
 @click.command()
-@click.argument(
-    "files",
-    metavar="FILE...",
-    nargs=-1,
-    required=True,
-    type=click.Path(path_type=Path, readable=False),
-)
+@files_argument
 def validate(files: tuple[Path, ...]) -> None:
     """Check result files against the schema.
 

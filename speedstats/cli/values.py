@@ -9,6 +9,7 @@ import click
 
 from speedstats import units
 from speedstats.errors import InputError
+from speedstats.github.records import COMMIT_PATTERN
 
 MAX_LIST_LENGTH = 1000
 MAX_NOTE_CHARACTERS = 2000
@@ -98,7 +99,7 @@ def matching(name: str, pattern: str, advice: str) -> Parsed:
     return Parsed(name, parse)
 
 
-COMMIT = matching("sha", "[0-9a-f]{40}|[0-9a-f]{64}", "Give the commit's whole hash.")
+COMMIT = matching("sha", COMMIT_PATTERN, "Give the commit's whole hash.")
 NAME = matching("name", r"\w[\w ./+-]{0,59}", "Use up to 60 letters, digits, spaces and . / + - _.")
 DURATION = Parsed("duration", units.parse_duration_s)
 PERCENT = Parsed("percent", units.parse_percent)

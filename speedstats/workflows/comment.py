@@ -16,7 +16,7 @@ from speedstats.github.client import (
     patiently,
 )
 from speedstats.github.credentials import Token
-from speedstats.github.records import COMMIT_PATTERN
+from speedstats.github.records import COMMIT_PATTERN, is_same
 from speedstats.github.repo import Repo
 from speedstats.plan.config import Config
 from speedstats.reports import comment
@@ -120,7 +120,7 @@ def _repo_and_token(address: Address) -> tuple[str, Token]:
 
 
 async def _locate(repo: Repo, event: actions.Event, address: Address) -> tuple[int, str | None]:
-    is_own = os.environ.get("GITHUB_REPOSITORY", repo.name).casefold() == repo.name.casefold()
+    is_own = is_same(os.environ.get("GITHUB_REPOSITORY", repo.name), repo.name)
     number, commit = await event.find(repo) if is_own else (None, None)
     if address.number and number not in (None, address.number):
         commit = None
