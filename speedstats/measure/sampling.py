@@ -56,7 +56,8 @@ def sample_case(bench: Bench, pace: Pace) -> Mapping[str, Trial]:
     count = _take(meter, block, wanted, math.inf if pace.steps else pace.deadline)
     # The skipped samples count here, since a later trial may skip fewer.
     times = [[each.step_s for each in own[-skipped - count :]] for own in meter.live.values()]
-    slow = max(itertools.starmap(warmup.slow_start, itertools.permutations(times, 2)), default=0)
+    against_other = itertools.starmap(warmup.slow_start, itertools.permutations(times, 2))
+    slow = max([*against_other, *map(warmup.plain_slow_start, times)], default=0)
     if slow and time.monotonic() < pace.deadline:
         before, late = max(_steps(own[:-count]) for own in meter.live.values()), slow - skipped
         pace.note_slow_start(before + late * block)

@@ -11,6 +11,7 @@ _SHORTEST_THIRD = 3
 _FAINTEST_SLOW_START, _SLOW_START = 1.02, 1.08
 """What counts as slower, where the last samples are steady and where they are not."""
 _SHORTEST_SLOW_START = 4
+_PLAINLY_SLOW = 2
 
 
 def has_settled(times: Sequence[float]) -> bool:
@@ -46,6 +47,13 @@ def slow_start(times: Sequence[float], other: Sequence[float]) -> int:
     scores = itertools.accumulate(1 if ratio >= least else -2 for ratio in ratios)
     score, length = max(zip(scores, itertools.count(1)))
     return length if score >= _SHORTEST_SLOW_START else 0
+
+
+def plain_slow_start(times: Sequence[float]) -> int:
+    """The same without the other side, which may start as slowly: far beyond a machine's drift."""
+    least = _PLAINLY_SLOW * statistics.median(times[-max(len(times) // 3, 2) :])
+    length = sum(1 for _ in itertools.takewhile(lambda time: time > least, times))
+    return length if length >= _SHORTEST_SLOW_START else 0
 
 
 def _fall(times: Sequence[float], third: int) -> float:
