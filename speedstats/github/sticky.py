@@ -27,8 +27,9 @@ class Memo:
     """What the list of earlier pushes will say of it. None until it has a result."""
     gives_way: bool = False
     """Whether any commit may take its place, since nothing is being measured for this one."""
-    stale_labelling: int = 0
-    """The last time that a slowdown was accepted before this commit was shown."""
+    stale_labelling: int | None = None
+    """The last time that a slowdown was accepted before this commit was shown: 0 for never, and
+    None until that could be looked up."""
     removed: dict[str, str] = field(default_factory=dict)
     """Labels that were taken off for this commit, and why."""
     earlier: tuple[Push, ...] = ()

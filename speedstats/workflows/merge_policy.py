@@ -17,7 +17,7 @@ from speedstats.workflows import regating
 class Acceptance:
     login: str | None = None
     """Of whoever has accepted the head commit's slowdown."""
-    stale_labelling: int = 0
+    stale_labelling: int | None = None
     void: dict[str, str] = field(default_factory=dict)
     """The label, if it is there and does not count, and why not."""
 
@@ -29,7 +29,8 @@ async def read_acceptance(
 
     The forge does not say when a commit was pushed, and a commit's own date is its author's word.
     """
-    stale = min((m.stale_labelling for m in memos if m.commit == pull.head.sha), default=None)
+    of_head = (memo.stale_labelling for memo in memos if memo.commit == pull.head.sha)
+    stale = min((each for each in of_head if each is not None), default=None)
     label = pull.label(policy.accept_label)
     labelling = label and await repo.last_labelling(pull.number, label.name)
     if not (label and labelling):

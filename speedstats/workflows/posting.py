@@ -127,12 +127,13 @@ class Posting:
         still_off = {
             n: why for n, why in old.removed.items() if is_same and not self._pull.label(n)
         }
+        stale = acceptance.stale_labelling
         new = replace(
             old,
             commit=self._commit,
             push=comment.Push.of(message, self._commit) or (old.push if is_same else None),
             gives_way=bool(message.command),
-            stale_labelling=acceptance.stale_labelling,
+            stale_labelling=old.stale_labelling if stale is None and is_same else stale,
             removed=still_off | unwanted,
         )
         return new.with_earlier(None if is_same else old.push)

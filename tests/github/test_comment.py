@@ -126,6 +126,18 @@ def test_a_writer_accepts_a_slowdown_until_the_next_push(github):
     assert "not allowed to take off the label speed-accepted" in github.own()[0]
 
 
+@pytest.mark.parametrize("unread", ["timeline", "contents/speedstats.toml"])
+def test_an_earlier_acceptance_stays_stale_after_a_refused_look_up(github, unread):
+    github.push(A)
+    post(slower())
+    github.label("speed-accepted")
+    github.push(B)
+    github.trouble(f"GET .*/{unread}", 403)
+    post(slower(), status=2 if unread == "timeline" else 0)
+    post(slower())
+    assert "success" not in github.states(B) and not github.labels()
+
+
 def test_in_actions_it_posts_to_the_head_with_the_jobs_token(github, monkeypatch):
     github.tokens[TOKEN] = "github-actions[bot]"
     in_actions(monkeypatch, {"pull_request": github.push(A, number=4)})
