@@ -1,5 +1,6 @@
 """Durations, sizes, percentages and shapes, from and to the text that people type."""
 
+import functools
 import math
 import re
 
@@ -85,3 +86,42 @@ def duration_text(seconds: float) -> str:
     if seconds <= 2 * 3600:
         return f"{math.ceil(seconds / 60)}m"
     return f"{math.ceil(seconds / 3600)}h"
+
+
+_SPELLINGS = {
+    "ns": "nsec nanosecond nanoseconds",
+    "us": "µs \u03bcs usec microsecond microseconds",
+    "ms": "msec millisecond milliseconds",
+    "s": "sec secs second seconds",
+    "min": "m mins minute minutes",
+    "h": "hr hour hours",
+}
+_SCALES: dict[str, tuple[str, float]] = {
+    **{
+        name: ("time", SECONDS_PER_UNIT[unit])
+        for unit, others in _SPELLINGS.items()
+        for name in (unit, *others.split())
+    },
+    **dict.fromkeys(("b", "byte", "bytes"), ("size", 1)),
+    **{unit.lower(): ("size", size) for unit, size in BYTES_PER_UNIT.items()},
+}
+_REPEATS = {"op", "ops", "it", "iter", "iteration", "step", "call"}
+
+
+@functools.lru_cache(maxsize=1024)
+def scale_of(unit: str) -> tuple[str, float]:
+    """What a unit measures, and its size: `time` in seconds, `size` in bytes, or `items/time`.
+
+    One that is not known measures only itself.
+    """
+    top, per, bottom = (part.strip() for part in unit.lower().replace(" per ", "/").partition("/"))
+    kind, size = _SCALES.get(top, (top, 1))
+    if not per or (top in _SCALES and bottom in _REPEATS):
+        return kind, size
+    other_kind, other_size = _SCALES.get(bottom, (bottom, 1))
+    return f"{'' if top == '1' else kind}/{other_kind}", size / other_size
+
+
+def is_known_unit(unit: str) -> bool:
+    kind = scale_of(unit)[0]
+    return unit.lower() != kind and (kind in ("time", "size") or kind.endswith("/time"))

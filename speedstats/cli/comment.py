@@ -1,19 +1,17 @@
 """`speedstats comment`."""
 
-import sys
 from pathlib import Path
 
 import click
 
 from speedstats.cli import values
+from speedstats.cli.delivering import deliver, repo_option
 from speedstats.cli.report import files_argument, print_utf8
-
-EXIT_UNDELIVERED = 3
 
 
 @click.command()
 @files_argument
-@click.option("--repo", metavar="OWNER/NAME", help="By default, that of the Actions job.")
+@repo_option
 @click.option("--pr", "number", type=values.count(2**31 - 1), help="The pull request's number.")
 @click.option(
     "--commit",
@@ -52,9 +50,6 @@ def comment(
     Example:
       speedstats comment against-main.json against-pytorch.json
     """
-    import asyncio
-
-    from speedstats.github.client import Unavailable
     from speedstats.workflows.comment import Address, post_results, preview, read_sections
     from speedstats.workflows.posting import Manner
 
@@ -69,8 +64,4 @@ def comment(
     if dry_run:
         print_utf8(preview(sections, address, manner))
         return
-    try:
-        asyncio.run(post_results(sections, address, manner, lambda t: click.echo(t, err=True)))
-    except Unavailable as error:
-        click.echo(f"Error: {error}. Run this again later; it will double nothing.", err=True)
-        sys.exit(EXIT_UNDELIVERED)
+    deliver(post_results(sections, address, manner, lambda text: click.echo(text, err=True)))

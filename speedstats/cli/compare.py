@@ -25,7 +25,7 @@ from speedstats.cli.listing import list_cases
     help="What to do if the sides compute different things.  "
     "[default: require, or warn if the workload's source differs]",
 )
-@click.option("--min-speed", type=values.SPEED, help="A gate that replaces the default one.")
+@measuring.min_speed_option
 @click.option("--profile", is_flag=True, help="For a slower case, list the operators that changed.")
 @click.option(
     "--traces",

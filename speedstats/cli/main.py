@@ -1,5 +1,6 @@
 """The `speedstats` command. Subcommands import their work late, so that `--help` is instant."""
 
+import gc
 from typing import Any
 
 import click
@@ -9,18 +10,22 @@ from speedstats.cli import (
     calibrate,
     comment,
     compare,
+    diff,
     doctor,
     env,
     init,
     report,
     run,
     serve,
+    signal,
     validate,
 )
 from speedstats.errors import InputError
 
 EXIT_BAD_INPUT = 2
 EXIT_INTERRUPTED = 130
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
+"""A large result is many small records, which the usual threshold has walked over and over."""
 
 
 class _Commands(click.Group):
@@ -40,11 +45,13 @@ class _Commands(click.Group):
     commands=[
         compare.compare,
         run.run,
+        diff.diff,
         init.init,
         calibrate.calibrate,
         report.report,
         validate.validate,
         comment.comment,
+        signal.signal,
         serve.serve,
         doctor.doctor,
         env.env,
@@ -59,3 +66,4 @@ def main() -> None:
     Example:
       speedstats compare --world-size 2
     """
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)

@@ -3,13 +3,12 @@
 import shlex
 import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from speedstats.cli import values
-from speedstats.cli.report import format_option, print_report
+from speedstats.cli.report import FILE, format_option, print_report
 
 if TYPE_CHECKING:
     from speedstats.plan.options import Options, SideOptions
@@ -71,6 +70,40 @@ def side_options(role: str | None) -> Callable[[Command], Command]:
     )
 
 
+config_option = click.option(
+    "--config",
+    type=FILE,
+    help="[default: the nearest speedstats.toml, or pyproject.toml with [tool.speedstats]]",
+)
+config_options = _all_of(
+    config_option,
+    click.option(
+        "--tolerance",
+        type=values.PERCENT,
+        help="Differences within this count as the same.  [default: 3%]",
+    ),
+)
+min_speed_option = click.option(
+    "--min-speed", type=values.SPEED, help="A gate that replaces the default one."
+)
+gate_options = _all_of(
+    click.option(
+        "--max-memory",
+        "max_memory_bytes",
+        type=values.SIZE,
+        help="A gate on the candidate's peak memory.",
+    ),
+    click.option("--max-time", type=values.DURATION, help="A gate on the candidate's step time."),
+    click.option("--check", is_flag=True, help="Exit with 1 if the default gate fails."),
+    click.option("--strict", is_flag=True, help="As --check, and an unsure gate fails too."),
+)
+meta_option = click.option(
+    "--meta",
+    type=values.NOTE,
+    multiple=True,
+    help="A fact to record in the result. May be repeated.",
+)
+
 case_options = _all_of(
     click.option(
         "--no-install",
@@ -113,16 +146,7 @@ case_options = _all_of(
         default=None,
         help="DDP's setting.  [default: on]",
     ),
-    click.option(
-        "--config",
-        type=click.Path(path_type=Path, readable=False),
-        help="[default: the nearest speedstats.toml, or pyproject.toml with [tool.speedstats]]",
-    ),
-    click.option(
-        "--tolerance",
-        type=values.PERCENT,
-        help="Differences within this count as the same.  [default: 3%]",
-    ),
+    config_options,
     click.option(
         "--timeout",
         "timeout_s",
@@ -155,6 +179,9 @@ run_options = _all_of(
         multiple=True,
         help="Only cases with AXIS=VALUE[,VALUE], or with this text in their id. May be repeated.",
     ),
+    click.option(
+        "--cases", "listed", type=FILE, help="Only the cases whose ids this file lists, one a line."
+    ),
     click.option("--dry-run", is_flag=True, help="List the cases. Install and run nothing."),
     click.option(
         "--scenario",
@@ -162,12 +189,6 @@ run_options = _all_of(
         help="Time the step, or check its numbers.  [default: performance]",
     ),
     click.option("--memory", is_flag=True, help="Measure peak memory too, in fresh processes."),
-    click.option(
-        "--max-memory",
-        "max_memory_bytes",
-        type=values.SIZE,
-        help="A gate on the candidate's peak memory.",
-    ),
     click.option(
         "--memory-limit",
         "memory_limit_bytes",
@@ -179,9 +200,7 @@ run_options = _all_of(
         is_flag=True,
         help="Find the largest batch that fits, and time nothing.",
     ),
-    click.option("--max-time", type=values.DURATION, help="A gate on the candidate's step time."),
-    click.option("--check", is_flag=True, help="Exit with 1 if the default gate fails."),
-    click.option("--strict", is_flag=True, help="As --check, and an unsure gate fails too."),
+    gate_options,
     click.option(
         "--budget",
         "budget_s",
@@ -193,16 +212,11 @@ run_options = _all_of(
     click.option("--seed", type=values.count(2**31, 0), help="Seeds the order of sides and cases."),
     click.option(
         "--out",
-        type=click.Path(path_type=Path, readable=False),
+        type=FILE,
         help="Write the result JSON here, as results arrive.",
     ),
     click.option("--resume", is_flag=True, help="Go on from the result in --out, if there is one."),
-    click.option(
-        "--meta",
-        type=values.NOTE,
-        multiple=True,
-        help="A fact to record in the result. May be repeated.",
-    ),
+    meta_option,
     format_option,
 )
 
@@ -221,15 +235,20 @@ def take_side(key: str, given: dict[str, Any]) -> "SideOptions":
 
 def to_options(given: dict[str, Any], **sides: "SideOptions | None") -> "Options":
     from speedstats.plan.options import Options
+    from speedstats.results.decoding import read_text
     from speedstats.targets.spec import without_secrets
 
     max_time_s = given.pop("max_time", None)
+    listed = given.pop("listed", None)
     axes = {axis: given.pop(axis, None) for axis in _AXES}
     made: dict[str, Any] = {
         **sides,
         "axes": {
             axis: v if isinstance(v, tuple) else (v,) for axis, v in axes.items() if v is not None
         },
+        "only": frozenset(map(str.strip, read_text(listed).splitlines())) - {""}
+        if listed
+        else None,
         "meta": dict(given.pop("meta", ())),
         "max_time_ms": max_time_s and round(max_time_s * 1000, 9),
         "command": without_secrets(shlex.join(["speedstats", *sys.argv[1:]])),
@@ -246,7 +265,7 @@ def measure_and_report(options: "Options", format_name: str) -> None:
         result = compare(options, Progress(sys.stderr))
     except Interrupted as interrupted:
         if interrupted.result.cases:
-            print_report(interrupted.result, format_name)
+            print_report(interrupted.result, format_name, options.config)
         raise
-    print_report(result, format_name)
+    print_report(result, format_name, options.config)
     sys.exit(EXIT_STATUSES[result.outcome])

@@ -13,12 +13,13 @@ from speedstats.reports.formats import FORMATS, render
 if TYPE_CHECKING:
     from speedstats.results.records import Result
 
+FILE = click.Path(path_type=Path, readable=False)
 files_argument = click.argument(
     "files",
     metavar="FILE...",
     nargs=-1,
     required=True,
-    type=click.Path(path_type=Path, readable=False),
+    type=FILE,
 )
 format_option = click.option(
     "--format",
@@ -31,7 +32,7 @@ format_option = click.option(
 
 
 @click.command()
-@click.argument("file", type=click.Path(path_type=Path, readable=False))
+@click.argument("file", type=FILE)
 @format_option
 def report(file: Path, format_name: str) -> None:
     """Show a saved result.
@@ -52,8 +53,13 @@ def report(file: Path, format_name: str) -> None:
         print_report(store.load(file), format_name)
 
 
-def print_report(result: "Result", format_name: str) -> None:
+def print_report(result: "Result", format_name: str, config: Path | None = None) -> None:
     """The terminal format adapts to standard output. The others are UTF-8 in any locale."""
+    if format_name == "signal":
+        from speedstats.workflows.signal_context import signal_report
+
+        print_utf8(signal_report(result, config))
+        return
     if format_name != "terminal":
         print_utf8(render(result, format_name))
         return
@@ -70,3 +76,7 @@ def print_report(result: "Result", format_name: str) -> None:
 
 def print_utf8(text: str) -> None:
     click.echo(text.encode(errors="replace"), nl=False)
+
+
+def print_line(text: str) -> None:
+    print_utf8(f"{text}\n")

@@ -60,6 +60,16 @@ class Comment:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Issue:
+    number: int
+    state: str
+    body: str | None = None
+    user: User | None = None
+    html_url: str = ""
+    pull_request: object = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Labelling:
     id: int
     """Later ones have greater ids."""

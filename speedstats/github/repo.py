@@ -11,7 +11,7 @@ import msgspec
 from speedstats.errors import InputError
 from speedstats.github.client import Client, Refused
 from speedstats.github.credentials import Credentials
-from speedstats.github.records import Comment, Label, Labelling, Pull, is_same
+from speedstats.github.records import Comment, Issue, Label, Labelling, Pull, is_same
 
 Record = TypeVar("Record")
 _WRITERS = {"admin", "write", "owner"}
@@ -29,6 +29,12 @@ class Repo:
     def __init__(self, client: Client, credentials: Credentials, name: str) -> None:
         self.name = checked_name(name)
         self._client, self._credentials = client, credentials
+        self._is_gitea = client.base_url.endswith("/api/v1")
+
+    @property
+    def web_url(self) -> str:
+        server = re.sub(r"/api/v[13]$", "", self._client.base_url)
+        return f"{server.replace('//api.', '//', server == self._client.base_url)}/{self.name}"
 
     async def token(self) -> str:
         return await self._credentials.token(self._client, self.name)
@@ -83,6 +89,23 @@ class Repo:
     async def delete_comment(self, comment: Comment) -> None:
         await self._delete(f"issues/comments/{comment.id}")
 
+    async def own_issues(self) -> list[Issue]:
+        """Open and closed, oldest first."""
+        login = await self.own_login()
+        by = "created_by" if self._is_gitea else "creator"
+        path = f"issues{{?per_page,state,{by}}}"
+        found = [_record(e, Issue) async for e in self._pages(path, state="all", **{by: login})]
+        own = {each.number: each for each in found if each.user and is_same(each.user.login, login)}
+        return [own[number] for number in sorted(own) if not own[number].pull_request]
+
+    async def add_issue(self, title: str, body: str) -> Issue:
+        return _record(await self._post("issues", title=title, body=body), Issue)
+
+    async def edit_issue(self, issue: Issue, body: str, *, close: bool) -> None:
+        data = {"body": body} | ({"state": "closed"} if close else {})
+        url = self._url(f"issues/{issue.number}")
+        await self._client.patch(url, data=data, oauth_token=await self.token())
+
     async def last_labelling(self, number: int, name: str) -> Labelling | None:
         last = None
         async for event in self._pages(f"issues/{number}/timeline{{?per_page}}"):
@@ -95,8 +118,7 @@ class Repo:
         return last
 
     async def remove_label(self, number: int, label: Label) -> None:
-        is_gitea = self._client.base_url.endswith("/api/v1")
-        which = str(label.id) if is_gitea else label.name
+        which = str(label.id) if self._is_gitea else label.name
         await self._delete(f"issues/{number}/labels/{{label}}", label=which)
 
     async def set_status(self, commit: str, context: str, state: str, text: str, url: str) -> None:

@@ -4,7 +4,7 @@ import math
 import statistics
 from dataclasses import replace
 
-from speedstats.judge import memory, rules, statuses, untimed
+from speedstats.judge import memory, rules, statuses, stored, untimed
 from speedstats.judge.statuses import sides as sides
 from speedstats.results.records import Case, Gate, Interval, Measurement, Result
 from speedstats.stats import intervals, means
@@ -55,6 +55,8 @@ def judge_case(case: Case, result: Result) -> Case:
 
 def mark_case(case: Case, result: Result) -> Case:
     """The case with the verdict and markers that its intervals give."""
+    if stored.is_stored(result):
+        return stored.judge(case, result)
     if untimed.is_untimed(case):
         return untimed.judge(case, result)
     design, time_design = design_of(result), design_of(result, is_ratio=False)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from speedstats.results.records import Case, Gate, Outcome, Result
+from speedstats.results.records import STATUS_METRIC, Case, Gate, Outcome, Result
 
 EXIT_STATUSES: dict[Outcome, int] = {"pass": 0, "fail": 1, "error": 3}
 
@@ -36,6 +36,8 @@ def applies(gate: Gate, case: Case) -> bool:
 
 
 def _is_usable(case: Case) -> bool:
+    if case.metric.name == STATUS_METRIC:
+        return case.verdict in (None, "same", "failed")
     if case.baseline is None:
         return case.candidate.value is not None
     return case.relative_speed is not None or case.verdict == "same"

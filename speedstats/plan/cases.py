@@ -74,6 +74,7 @@ def point_of(workload: str, params: Mapping[str, ParamValue]) -> Point:
 def plan_cases(job: Job, forms: Mapping[str, Form], device: Device) -> list[PlannedCase]:
     """`forms` is by label, and a workload without one is left out. `device` is the default."""
     found: dict[str, PlannedCase] = {}
+    listed = None if job.options.only is None else _by_workload(job.options.only)
     for point, is_included in job.points():
         if (label := str(point["workload"])) not in forms:
             continue
@@ -83,12 +84,34 @@ def plan_cases(job: Job, forms: Mapping[str, Form], device: Device) -> list[Plan
         is_left_out = not is_included and any(
             axes.matches(s, case.point) for s in job.suite.exclude
         )
+        is_left_out |= listed is not None and not _is_listed(case, listed)
         if not is_left_out and all(_passes(case, each) for each in job.options.filters):
             found.setdefault(case.id, case)
     return list(found.values())
 
 
+def _by_workload(ids: frozenset[str]) -> dict[str, list[dict[str, str]]]:
+    found: dict[str, list[dict[str, str]]] = {}
+    for label, *parts in (re.split(r" (?=\w+=)", each) for each in ids):
+        found.setdefault(label, []).append(dict(part.split("=", 1) for part in parts))
+    return found
+
+
+def _is_listed(case: PlannedCase, listed: Mapping[str, list[dict[str, str]]]) -> bool:
+    """Until a workload has been built, its id may have another shape, or axes that it will lose."""
+    return any(
+        all(
+            params.get(key, axes.text(DEFAULTS.get(key, value))) == axes.text(value)
+            for key, value in case.params.items()
+            if key != "input_shape"
+        )
+        for params in listed.get(case.workload.label, ())
+    )
+
+
 def require_some(cases: list[PlannedCase], job: Job) -> None:
+    if not cases and job.options.only is not None:
+        raise InputError("--cases lists no case of this suite. --dry-run without it lists them.")
     if not cases:
         cause = (
             "--filter matches no case" if job.options.filters else "The suite excludes every case"

@@ -70,6 +70,22 @@ class PullRequests:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Owner:
+    where: Matrix
+    notify: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Signals:
+    owners: tuple[Owner, ...] = ()
+    commits_url: str = ""
+    max_new_issues: int = 3
+    remeasure: str = ""
+    """A shell command."""
+    remeasure_timeout_s: float = 7200
+
+
+@dataclass(frozen=True, kw_only=True)
 class Config:
     path: Path | None = None
     baseline: str | None = None
@@ -81,6 +97,7 @@ class Config:
     known_failures: tuple[KnownFailure, ...] = ()
     mutes: tuple[Mute, ...] = ()
     pull_requests: PullRequests = PullRequests()
+    signal: Signals = Signals()
 
     @property
     def folder(self) -> Path:

@@ -18,7 +18,16 @@ from speedstats.errors import InputError
 from speedstats.paths import bundled
 from speedstats.plan import config_schema
 from speedstats.plan.axes import Matrix
-from speedstats.plan.config import Config, GateRule, KnownFailure, Mute, PullRequests, Suite
+from speedstats.plan.config import (
+    Config,
+    GateRule,
+    KnownFailure,
+    Mute,
+    Owner,
+    PullRequests,
+    Signals,
+    Suite,
+)
 from speedstats.plan.options import SideOptions
 from speedstats.results.decoding import read_text
 from speedstats.results.records import GateKind
@@ -145,6 +154,25 @@ def _config(document: dict[str, Any], path: Path) -> Config:
             for n, table in enumerate(document.get("mutes", ()))
         ),
         pull_requests=msgspec.convert(document.get("pull_requests", {}), PullRequests),
+        signal=_signals(document.get("signal", {})),
+    )
+
+
+def _signals(table: dict[str, Any]) -> Signals:
+    usual = Signals()
+    timeout = table.get("remeasure_timeout", f"{usual.remeasure_timeout_s}s")
+    return Signals(
+        owners=tuple(
+            Owner(
+                where=_matrix(each.get("where", {}), f"signal.owners[{n}].where"),
+                notify=tuple(each["notify"]),
+            )
+            for n, each in enumerate(table.get("owners", ()))
+        ),
+        commits_url=table.get("commits_url", "").rstrip("/"),
+        max_new_issues=int(table.get("max_new_issues", usual.max_new_issues)),
+        remeasure=table.get("remeasure", ""),
+        remeasure_timeout_s=_read(units.parse_duration_s, timeout, "signal.remeasure_timeout"),
     )
 
 

@@ -68,7 +68,13 @@ def idle_gates(job: Job, cases: list[PlannedCase]) -> Iterator[Notice]:
             message=f"A workload was named, so the gates of the suite {usual.name} do not apply.",
             remedy=f"To keep them, add --suite {usual.name}.",
         )
-    if job.suite.is_built_in or options.filters or options.axes or options.workloads:
+    if (
+        job.suite.is_built_in
+        or options.filters
+        or options.only
+        or options.axes
+        or options.workloads
+    ):
         return
     for number, rule in enumerate(job.suite.gates):
         if not any(axes.matches(rule.where, case.point) for case in cases):

@@ -40,6 +40,8 @@ class Options:
     axes: Matrix = field(default_factory=dict)
     """They replace the suite's."""
     filters: tuple[str, ...] = ()
+    only: frozenset[str] | None = None
+    """The ids of the cases to run."""
 
     same_work: SameWorkPolicy | None = None
     tolerance: float | None = None

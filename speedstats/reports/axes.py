@@ -1,5 +1,6 @@
 """The cases' settings: those that all share go above the table, and the rest become columns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from speedstats.reports import sides
@@ -17,6 +18,7 @@ _ORDER = (
     "input_shape",
     "dtype",
 )
+_MOST_COLUMNS = 12
 _UNSAID = {"scenario": "performance", "execution": "eager"}
 _TITLES = {"batch_size": "batch", "world_size": "ranks", "input_shape": "input"}
 
@@ -30,24 +32,29 @@ class Axes:
     """For each case, a cell under each title."""
 
 
-def split(result: Result) -> Axes:
-    settings = [_settings(case) for case in result.cases]
+def split(result: Result, shown: Sequence[Case]) -> Axes:
+    """What is shared is so among all of the result's cases. The cells are of those shown."""
+    settings = {id(case): _settings(case) for case in result.cases}
     for key, usual in _UNSAID.items():
-        if any(key in each for each in settings):
-            settings = [{key: usual} | each for each in settings]
-    keys = sorted({key for each in settings for key in each}, key=_rank)
-    varying = [key for key in keys if len({each.get(key) for each in settings}) > 1]
-    shared = [_phrase(key, settings[0]) for key in keys if key not in varying]
-    titles = tuple(_TITLES.get(key, key.replace("_", " ")) for key in varying)
-    cells = tuple(tuple(each.get(key, "") for key in varying) for each in settings)
-    if len({sides.device_name(result, case) for case in result.cases}) > 1:
+        if any(key in each for each in settings.values()):
+            settings = {case: {key: usual} | each for case, each in settings.items()}
+    every = [*settings.values()]
+    keys = sorted({key for each in every for key in each}, key=_rank)
+    first = every[0] if every else {}
+    varying = [key for key in keys if any(each.get(key) != first.get(key) for each in every)]
+    shared = [_phrase(key, first) for key in keys if key not in varying]
+    titles = tuple(_TITLES.get(key, key.replace("_", " ")) for key in varying[:_MOST_COLUMNS])
+    cells = tuple(
+        tuple(settings[id(case)].get(key, "") for key in varying[:_MOST_COLUMNS]) for case in shown
+    )
+    is_named = bool(result.machines) or "device" not in varying
+    if is_named and len({sides.device_name(result, case) for case in result.cases}) > 1:
         titles += ("on",)
         cells = tuple(
-            (*row, sides.device_name(result, case))
-            for row, case in zip(cells, result.cases, strict=True)
+            (*row, sides.device_name(result, case)) for row, case in zip(cells, shown, strict=True)
         )
-    if len(set(cells)) < len(cells):
-        titles, cells = ("case",), tuple((case.id,) for case in result.cases)
+    if len(set(cells)) < len(cells) or len(varying) > _MOST_COLUMNS:
+        titles, cells = ("case",), tuple((case.id,) for case in shown)
     return Axes(shared=tuple(filter(None, shared)), titles=titles, cells=cells)
 
 

@@ -7,7 +7,7 @@ and `(`. So names hold neither character, and lines without a number name no fra
 import re
 from collections.abc import Sequence
 
-from speedstats.reports import header, outcome, quantities, sides, verdicts
+from speedstats.reports import findings, header, outcome, quantities, sides, verdicts
 from speedstats.reports.text import one_line
 from speedstats.results.records import Case, GateKind, Marker, Measurement, Result
 
@@ -34,6 +34,13 @@ def case_lines(result: Result, case: Case, *, markers: bool) -> list[str]:
     baseline_ms, candidate_ms = _time_ms(case.baseline), _time_ms(case.candidate)
     if case.verdict == "mismatch":
         lines.append(f"No ratio for {_workload(case)}, since the sides did different work")
+    elif (
+        case.relative_speed
+        and result.kind == "diff"
+        and min(baseline_ms or 0, candidate_ms or 0) < 1
+    ):
+        marker = _marker(case, "not_slower", "min_speed") if markers else ""
+        lines.append(f"{marker}Relative speed: {case.relative_speed.estimate:.2f}")
     elif case.relative_speed and baseline_ms is not None and candidate_ms is not None:
         lines.append(
             f"{_marker(case, 'not_slower', 'min_speed') if markers else ''}Relative speed: "
@@ -45,6 +52,10 @@ def case_lines(result: Result, case: Case, *, markers: bool) -> list[str]:
 def _side_line(result: Result, case: Case, role: str) -> str:
     side = sides.measurement(case, role)
     time_ms = _time_ms(side)
+    if result.kind == "diff" and side and side.value is not None and (time_ms or 0) < 1:
+        # The usual form has one decimal of a millisecond, and no other unit.
+        value = _name(quantities.value_text(side, None))
+        return f"{role.capitalize()} {_name(case.id)} {_name(case.metric.name)}: {value}"
     if side is None or time_ms is None:
         status = verdicts.status_text(result, side.status if side else "missing")
         return f"No {role} result for {_workload(case)}{_settings(case)}, {status}"
@@ -108,4 +119,10 @@ def _footer(result: Result) -> list[str]:
     method = f"{header.allocator(result).capitalize()}{state and f'; same work {state}'}."
     summary = outcome.summarize(result)
     closing = summary.headline if result.complete else f"{summary.headline} {summary.detail}"
-    return [method, closing.replace(":", " -")]
+    doubts = [warning.message for warning in result.warnings if result.kind == "diff"]
+    remarks = [_name(text.replace(":", " -")) for text in (*findings.sentences(result), *doubts)]
+    return [
+        *(re.sub("OneFlow|PyTorch", lambda m: m[0].lower(), each) for each in remarks),
+        method,
+        closing.replace(":", " -"),
+    ]

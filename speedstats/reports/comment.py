@@ -8,7 +8,7 @@ from speedstats.reports import classic, markdown
 from speedstats.reports.markup import blocks, code, escape, folded
 from speedstats.reports.message import Message, Section, summarize
 from speedstats.reports.text import log_tail
-from speedstats.reports.verdicts import MARKERS
+from speedstats.reports.verdicts import MARKERS, urgency
 from speedstats.results.records import Fault, Marker
 
 COMMENT_BYTES = 56_000
@@ -83,7 +83,7 @@ def _body(section: Section, is_classic: bool) -> Callable[[int], str]:
         )
     if not is_classic:
         return markdown.Details(content).text
-    worst = sorted(range(len(content.cases)), key=lambda n: markdown.urgency(content.cases[n]))
+    worst = sorted(range(len(content.cases)), key=lambda n: urgency(content.cases[n]))
 
     def text(rows: int) -> str:
         shown = [content.cases[n] for n in sorted(worst[:rows])]

@@ -1,10 +1,14 @@
 """One row for each case, unrounded, for a spreadsheet or a data frame."""
 
 import csv
+import functools
 import io
 import re
+from collections.abc import Iterable
 
+from speedstats.judge.causes import causes_of
 from speedstats.reports import notes, sides
+from speedstats.reports.findings import where_text
 from speedstats.reports.text import one_line
 from speedstats.results.records import Case, Measurement, Result, Side
 
@@ -25,15 +29,24 @@ _BLANK = Case(id="", baseline=None, candidate=Measurement(status="missing"))
 
 def render(result: Result) -> str:
     params = sorted({key for case in result.cases for key in case.params})
+    causes = {n: where_text(each.where) for each in causes_of(result) for n in each.cases}
+    general = notes.general_warnings(result)
+    rows = [
+        _row(result, case, [*(note.text for note in own), *general], causes.get(case.id), params)
+        for case, own in zip(result.cases, notes.by_case(result, result.cases), strict=True)
+    ]
+    return csv_of([_row(result, _BLANK, [], None, params), *(row.values() for row in rows)])
+
+
+def csv_of(rows: Iterable[Iterable[object]]) -> str:
     text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(_cell, _row(result, _BLANK, [], params)))
-    for case, own in zip(result.cases, notes.by_case(result), strict=True):
-        writer.writerow(map(_cell, _row(result, case, own, params).values()))
+    csv.writer(text, lineterminator="\n").writerows(map(_cell, row) for row in rows)
     return text.getvalue()
 
 
-def _row(result: Result, case: Case, own: list[notes.Note], params: list[str]) -> dict[str, object]:
+def _row(
+    result: Result, case: Case, own: list[str], cause: str | None, params: list[str]
+) -> dict[str, object]:
     row: dict[str, object] = {"id": case.id, "workload": case.workload, "metric": case.metric.name}
     row |= {name: getattr(case, name) for name in _CASE_FIELDS}
     row |= {title: getattr(case.relative_speed, f, None) for title, f in _SPEED_FIELDS.items()}
@@ -44,7 +57,9 @@ def _row(result: Result, case: Case, own: list[notes.Note], params: list[str]) -
         "allocator": result.settings.allocator,
         "outcome": result.outcome,
         "complete": result.complete,
-        "notes": " ".join([*(note.text for note in own), *notes.general_warnings(result)]),
+        "cause": cause,
+        "stands_out": case.stands_out,
+        "notes": " ".join(own),
     }
     # Last, so that a new parameter moves no other column.
     return row | {f"param_{key}": case.params.get(key) for key in params}
@@ -62,4 +77,9 @@ def _side_cells(role: str, measured: Measurement | None, side: Side | None) -> d
 def _cell(value: object) -> object:
     if isinstance(value, bool):
         return str(value).lower()
-    return _FORMULA_START.sub(r"\1'", one_line(value)) if isinstance(value, str) else value
+    return _as_text(value) if isinstance(value, str) else value
+
+
+@functools.lru_cache(maxsize=1024)
+def _as_text(text: str) -> str:
+    return _FORMULA_START.sub(r"\1'", one_line(text))

@@ -15,6 +15,7 @@ _MODULES = {
     "classic": "classic",
     "json": "json_text",
     "csv": "csv_text",
+    "signal": "signal",
 }
 FORMATS = tuple(_MODULES)
 

@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Callable
 
+from speedstats.judge.stored import is_stored
 from speedstats.reports import quantities, sides
-from speedstats.reports.text import counted
-from speedstats.results.records import Measurement, Result
+from speedstats.reports.text import counted, listed
+from speedstats.results.records import STATUS_METRIC, Measurement, Result
 
 
 def title(result: Result) -> str:
@@ -50,9 +51,12 @@ def allocator(result: Result) -> str:
 
 def method(result: Result) -> list[str]:
     """How it was measured, and then the times that the table leaves out."""
-    parts = [result.suite and f"suite {result.suite}", _trials(result), allocator(result)]
+    how = _metrics(result) if is_stored(result) else [_trials(result), allocator(result)]
+    parts = [result.suite and f"suite {result.suite}", *how]
+    speeds = [case.relative_speed for case in result.cases if case.relative_speed]
     if result.kind != "run":
         parts.append(f"tolerance {quantities.percent_text(result.settings.tolerance)}")
+    if result.kind == "compare" or any(speed.low is not None for speed in speeds):
         parts.append(f"{quantities.percent_text(result.settings.confidence)} intervals")
     if result.duration_s is not None:
         parts.append(f"took {quantities.time_range_text([result.duration_s])}")
@@ -62,6 +66,12 @@ def method(result: Result) -> list[str]:
         _times_apart(result, "Compile time", lambda side: side.compile_s),
     ]
     return list(filter(None, lines))
+
+
+def _metrics(result: Result) -> list[str]:
+    metrics = dict.fromkeys(c.metric for c in result.cases if c.metric.name != STATUS_METRIC)
+    named = [f"{metric.name} ({metric.better} is better)" for metric in metrics]
+    return ["stored results", listed(named, 4)]
 
 
 def _trials(result: Result) -> str:

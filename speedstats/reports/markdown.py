@@ -2,15 +2,12 @@
 
 from collections.abc import Sequence
 
-from tabulate import tabulate
-
-from speedstats.reports import header, notes, outcome, table
-from speedstats.reports.markup import blocks, bullets, code, escape, folded
+from speedstats.reports import findings, header, notes, outcome, table
+from speedstats.reports.markup import blocks, bullets, code, escape, folded, grid
 from speedstats.reports.text import counted, one_line
-from speedstats.reports.verdicts import MARKERS
-from speedstats.results.records import Case, Machine, Result
+from speedstats.reports.verdicts import MARKERS, is_noise, is_unchanged, urgency
+from speedstats.results.records import Machine, Result
 
-_CELL_CHARACTERS = 200
 _COMMAND_CHARACTERS = 4000
 
 
@@ -27,23 +24,28 @@ class Details:
         self._cases = table.build(result)
         self._rows = sorted(self._cases.rows, key=lambda row: urgency(row.case))
         self._of_builds = notes.of_builds(result)
+        self._result = result
         self._top = blocks(
+            bullets(findings.sentences(result)),
             escape(header.title(result)),
             bullets([*header.origins(result), header.setting(result, self._cases.shared)]),
         )
         self._bottom = blocks(
             *map(escape, notes.general_warnings(result)),
-            folded("Method and machine", _method(result)),
+            method_text(result),
         )
 
     def text(self, most_rows: int) -> str:
         """With the worst rows, and only their notes."""
         cases, rows = self._cases, self._rows[:most_rows]
-        unchanged = [row for row in rows if _is_unchanged(row.case)]
+        unchanged = [row for row in rows if is_unchanged(row.case)]
+        changed = [row for row in rows if not is_unchanged(row.case)]
+        noisy = [row for row in changed if is_noise(self._result, row.case)]
         wanted = {*self._of_builds, *(note for row in rows for note in row.notes)}
         return blocks(
             self._top,
-            _table(cases, [row for row in rows if not _is_unchanged(row.case)]),
+            _table(cases, [row for row in changed if not is_noise(self._result, row.case)]),
+            folded(f"{counted(len(noisy), 'case')} within the noise", _table(cases, noisy)),
             folded(counted(len(unchanged), "unchanged case"), _table(cases, unchanged)),
             no_room(len(self._rows) - len(rows)),
             *(_note(note, number) for note, number in cases.notes.items() if note in wanted),
@@ -61,49 +63,24 @@ def log_text(log: Sequence[str]) -> str:
     return folded("End of the log", code(log))
 
 
-def urgency(case: Case) -> tuple[float, ...]:
-    """The change's own failures come first, then failed gates and slower cases, slowest first."""
-    speed = case.relative_speed
-    return (
-        case.failure != "new" and case.verdict != "mismatch",
-        not any(gate.enforced and gate.marker == "fail" for gate in case.gates),
-        case.marker != "fail",
-        speed.estimate if speed and case.verdict == "slower" else 1,
-        case.verdict != "failed",
-        case.marker != "unsure",
-        _is_unchanged(case),
-    )
-
-
-def _is_unchanged(case: Case) -> bool:
-    return case.verdict == "same" and case.marker in ("pass", None) and case.same_work != "differs"
-
-
 def _table(cases: table.Table, rows: Sequence[table.Row]) -> str:
-    if not rows:
-        return ""
-    return tabulate(
-        [[MARKERS[r.case.marker] if r.case.marker else "", *map(_cell, r.cells)] for r in rows],
-        headers=["", *map(_cell, cases.titles)],
-        tablefmt="pipe",
-        colalign=("left", *cases.alignments),
-        disable_numparse=True,
+    return grid(
+        ["", *cases.titles],
+        [[MARKERS[row.case.marker] if row.case.marker else "", *row.cells] for row in rows],
+        ("left", *cases.alignments),
+        is_marked=True,
     )
-
-
-def _cell(text: str) -> str:
-    return escape(text, _CELL_CHARACTERS)
 
 
 def _note(note: notes.Note, number: str) -> str:
     return blocks(f"{number} {escape(note.text)}", log_text(note.log))
 
 
-def _method(result: Result) -> str:
+def method_text(result: Result) -> str:
     text = bullets([*header.method(result), *map(_machine, result.machines.values())])
     if 0 < len(result.command) <= _COMMAND_CHARACTERS:
         text += f"\n\nTo repeat the run:\n\n{code([one_line(result.command)])}"
-    return text
+    return folded("Method and machine", text)
 
 
 def _machine(machine: Machine) -> str:

@@ -1,6 +1,6 @@
 """The notes under the table: faults, differences in work, warnings and what would settle a case."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from speedstats.reports import breakdown, sides, verdicts
@@ -15,20 +15,20 @@ class Note:
     log: tuple[str, ...] = ()
 
 
-def by_case(result: Result) -> list[list[Note]]:
+def by_case(result: Result, shown: Sequence[Case]) -> list[list[Note]]:
     """Each case's notes. Equal notes compare equal, so that a report can merge them."""
     settling = _settling(result)
-    general = set(result.warnings)
+    general, names = set(result.warnings), sides.names(result)
     return [
         [
-            *_faults(result, case),
+            *_faults(result, case, names),
             *_excuses(case),
             *_same_work(result, case),
             *map(Note, breakdown.sentences(case)),
             *(Note(warning_text(each)) for each in case.warnings if each not in general),
             *_openness(result, case, settling),
         ]
-        for case in result.cases
+        for case in shown
     ]
 
 
@@ -45,10 +45,10 @@ def warning_text(warning: Notice) -> str:
     return f"{sentence(warning.message)} {warning.remedy}".strip()
 
 
-def _faults(result: Result, case: Case) -> Iterator[Note]:
-    for role, name in sides.names(result).items():
+def _faults(result: Result, case: Case, names: dict[str, str]) -> Iterator[Note]:
+    for role, name in names.items():
         side = sides.measurement(case, role)
-        if side and side.fault:
+        if side and side.fault and (side.status, result.kind) != ("missing", "diff"):
             status = verdicts.status_text(result, side.status)
             yield Note(f"{name} ({status}): {side.fault.message}", log_tail(side.fault.log))
 
@@ -72,7 +72,7 @@ def _same_work(result: Result, case: Case) -> Iterator[Note]:
 def _openness(result: Result, case: Case, settling: str) -> Iterator[Note]:
     if verdicts.is_memory_open(case):
         yield Note("The candidate's peak memory is too close to its limit to tell, or is unknown.")
-    if not verdicts.is_open(case):
+    if result.kind == "diff" or not verdicts.is_open(case):
         return
     if case.settle_s is not None or result.settings.trials is not None:
         yield Note(settling)

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import get_args
 
 from speedstats.judge.outcome import applies
+from speedstats.judge.stored import is_stored
 from speedstats.reports import sides, verdicts
 from speedstats.reports.text import counted
-from speedstats.results.records import Case, Marker, Result, Verdict
+from speedstats.results.records import Case, Failure, Marker, Result, Verdict
 
+_WHOSE: dict[Failure, str] = {"new": "new", "fixed": "fixed", "both": "on both", "known": "known"}
 _NOT_COMPARED = ("failed", "skipped", "mismatch")
 
 
@@ -29,6 +31,9 @@ def summarize(result: Result) -> Summary:
         details.append(f"An enforced gate failed in {enforced}.")
     if result.outcome != "pass" and (advisory := _gated(result, "fail", enforced=False)):
         details.append(f"An advisory gate failed in {advisory}.")
+    slower = [case for case in result.cases if case.verdict == "slower"]
+    if result.kind == "diff" and slower and not any(case.confirmed for case in slower):
+        details.append("No slowdown is confirmed.")
     return Summary(tone, headline, " ".join([*details, _tally(result)]))
 
 
@@ -54,9 +59,13 @@ def _error_causes(result: Result) -> str:
         return f"the {unbuilt[0]} could not be built"
     causes = [] if result.complete else ["the run is incomplete"]
     if new := sum(case.failure == "new" for case in result.cases):
-        causes.append(counted(new, "new failure"))
+        causes.append(
+            counted(new, "failure" if result.kind == "run" and is_stored(result) else "new failure")
+        )
     if mismatched := sum(case.verdict == "mismatch" for case in result.cases):
         causes.append(f"the sides did different work in {counted(mismatched, 'case')}")
+    if not causes and {case.verdict for case in result.cases} == {"added", "removed"}:
+        return "the sides have no case in common"
     return "; ".join(causes) or "no case gave a usable result"
 
 
@@ -102,4 +111,8 @@ def _tally(result: Result) -> str:
     )
     order = ["measured", *get_args(Verdict), verdicts.NOT_YET]
     parts = ", ".join(f"{counts[word]} {word}" for word in order if counts[word])
+    failures = Counter(case.failure for case in result.cases if case.failure)
+    if result.kind == "diff" and failures:
+        whose = ", ".join(f"{failures[f]} {word}" for f, word in _WHOSE.items() if failures[f])
+        parts = parts.replace(" failed", f" failed ({whose})")
     return f"Of {counted(len(result.cases), 'case')}: {parts}." if parts else "There are no cases."

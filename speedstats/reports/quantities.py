@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from speedstats.results.records import Interval, Measurement
-from speedstats.units import SECONDS_PER_UNIT
+from speedstats.units import SECONDS_PER_UNIT, scale_of
 
 _DISPLAY_UNITS = ("s", "ms", "µs", "ns")
 _WIDEST_SPREAD = 1000
@@ -13,9 +13,9 @@ _PLAIN_FORMATS = {"off": "{:.1e} off", "samples": "batch {:.0f}"}
 
 def seconds(side: Measurement | None) -> float | None:
     """The side's value, if it has one and it is a time."""
-    if side is None or side.value is None or side.unit not in SECONDS_PER_UNIT:
+    if side is None or side.value is None or scale_of(side.unit)[0] != "time":
         return None
-    return side.value * SECONDS_PER_UNIT[side.unit]
+    return side.value * scale_of(side.unit)[1]
 
 
 def value_text(side: Measurement, beside: Measurement | None) -> str:
@@ -24,7 +24,7 @@ def value_text(side: Measurement, beside: Measurement | None) -> str:
     if side.value is not None and side.unit in _PLAIN_FORMATS:
         return _PLAIN_FORMATS[side.unit].format(side.value)
     if own is None:
-        return "" if side.value is None else f"{_significant(side.value, 4)} {side.unit}"
+        return "" if side.value is None else f"{_significant(side.value, 4)} {side.unit}".strip()
     unit = _unit(other if other and other < own < other * _WIDEST_SPREAD else own)
     return f"{_significant(own / SECONDS_PER_UNIT[unit], 4)} {unit}"
 

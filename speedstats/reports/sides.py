@@ -2,6 +2,7 @@
 
 import statistics
 
+from speedstats.judge.stored import is_stored
 from speedstats.results.records import Case, Measurement, Result, Side
 
 _FRAMEWORK_NAMES = {"torch": "PyTorch", "oneflow": "OneFlow"}
@@ -27,7 +28,11 @@ def peak_bytes(side: Measurement | None, field: str) -> int | None:
 
 def names(result: Result) -> dict[str, str]:
     """A short name for each role: the framework's where that tells them apart."""
-    frameworks = {role: _framework(side) for role, side in roles(result).items() if side}
+    frameworks = {
+        role: _framework(side)
+        for role, side in roles(result).items()
+        if side and (side.framework or not is_stored(result))
+    }
     if len(set(frameworks.values())) == len(roles(result)):
         return frameworks
     return {role: role for role in roles(result)}
@@ -36,14 +41,14 @@ def names(result: Result) -> dict[str, str]:
 def build_text(side: Side) -> str:
     """`PyTorch 2.14.1, commit 1a2b3c4d5, compile, OMP_NUM_THREADS=1`."""
     if not (side.framework or side.python or side.python_version):  # It was never made ready.
-        return side.target
+        return f"{side.target}, commit {short_commit(side.commit)}" if side.commit else side.target
     version = side.version if side.framework else side.python_version
     parts = [f"{_framework(side)} {version or ''}".strip()]
     if side.revision:
         changed = " with changes" if side.revision.changes else ""
-        parts = [f"{_short_commit(side.revision.commit)}{changed} on {parts[0]}"]
+        parts = [f"{short_commit(side.revision.commit)}{changed} on {parts[0]}"]
     elif side.commit:
-        parts.append(f"commit {_short_commit(side.commit)}")
+        parts.append(f"commit {short_commit(side.commit)}")
     if side.execution != "eager":
         parts.append(side.execution)
     parts += [f"{name}={value}" for name, value in side.env.items()]
@@ -65,6 +70,6 @@ def _framework(side: Side) -> str:
     return _FRAMEWORK_NAMES.get(side.framework, side.framework) if side.framework else "Python"
 
 
-def _short_commit(commit: str) -> str:
+def short_commit(commit: str) -> str:
     """Only a bare hash is cut, so that a suffix like `-dirty` stays."""
     return commit[:_COMMIT_CHARACTERS] if commit.isalnum() else commit

@@ -1,11 +1,12 @@
 """The table of cases with its numbered notes, as harmless plain text for a format to lay out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from speedstats.reports import axes, notes, quantities, sides, verdicts
 from speedstats.reports.notes import Note
 from speedstats.reports.text import one_line
-from speedstats.results.records import Case, Result
+from speedstats.results.records import STATUS_METRIC, Case, Result
 from speedstats.units import size_text
 
 SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
@@ -31,13 +32,15 @@ class Table:
     """Each distinct note, and its number."""
 
 
-def build(result: Result) -> Table:
-    split = axes.split(result)
+def build(result: Result, shown: Sequence[Case] | None = None) -> Table:
+    """With a row for each case, or for each of those shown."""
+    shown = result.cases if shown is None else shown
+    split = axes.split(result, shown)
     names = sides.names(result)
     numbers = {note: number for number, note in enumerate(notes.of_builds(result), 1)}
     memories = _memory_columns(result)
     rows = []
-    for case, labels, own in zip(result.cases, split.cells, notes.by_case(result), strict=True):
+    for case, labels, own in zip(shown, split.cells, notes.by_case(result, shown), strict=True):
         marks = sorted({numbers.setdefault(note, len(numbers) + 1) for note in own})
         verdict = " ".join([verdicts.verdict_text(result, case), *map(_raised, marks)])
         cells = [*labels, *(_value(result, case, role) for role in names), *_speed(result, case)]
@@ -62,6 +65,8 @@ def _value(result: Result, case: Case, role: str) -> str:
     side = sides.measurement(case, role)
     if side is None or (side.status == "missing" and verdicts.is_pending(result, case)):
         return "–"
+    if side.status == "ok" and case.metric.name == STATUS_METRIC:
+        return "ok"
     if side.status == "ok" and side.value is None and "scenario" in case.params:
         return "–"
     if side.status != "ok" or side.value is None:

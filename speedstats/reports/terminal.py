@@ -7,15 +7,18 @@ from dataclasses import dataclass
 import click
 from tabulate import tabulate
 
-from speedstats.reports import header, notes, outcome, table
-from speedstats.reports.text import one_line
-from speedstats.reports.verdicts import MARKERS
-from speedstats.results.records import Marker, Result
+from speedstats.judge.stored import is_stored
+from speedstats.reports import findings, header, notes, outcome, table
+from speedstats.reports.text import counted, one_line
+from speedstats.reports.verdicts import MARKERS, is_noise, is_unchanged, urgency
+from speedstats.results.records import Case, Marker, Result
 
 _COLOURS: dict[Marker, str] = {"pass": "green", "unsure": "yellow", "fail": "red"}
 _NARROWEST = 20
+_SCREENFUL = 30
 # Each stand-in is as wide as its symbol, so that columns stay aligned.
 _ASCII = {"✔️": "ok", "❔": "??", "❌": "!!", "×": "x", "–": "-", "·": "|", "µ": "u", "…": "~"}
+_ASCII |= {"“": '"', "”": '"'}
 _LOWER = str.maketrans(table.SUPERSCRIPTS, "0123456789")
 
 
@@ -31,16 +34,36 @@ _PLAIN = Screen()
 
 
 def render(result: Result, screen: Screen = _PLAIN) -> str:
-    cases = table.build(result)
+    shown = _worth_a_row(result)
+    cases = table.build(result, shown)
+    left_out = len(result.cases) - len(shown)
+    reason = "passed" if result.kind == "run" else "did not change, or stayed within the noise"
+    remark = f"Not listed: {counted(left_out, 'case')} that {reason}. --format csv has them all."
     blocks = [
         _header(result, cases, screen),
-        _rows(cases, screen),
+        [_prose(line, screen) for line in findings.sentences(result)],
+        _rows(cases, screen) + [_prose(remark, screen)] * bool(left_out),
         _notes(result, cases, screen),
         [_prose(line, screen) for line in header.method(result)],
         _outcome(result, screen),
     ]
     text = "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
     return _encodable(text, screen.encoding)
+
+
+def _worth_a_row(result: Result) -> list[Case]:
+    """A run keeps its suite's order. Stored results can be thousands, so their worst come first."""
+    if not is_stored(result):
+        return list(result.cases)
+    ranked = sorted(result.cases, key=urgency)
+    if len(ranked) <= _SCREENFUL:
+        return ranked
+    return [
+        case
+        for case in ranked
+        if not (is_unchanged(case) or is_noise(result, case))
+        and (case.verdict or case.marker in ("fail", "unsure"))
+    ]
 
 
 def _header(result: Result, cases: table.Table, screen: Screen) -> list[str]:

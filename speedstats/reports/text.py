@@ -1,29 +1,42 @@
 """Plain text: making users' text harmless, and counting in words."""
 
 import re
+from collections.abc import Sequence
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
 # Control characters, those that reorder text, and halves of surrogate pairs.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 # In a name or a log, these could pass for a verdict.
 _MARKER = re.compile("[✓✔✅☑✖✗✘❌❎❓❔]\ufe0f?")
+_NAME_CHARACTERS = 60
 _LOG_LINES = 15
 _LOG_LINE_CHARACTERS = 300
 
 
 def one_line(text: str) -> str:
     """The text with nothing that a terminal would act on."""
-    return _printable(" ".join(text.split()))
+    text = " ".join(text.split())
+    return text if text.isascii() and text.isprintable() else _printable(text)
 
 
 def log_tail(log: str) -> tuple[str, ...]:
     """The last lines of a log, harmless but still indented."""
     lines = [line for line in log.splitlines() if line.strip()][-_LOG_LINES:]
-    return tuple(_clipped(_printable(line.expandtabs(4))) for line in lines)
+    return tuple(clipped(_printable(line.expandtabs(4)), _LOG_LINE_CHARACTERS) for line in lines)
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def listed(names: Sequence[str], most: int) -> str:
+    """`a, b and 3 more`."""
+    shown = ", ".join(clipped(name, _NAME_CHARACTERS) for name in names[:most])
+    return f"{shown} and {len(names) - most} more" if len(names) > most else shown
+
+
+def clipped(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[:most]}…"
 
 
 def sentence(text: str) -> str:
@@ -34,7 +47,3 @@ def sentence(text: str) -> str:
 
 def _printable(text: str) -> str:
     return _MARKER.sub("?", _UNPRINTABLE.sub("?", _ESCAPE_SEQUENCE.sub("", text)))
-
-
-def _clipped(line: str) -> str:
-    return line if len(line) <= _LOG_LINE_CHARACTERS else f"{line[:_LOG_LINE_CHARACTERS]}…"

@@ -2,7 +2,7 @@
 
 from speedstats.judge.outcome import applies
 from speedstats.reports import quantities
-from speedstats.results.records import Case, Failure, Gate, Marker, Result, Status
+from speedstats.results.records import STATUS_METRIC, Case, Failure, Gate, Marker, Result, Status
 from speedstats.units import size_text
 
 MARKERS: dict[Marker, str] = {"pass": "✔️", "unsure": "❔", "fail": "❌"}
@@ -55,6 +55,29 @@ def is_memory_open(case: Case) -> bool:
     return any(gate.marker == "unsure" for gate in gates) and _was_timed(case)
 
 
+def is_noise(result: Result, case: Case) -> bool:
+    return case.stands_out is False and result.noise is not None and result.noise.is_two_way
+
+
+def is_unchanged(case: Case) -> bool:
+    return case.verdict == "same" and case.marker in ("pass", None) and case.same_work != "differs"
+
+
+def urgency(case: Case) -> tuple[float, ...]:
+    """The change's own failures come first, then failed gates and slower cases, slowest first."""
+    speed = case.relative_speed
+    return (
+        case.failure != "new" and case.verdict != "mismatch",
+        not (case.stands_out and case.verdict == "slower"),
+        not any(gate.enforced and gate.marker == "fail" for gate in case.gates),
+        case.marker != "fail",
+        speed.estimate if speed and case.verdict == "slower" else 1,
+        case.verdict != "failed",
+        case.marker != "unsure",
+        is_unchanged(case),
+    )
+
+
 def verdict_text(result: Result, case: Case) -> str:
     """`faster, but over the 136.3 ms limit`."""
     if case.verdict == "failed" and case.failure:
@@ -64,12 +87,16 @@ def verdict_text(result: Result, case: Case) -> str:
     if is_pending(result, case):
         return NOT_YET
     verdict: str = case.verdict or ""
+    if case.metric.name == STATUS_METRIC and case.verdict in (None, "same"):
+        return "passes"
     if worded := _UNTIMED.get((case.params.get("scenario"), case.verdict)):
         return worded if case.baseline or case.candidate.value is not None else verdict
     if not _was_timed(case):
         return verdict + _own_limits(case)
     if verdict in ("slower", "faster", "same") and not case.confirmed:
         verdict += " (unconfirmed)"
+    if is_noise(result, case):
+        verdict += ", within the noise"
     gates = " and ".join(filter(None, (_gate_text(case, gate) for gate in case.gates)))
     joint = ", but " if case.verdict in ("faster", "same") or case.marker == "pass" else ", and "
     return joint.join(filter(None, [verdict, gates]))

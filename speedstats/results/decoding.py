@@ -4,6 +4,7 @@ import codecs
 import gzip
 import io
 import json
+import re
 import zlib
 from pathlib import Path
 from typing import Any, NoReturn
@@ -18,7 +19,8 @@ MAX_DEPTH = 100
 
 _CHUNK_BYTES = 2**20
 _GZIP_MAGIC = b"\x1f\x8b"
-_FETCH_AGAIN = "Copy it again from its source, or repeat the run that wrote it."
+FETCH_AGAIN = "Copy it again from its source, or repeat the run that wrote it."
+_STRING_OR_NOT_FINITE = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?|(-?(?:NaN|nan|Infinity|inf)\b)')
 
 
 def read_text(path: Path) -> str:
@@ -28,7 +30,7 @@ def read_text(path: Path) -> str:
         content = _unpack(content, path)
     text = _decode(content, path)
     if not text or text.isspace():
-        raise InputError(f"{path} is empty. {_FETCH_AGAIN}")
+        raise InputError(f"{path} is empty. {FETCH_AGAIN}")
     return text
 
 
@@ -43,6 +45,17 @@ def parse_json(text: str, path: Path) -> Any:
     if _depth(document) > MAX_DEPTH:
         raise _too_deep(path)
     return document
+
+
+def parse_loose_json(text: str, path: Path) -> Any:
+    """Other tools write NaN and infinities, which come back as the text `NaN`."""
+    try:
+        return parse_json(text, path)
+    except InputError:
+        mended = _STRING_OR_NOT_FINITE.sub(lambda m: '"NaN"' if m[1] else m[0], text)
+        if mended == text:
+            raise
+    return parse_json(mended, path)
 
 
 def _read_bytes(path: Path) -> bytes:
@@ -64,7 +77,7 @@ def _unpack(content: bytes, path: Path) -> bytes:
         with gzip.GzipFile(fileobj=io.BytesIO(content)) as file:
             return _read_within_limit(file, path)
     except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"{path} is a damaged gzip file ({error}). {_FETCH_AGAIN}") from error
+        raise InputError(f"{path} is a damaged gzip file ({error}). {FETCH_AGAIN}") from error
 
 
 def _read_within_limit(file: io.BufferedIOBase, path: Path) -> bytes:
@@ -100,7 +113,7 @@ def _json_fault(text: str, cause: msgspec.DecodeError) -> str:
         return f"holds {constant}, which JSON does not allow. Write a number or null in its place."
     except json.JSONDecodeError as error:
         if "truncated" in str(cause) or error.pos >= len(text.rstrip()):
-            return f"is cut short: its JSON stops at line {error.lineno}. {_FETCH_AGAIN}"
+            return f"is cut short: its JSON stops at line {error.lineno}. {FETCH_AGAIN}"
         return (
             f"is not JSON: {error.msg} (line {error.lineno}, column {error.colno}). "
             "Check that it is the right file, or mend that line."

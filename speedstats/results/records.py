@@ -18,9 +18,12 @@ SameWorkPolicy = Literal["require", "warn", "off"]
 Execution = Literal["eager", "compile", "graph"]
 Allocator = Literal["steady", "system"]
 GateKind = Literal["not_slower", "min_speed", "max_time", "max_memory"]
+Change = Literal["slower", "faster", "removed", "failed"]
 ParamValue = str | int | float | bool
 
 FAILED_STATUSES: frozenset[Status] = frozenset({"oom", "timeout", "crashed", "error"})
+STATUS_METRIC = "status"
+"""The metric of an imported case that only passes or fails."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -150,6 +153,8 @@ class Case:
     """A key of the result's `machines`."""
     verdict: Verdict | None = None
     confirmed: bool = False
+    stands_out: bool | None = None
+    """For a slower or faster case of a diff, whether the change is more than noise."""
     failure: Failure | None = None
     known_failure: str | None = None
     """The reason given for the candidate's failure, if it is listed as known."""
@@ -245,6 +250,33 @@ class PlanSummary:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Cause:
+    """Axis values that more of the changed cases share than chance would give."""
+
+    change: Change
+    where: dict[str, ParamValue]
+    cases: tuple[str, ...]
+    """The ids of those that changed."""
+    among: int
+    """How many cases have those values and could have changed so."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Noise:
+    """What a diff's own cases show of it. The figures are logarithms of relative speeds."""
+
+    cases: int
+    shift: float
+    """The median."""
+    spread: float
+    """A robust standard deviation."""
+    bound: float
+    """The largest change that it explains in any one of that many cases."""
+    is_two_way: bool = False
+    """Whether changes beyond the tolerance go both ways, as noise does."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Result:
     format_version: int = FORMAT_VERSION
     kind: Kind
@@ -266,4 +298,6 @@ class Result:
     candidate: Side | None = None
     machines: dict[str, Machine] = field(default_factory=dict)
     warnings: tuple[Notice, ...] = ()
+    noise: Noise | None = None
+    causes: tuple[Cause, ...] = ()
     cases: tuple[Case, ...]

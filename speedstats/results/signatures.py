@@ -20,6 +20,7 @@ _VARYING = (
     ),
     (re.compile(r"\bN(?:(?:, ?| ?[x×] ?)(?:N|\d+))+"), "N"),
 )
+_ERROR_CODE = re.compile(r"\b[A-Z]+_(?:ERROR|STATUS|RESULT)_[A-Z_]+\b")
 
 
 def signature(message: str) -> str:
@@ -27,4 +28,7 @@ def signature(message: str) -> str:
     for pattern, stand_in in _VARYING:
         text = pattern.sub(stand_in, text[: 10 * MOST_CHARACTERS])
     # What follows the first sentence is advice, which changes between releases.
-    return text.partition(". ")[0].rstrip(".")[:MOST_CHARACTERS]
+    first, _, rest = text.partition(". ")
+    if (code := _ERROR_CODE.search(rest)) and not _ERROR_CODE.search(first):
+        first += f" ({code[0]})"
+    return first.rstrip(".")[:MOST_CHARACTERS]

@@ -45,7 +45,11 @@ def load(path: Path) -> Result:
 
 def parse(text: str, path: Path) -> Result:
     """`path` is what messages call it."""
-    document = _parse_document(text, path)
+    return from_document(decoding.parse_json(text, path), path)
+
+
+def from_document(document: Any, path: Path) -> Result:
+    _check(document, path)
     # The schema has checked the types. Being lax lets 2.0 be an integer, as it is there.
     try:
         return msgspec.convert(document, Result, strict=False)
@@ -55,15 +59,15 @@ def parse(text: str, path: Path) -> Result:
 
 def load_document(path: Path) -> Document:
     """The file's checked JSON, with the fields that this version does not know."""
-    return _parse_document(decoding.read_text(path), path)
+    document: Document = decoding.parse_json(decoding.read_text(path), path)
+    _check(document, path)
+    return document
 
 
-def _parse_document(text: str, path: Path) -> Document:
-    document: Document = decoding.parse_json(text, path)
+def _check(document: object, path: Path) -> None:
     _require_known_format(document, path)
     if faults := schema.faults(document):
         raise _invalid(path, faults)
-    return document
 
 
 def to_document(result: Result) -> Document:
@@ -91,7 +95,8 @@ def _require_known_format(document: object, path: Path) -> None:
     if not isinstance(document, dict) or not document.keys() & {"format_version", "cases"}:
         raise InputError(
             f"{path} is not a speedstats result: it has no `format_version` at the top. "
-            "Name a file that `speedstats compare --out FILE` wrote."
+            "Name a file that `speedstats compare --out FILE` wrote. "
+            "For another tool's, `speedstats diff --out FILE` writes one."
         )
     version = document.get("format_version")
     if type(version) is not int or version == FORMAT_VERSION:

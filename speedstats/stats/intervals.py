@@ -56,7 +56,7 @@ def half_width(sd: float, trials: int, design: Design) -> float:
     """Of the interval for the mean logarithm, given the trials' standard deviation."""
     rate = design.error_rate(trials)
     if trials >= design.first_look:
-        return _t_quantile(trials - 1, rate) * sd / math.sqrt(trials)
+        return t_quantile(trials - 1, rate) * sd / math.sqrt(trials)
     normal = -statistics.NormalDist().inv_cdf(rate / 2)
     return normal * max(FEW_TRIALS_SD, 2 * sd) / math.sqrt(trials)
 
@@ -89,8 +89,18 @@ def interval_from(mean: float, sd: float, trials: int, design: Design) -> Interv
     return Interval(estimate=math.exp(mean), low=low, high=high)
 
 
+def unpaired_width(first: Sequence[float], second: Sequence[float], rate: float) -> float:
+    """Half the width of Welch's interval for the difference of two means."""
+    parts = [(mean_and_sd(each)[1] ** 2 / len(each), len(each) - 1) for each in (first, second)]
+    if (variance := sum(part for part, _ in parts)) < 1e-100:
+        return 0
+    freedom = variance**2 / sum(part**2 / count for part, count in parts)
+    return min(t_quantile(round(freedom, 2), rate) * math.sqrt(variance), 20)
+
+
 @functools.lru_cache(maxsize=4096)
-def _t_quantile(freedom: int, rate: float) -> float:
+def t_quantile(freedom: float, rate: float) -> float:
+    """Student's, for that two-sided error rate."""
     from scipy.special import stdtrit  # A third of a second, which most commands need not pay.
 
     return float(-stdtrit(freedom, rate / 2))

@@ -12,6 +12,7 @@ from typing import Any
 
 from speedstats import __version__
 from speedstats.judge import cases, prospects
+from speedstats.judge.causes import explained
 from speedstats.judge.outcome import outcome
 from speedstats.judge.warnings import warnings_for
 from speedstats.measure import launch
@@ -190,7 +191,7 @@ class Ledger:
             if cases.is_unsure(entry.case) and entry.case.trial_s:
                 more = prospects.trials_to_settle(entry.case, self.head)
                 entry.case = replace(entry.case, settle_s=more and more * entry.case.trial_s)
-        result = self.result(complete=not (is_cut_short or is_short))
+        result = explained(self.result(complete=not (is_cut_short or is_short)))
         if self.out:
             store.save(result, self.out)
         return result

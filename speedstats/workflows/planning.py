@@ -45,7 +45,7 @@ def plan_run(
     surveys: dict[str, Survey] = {}
     described: dict[str, dict[str, Any]] = {}
     for label, workload in job.workloads.items():
-        if job.options.filters and likely and label not in world_sizes:
+        if (job.options.filters or job.options.only) and likely and label not in world_sizes:
             continue
         progress.show(f"Loading {label}")
         survey = surveys[label] = survey_workload(bench, workload, world_sizes.get(label, 1))

@@ -5,14 +5,18 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from speedstats.errors import InputError
+from speedstats.judge import stored
 from speedstats.judge.cases import mark_case
+from speedstats.judge.causes import explained
 from speedstats.judge.outcome import outcome
 from speedstats.plan import gates
+from speedstats.plan.axes import Point
 from speedstats.plan.cases import point_of
 from speedstats.plan.config import Config, Suite
 from speedstats.plan.job import Job, find_suite
 from speedstats.plan.options import Options, SideOptions
-from speedstats.results.records import Case, Result, Settings
+from speedstats.results.records import Case, Gate, Result, Settings
+from speedstats.units import scale_of
 
 
 def binding(result: Result) -> Result:
@@ -23,26 +27,66 @@ def binding(result: Result) -> Result:
 
 def advisory(result: Result, config: Config) -> Result:
     """For a stranger's result: its numbers under that configuration's gates, none enforced."""
-    options = Options(baseline=None if result.kind == "run" else SideOptions())
-    suite = _suite(result, config)
-    job = Job(options=options, config=config, suite=suite, sides={}, workloads={}, matrices=())
-    usual = Settings()
+    result = replace(result, settings=replace(result.settings, confidence=Settings().confidence))
+    result = _under(replace(result, plan=None), Options(), config, _suite(result, config))
+    return _with_cases(result, (_enforcing(case, False) for case in result.cases))
+
+
+def gated(result: Result, options: Options, config: Config) -> Result:
+    """A stored result under those options and that configuration, judged and explained."""
+    own = config.suites.get(result.suite or "") or config.suites.get(config.suite or "")
+    suite = find_suite(options.suite, config) if options.suite else own or Suite()
+    return _under(result, options, config, suite)
+
+
+def excused(result: Result, config: Config) -> Result:
+    """With that configuration's mutes and known failures too."""
+    job = _job(result, Options(), config, Suite())
+
+    def excuse(case: Case) -> Case:
+        point = point_of(case.workload, case.params)
+        known = case.known_failure or gates.known_failure(job, point, case.candidate)
+        case = replace(case, mute=case.mute or gates.mute_for(job, point), known_failure=known)
+        return replace(case, failure="known") if known and case.failure == "new" else case
+
+    return _with_cases(result, map(excuse, result.cases))
+
+
+def _job(result: Result, options: Options, config: Config, suite: Suite) -> Job:
+    options = replace(options, baseline=None if result.kind == "run" else SideOptions())
+    return Job(options=options, config=config, suite=suite, sides={}, workloads={}, matrices=())
+
+
+def _under(result: Result, options: Options, config: Config, suite: Suite) -> Result:
+    job = _job(result, options, config, suite)
     settings = replace(
-        result.settings, tolerance=job.tolerance, confidence=usual.confidence, strict=False
+        result.settings, tolerance=job.tolerance, strict=options.strict, forgive=suite.forgive
     )
-    result = replace(result, settings=settings, plan=None)
+    result = replace(result, settings=settings)
 
     def regated(case: Case) -> Case:
         point = point_of(case.workload, case.params)
         case = replace(
             case,
-            gates=gates.gates_for(job, point),
+            gates=_fitting(job, point, case)
+            if stored.is_stored(result)
+            else gates.gates_for(job, point),
             mute=gates.mute_for(job, point),
             known_failure=gates.known_failure(job, point, case.candidate),
         )
-        return _enforcing(mark_case(case, result), False)
+        return mark_case(case, result)
 
-    return _with_cases(result, map(regated, result.cases))
+    return explained(_with_cases(result, map(regated, result.cases)))
+
+
+def _fitting(job: Job, point: Point, case: Case) -> tuple[Gate, ...]:
+    """Another tool's case has gates if it has numbers, and limits only on what it measures."""
+    if stored.is_valueless(case):
+        return ()
+    kind = scale_of(case.candidate.unit)[0]
+    fits = {"max_time": kind == "time", "max_memory": kind == "size" or bool(case.candidate.memory)}
+    found = gates.gates_for(job, {**point, "scenario": "performance"})
+    return tuple(gate for gate in found if fits.get(gate.kind, True))
 
 
 def _suite(result: Result, config: Config) -> Suite:

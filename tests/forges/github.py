@@ -37,8 +37,8 @@ class GitHub:
         self.repository = repository
         self.pulls, self.comments, self.timeline, self.files = {}, [], [], {}
         self.statuses, self.check_runs, self.requests, self.faults = [], [], [], []
-        self.history = []
-        """Commits, each the child of the one before."""
+        self.issues, self.history = [], []
+        """The history is of commits, each the child of the one before."""
         self.tokens = {TOKEN: BOT}
         self.app_key = None
         self._troubles, self._ids = [], itertools.count(1)
@@ -194,6 +194,22 @@ class GitHub:
         if not {base, head} <= {*self.history}:
             return None
         return {"total_commits": max(self.history.index(head) - self.history.index(base), 0)}
+
+    @route("GET", "~/issues")
+    def _issues(self, call):
+        return [each for each in self.issues if each["user"]["login"] == call["query"]["creator"]]
+
+    @route("POST", "~/issues")
+    def _open(self, call):
+        issue = {"number": next(self._ids), "state": "open", "user": {"login": call["login"]}}
+        self.issues.append(issue := issue | call["body"])
+        self._too_long(issue["title"], 256)
+        return self._too_long(issue["body"], 65_536) or issue
+
+    @route("PATCH", r"~/issues/(\d+)")
+    def _change(self, call, number):
+        issue = next(each for each in self.issues if each["number"] == int(number))
+        return self._too_long(call["body"]["body"], 65_536) or issue.update(call["body"]) or issue
 
     @route("GET", r"~/issues/(\d+)/(comments|timeline)")
     def _list(self, call, number, kind):

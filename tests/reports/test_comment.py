@@ -1,5 +1,6 @@
 """The comment's text, as GitHub's renderer shows it."""
 
+import os
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -31,7 +32,10 @@ def test_the_layout():
         Section(title="against main", content=eventful()),
     ]
     expected = Path(__file__).with_name("golden") / "comment.txt"
-    assert comment.render(of_sections(sections), "a" * 40) == expected.read_text()
+    text = comment.render(of_sections(sections), "a" * 40)
+    if os.environ.get("UPDATE_GOLDEN"):
+        expected.write_text(text, encoding="utf-8")
+    assert text == expected.read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("is_classic", [False, True])

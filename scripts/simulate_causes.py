@@ -1,0 +1,78 @@
+"""How often diff finds a cause, or a slowdown beyond the noise, where there is none."""
+
+import itertools
+import math
+import random
+from collections.abc import Callable
+from dataclasses import replace
+
+import click
+from tabulate import tabulate
+
+from speedstats.judge import stored
+from speedstats.judge.causes import explained
+from speedstats.results.records import Case, Measurement, Result
+
+Draw = Callable[[random.Random, Case], float]
+"""The logarithm of a case's slowdown."""
+DRAWS: dict[str, Draw] = {
+    "a tenth of the cases, at random, 30% slower": lambda rng, _: 0.26 * (rng.random() < 0.1),
+    "normal noise of 5%": lambda rng, _: rng.gauss(0, 0.05),
+    "noise of 2% to 8%, by case": lambda rng, _: rng.gauss(0, 0.04 * 2 ** rng.uniform(-1, 1)),
+    "noise of 2%, and four times that in a tenth": lambda rng, _: (
+        rng.gauss(0, 0.02) * (4 if rng.random() < 0.1 else 1)
+    ),
+    "noise of 3%, and one optimizer 20% slower": lambda rng, case: (
+        rng.gauss(0, 0.03) + 0.18 * (case.params["optimizer"] == 0)
+    ),
+}
+
+
+def report(rng: random.Random, draw: Draw, models: int) -> Result:
+    """Of twenty cases a model."""
+    before = Measurement(status="ok", value=1)
+    cases = tuple(
+        Case(
+            id=f"{model} {optimizer} {foreach} {pt2}",
+            workload=f"net{model}",
+            params={"optimizer": optimizer, "foreach": foreach, "pt2": pt2},
+            baseline=before,
+            candidate=before,
+        )
+        for model, optimizer, foreach, pt2 in itertools.product(
+            range(models), range(5), (False, True), (False, True)
+        )
+    )
+    head = Result(kind="diff", outcome="pass", complete=True, cases=cases)
+    drawn = (
+        replace(case, candidate=Measurement(status="ok", value=math.exp(draw(rng, case))))
+        for case in cases
+    )
+    return explained(replace(head, cases=tuple(stored.judge(case, head) for case in drawn)))
+
+
+def counts(draw: Draw, models: int, reports: int) -> tuple[int, int]:
+    """The reports that give a slowdown a cause, and those in which one stands out."""
+    rng = random.Random(models)
+    caused = outstanding = 0
+    for _ in range(reports):
+        found = report(rng, draw, models)
+        caused += any(cause.change == "slower" for cause in found.causes)
+        outstanding += any(case.stands_out and case.verdict == "slower" for case in found.cases)
+    return caused, outstanding
+
+
+@click.command(help=__doc__)
+@click.option("--reports", default=1000, show_default=True)
+def main(reports: int) -> None:
+    sizes = (2, 25)
+    rows = [
+        [name, *(f"{n / reports:.1%}" for size in sizes for n in counts(draw, size, reports))]
+        for name, draw in DRAWS.items()
+    ]
+    titles = [f"{20 * size} cases: {what}" for size in sizes for what in ("cause", "stands out")]
+    print(tabulate(rows, ["", *titles], "github"))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,71 @@
+"""What a table's column holds, going by its title."""
+
+import functools
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from speedstats.units import is_known_unit
+
+Role = Literal["name", "value", "unit", "status", "error", "metric", "better", "fact", "axis"]
+
+_ROLES: dict[Role, str] = {
+    "name": "name model benchmark workload case test id",
+    "value": "value time latency abs_latency duration elapsed runtime step_time wall_time mean "
+    "median avg average throughput speed speedup ops qps fps score memory peak_memory",
+    "unit": "unit units",
+    "status": "status result outcome accuracy",
+    "error": "error errors error_message failure exception",
+    "metric": "metric",
+    "better": "better direction",
+    # These differ between two runs of one case, so they cannot tell cases apart.
+    "fact": "commit sha date timestamp host hostname machine version note notes comment comments "
+    "url log trial run run_id repeat repetition iteration iterations rounds samples n min max "
+    "std stddev stdev sd stderr variance iqr p50 p90 p95 p99 user system",
+}
+_ROLE_OF = {word: role for role, words in _ROLES.items() for word in words.split()}
+NAMES = _ROLES["name"].split()
+"""The likeliest first."""
+DTYPES = ("float32", "float16", "bfloat16", "amp_fp16", "amp_bf16", "amp")
+
+
+@dataclass(frozen=True)
+class Column:
+    key: str
+    role: Role
+    unit: str = ""
+
+
+@functools.lru_cache(maxsize=1024)
+def column(title: str) -> Column:
+    """`Time (ms)` and `time_ms` are values with a unit."""
+    name, unit = title, ""
+    if bracketed := re.fullmatch(r"(.{1,200}?)\s*[(\[](?:in )?(.{1,40})[)\]]", title):
+        name, unit = bracketed.groups()
+    key = re.sub(r"\W+", "_", name.lower()).strip("_")
+    stem, _, suffix = key.rpartition("_")
+    if not unit and is_known_unit(suffix) and suffix not in ("b", "m", "h", "min"):
+        key, unit = stem or "value", suffix
+        if key.endswith("_per"):
+            return Column("throughput", "value", f"{key.removesuffix('_per')}/{unit}")
+    if is_known_unit(title) and "/" in title:
+        return Column("throughput", "value", title)
+    return Column(key, _ROLE_OF.get(key, "value" if is_known_unit(unit) else "axis"), unit)
+
+
+def dtype_axes(key: str) -> dict[str, str] | None:
+    """What the title of a column of statuses says, such as `training_amp_bf16`."""
+    mode, _, dtype = key.partition("_")
+    if mode in ("training", "inference") and dtype in DTYPES:
+        return {"mode": mode, "dtype": dtype}
+    return {"dtype": key} if key in DTYPES else None
+
+
+def header_score(titles: Sequence[str]) -> int:
+    """0 for a line that is no header. Otherwise, the more titles that are known the higher."""
+    found = [column(title) for title in titles if 0 < len(title) <= 250]
+    results = sum(c.role in ("value", "status", "error") or bool(dtype_axes(c.key)) for c in found)
+    if not results or len(found) < 2 or any(re.fullmatch(r"[\d_]+", c.key) for c in found):
+        return 0
+    return len(found) + results + sum(c.role == "name" for c in found)

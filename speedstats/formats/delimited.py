@@ -1,0 +1,94 @@
+"""CSV and TSV as people save them: any delimiter, a title, comments and blank rows."""
+
+import csv
+import io
+import itertools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from speedstats.errors import InputError
+from speedstats.formats import columns
+from speedstats.results.decoding import FETCH_AGAIN
+
+MAX_ROWS = 1_000_000
+MAX_COLUMNS = 200
+_DELIMITERS = "\t;,"
+_LINES_ABOVE_HEADER = 50
+_HEAD_CHARACTERS = 2**16
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sheet:
+    delimiter: str
+    titles: tuple[str, ...]
+    """As they were written."""
+    rows: tuple[tuple[int, list[str]], ...]
+    """Each line's number and cells, one for each title."""
+    is_ragged: bool = False
+    """Whether the last row is short, and has no line end."""
+
+
+def parse(text: str, path: Path) -> Sheet | None:
+    """None if no line near the top is a header."""
+    if not (header := _find_header(text)):
+        return None
+    above, delimiter = header
+    if max(text.count("\n"), text.count("\r")) > MAX_ROWS:
+        raise InputError(f"{path} has more than the limit of {MAX_ROWS:,} rows. Split it.")
+    lines = itertools.islice(io.StringIO(text, newline=None), above, None)
+    (_, titles), *rows = _rows(lines, delimiter, above, path)
+    if len(titles) > MAX_COLUMNS:
+        raise InputError(f"{path} has more than the limit of {MAX_COLUMNS} columns. Remove some.")
+    is_ragged = bool(rows) and len(rows[-1][1]) < len(titles) and text[-1] not in "\r\n"
+    for number, cells in rows:
+        if any(cells[len(titles) :]):
+            raise InputError(
+                f"{path}, line {number}, has {len(cells)} cells under {len(titles)} titles. "
+                f"Put quotes around a cell that holds {delimiter!r}."
+            )
+        cells[len(titles) :] = [""] * (len(titles) - len(cells))
+    return Sheet(
+        delimiter=delimiter,
+        titles=tuple(titles),
+        rows=tuple(row for row in rows if row[1] != titles),  # Joined files repeat the header.
+        is_ragged=is_ragged,
+    )
+
+
+def _find_header(text: str) -> tuple[int, str] | None:
+    lines = re.split(r"\r\n?|\n", text[:_HEAD_CHARACTERS])[:_LINES_ABOVE_HEADER]
+    found = []
+    for number, line in enumerate(lines):
+        for delimiter in _DELIMITERS:
+            titles = [cell.strip(' "') for cell in line.split(delimiter)]
+            if not line.startswith("#") and (score := columns.header_score(titles)):
+                found.append((-score, number, delimiter))
+    return min(found)[1:] if found else None
+
+
+def _rows(
+    lines: Iterator[str], delimiter: str, above: int, path: Path
+) -> Iterator[tuple[int, list[str]]]:
+    # A tab-separated cell often opens with a quote that is part of its text.
+    reader = csv.reader(lines, delimiter=delimiter, strict=delimiter != "\t", skipinitialspace=True)
+    try:
+        before = 0
+        for cells in reader:
+            cells = [cell.strip() for cell in cells]
+            if delimiter == "\t" and any("\t" in cell and "\n" in cell for cell in cells):
+                raise csv.Error(f"a quote on line {above + before + 1} is not closed")
+            if any(cells) and not (cells[0].startswith("#") and not _is_data(cells)):
+                yield above + reader.line_num, cells
+            before = reader.line_num
+    except csv.Error as error:
+        raise InputError(
+            f"{path} is cut short or misquoted at line {above + reader.line_num}: {error}. "
+            f"{FETCH_AGAIN}"
+        ) from error
+
+
+def _is_data(cells: list[str]) -> bool:
+    """A name may open with `#` too, but then no space follows."""
+    return any(cells[1:]) and not cells[0].startswith("# ") and bool(re.match(r"#\d", cells[0]))

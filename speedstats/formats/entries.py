@@ -1,0 +1,216 @@
+"""From the entries of another tool's file to the records of a run."""
+
+import contextlib
+import functools
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timezone
+from typing import Literal
+
+from speedstats.errors import InputError
+from speedstats.formats.source import Source
+from speedstats.results.records import (
+    FAILED_STATUSES,
+    STATUS_METRIC,
+    Case,
+    Fault,
+    Machine,
+    Measurement,
+    Metric,
+    ParamValue,
+    Result,
+    Side,
+    Status,
+    Trial,
+)
+from speedstats.results.signatures import signature
+from speedstats.units import scale_of
+
+MAX_CASES = 200_000
+MAX_NAME_CHARACTERS = 2000
+MAX_AXES = 40
+MAX_VALUE = 1e18
+_MESSAGE_CHARACTERS = 2000
+# The first that fits counts.
+_STATUSES: dict[Status, re.Pattern[str]] = {
+    "skipped": re.compile(r"^(skip|skipped|pass_due_to_skip|not[ _]run|n/?a|-*)$"),
+    "ok": re.compile(r"^(ok|pass|passed|success|succeeded|successful|done|completed?)$"),
+    "unsupported": re.compile(r"^(not[ _]?implemented|unsupported|not[ _]supported)"),
+    "oom": re.compile(r"out[ _]?of[ _]?(device_|host_)?(memory|resources)|(\b|_)oom\b|bad_alloc"),
+    "timeout": re.compile(r"timeout|timed[ _]out"),
+    "crashed": re.compile(r"segfault|segmentation|core dumped|killed|crash|terminates with code"),
+}
+_HIGHER = re.compile(
+    r"(^|[\W_])(throughput|speed|speedup|ops|qps|fps|rps|[gt]?flops|bandwidth|score|accuracy"
+    r"|compression_ratio|per_s(ec(ond)?)?)($|[\W_])"
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    """One line or record. Those with the same id are repeats of one case."""
+
+    id: str
+    workload: str
+    params: Mapping[str, ParamValue] = field(default_factory=dict)
+    metric: Metric = field(default_factory=Metric)
+    unit: str = ""
+    trials: Sequence[Sequence[float]] = ()
+    """The samples of each process."""
+    status: Status = "ok"
+    message: str = ""
+    workload_hash: str | None = None
+
+
+def status_of(text: str) -> Status:
+    lowered = text[:_MESSAGE_CHARACTERS].strip().lower()
+    return next((status for status, form in _STATUSES.items() if form.search(lowered)), "error")
+
+
+def failure_of(text: str) -> Status:
+    """For text that is known to be an error's."""
+    return status if (status := status_of(text)) in FAILED_STATUSES else "error"
+
+
+@functools.lru_cache(maxsize=1024)
+def metric_of(name: str, unit: str) -> Metric:
+    """The unit gives the direction, or else the name does."""
+    kind = scale_of(unit)[0]
+    is_higher = kind.endswith("/time") or (
+        kind not in ("time", "size") and bool(_HIGHER.search(f"{name} {unit}".lower()))
+    )
+    better: Literal["lower", "higher"] = "higher" if is_higher else "lower"
+    return Metric(name=name, better=better)
+
+
+def param_value(text: str) -> ParamValue:
+    return int(text) if re.fullmatch(r"0|[1-9][0-9]{0,14}", text) else text
+
+
+def case_id(workload: str, params: Mapping[str, ParamValue]) -> str:
+    return " ".join([workload, *(f"{key}={value}" for key, value in sorted(params.items()))])
+
+
+def moment(text: object) -> str:
+    """ISO 8601 in UTC, or nothing. A time without a zone is taken for UTC."""
+    with contextlib.suppress(ValueError, OverflowError):
+        found = datetime.fromisoformat(re.sub(r"\.\d+", "", str(text)).replace("Z", "+00:00"))
+        found = found if found.tzinfo else found.replace(tzinfo=timezone.utc)
+        return found.astimezone(timezone.utc).isoformat(timespec="seconds")
+    return ""
+
+
+def machine_of(
+    host: str = "", cpu: str = "", cores: int | None = None, accelerator: str | None = None
+) -> Machine | None:
+    cores = cores if cores and 0 < cores < 10**6 else None
+    if not (host or cpu or cores or accelerator):
+        return None
+    return Machine(host=host, cpu=cpu, cores=cores, accelerator=accelerator)
+
+
+def side_of(source: Source, tool: str, commit: str | None = None) -> Side:
+    return Side(target=source.path.name, origin=f"{source.path} ({tool})", commit=commit or None)
+
+
+def to_run(
+    entries: Iterable[Entry], side: Side, machine: Machine | None = None, date: object = ""
+) -> Result:
+    """Not judged yet."""
+    repeats: dict[str, list[Entry]] = {}
+    for entry in entries:
+        repeats.setdefault(entry.id, []).append(entry)
+        if len(repeats) > MAX_CASES:
+            raise InputError(f"it has more than the limit of {MAX_CASES:,} cases. Split it.")
+    return Result(
+        kind="run",
+        outcome="error",
+        complete=True,
+        started_at=moment(date),
+        candidate=side,
+        machines={machine.host: machine} if machine else {},
+        cases=tuple(_case(each, machine) for each in repeats.values()),
+    )
+
+
+def _case(repeats: list[Entry], machine: Machine | None) -> Case:
+    # By rules that the order of the rows cannot sway.
+    first = repeats[0] if len(repeats) == 1 else min(repeats, key=_worst_first)
+    if not 0 < len(first.id) <= MAX_NAME_CHARACTERS or len(first.params) > MAX_AXES:
+        raise InputError(
+            f"the case {first.id[:50]!r} must have a name of 1 to {MAX_NAME_CHARACTERS} "
+            f"characters, and at most {MAX_AXES} axes. Rename it."
+        )
+    return Case(
+        id=first.id,
+        workload=first.workload,
+        params=dict(first.params),
+        metric=first.metric,
+        machine=machine.host if machine else None,
+        baseline=None,
+        candidate=_measurement(first, repeats),
+    )
+
+
+def _worst_first(entry: Entry) -> tuple[object, ...]:
+    is_ok = entry.status == "ok"
+    return (
+        entry.status not in FAILED_STATUSES,
+        not is_ok,
+        not entry.trials,
+        entry.message,
+        entry.unit,
+    )
+
+
+def _measurement(first: Entry, repeats: list[Entry]) -> Measurement:
+    if first.status != "ok":
+        return _faulty(first, first.status, first.message or first.status)
+    trials = sorted(trial for each in repeats for trial in _in_unit(each, first.unit))
+    samples = [sample for trial in trials for sample in trial]
+    if not samples:
+        if first.metric.name == STATUS_METRIC:
+            return Measurement(status="ok", unit="")
+        return _faulty(first, "skipped", "The file gives no value.")
+    if not all(abs(sample) <= MAX_VALUE for sample in samples):
+        return _faulty(first, "error", "The value is not a number, or is beyond 1e18.")
+    if min(samples) < 0:
+        return _faulty(first, "skipped", "The value is below zero, so it has no ratio.")
+    return Measurement(
+        status="ok",
+        value=math.fsum(samples) / len(samples),
+        unit=first.unit,
+        workload_hash=first.workload_hash,
+        trials=tuple(Trial(samples=trial) for trial in trials) if len(samples) > 1 else (),
+    )
+
+
+def _in_unit(entry: Entry, unit: str) -> list[tuple[float, ...]]:
+    (kind, size), (wanted_kind, wanted_size) = scale_of(entry.unit), scale_of(unit)
+    if entry.status != "ok" or not entry.trials:
+        return []
+    if kind != wanted_kind:
+        raise InputError(
+            f"the case {entry.id[:200]!r} is given in both {entry.unit or 'no unit'} and "
+            f"{unit or 'no unit'}. Add a column named metric that tells those rows apart."
+        )
+    factor = size / wanted_size
+    return [tuple(sample * factor for sample in trial) for trial in entry.trials if trial]
+
+
+def _faulty(entry: Entry, status: Status, message: str) -> Measurement:
+    message = message[:_MESSAGE_CHARACTERS]
+    fault = Fault(message=message, signature=signature(message))
+    return Measurement(status=status, unit=entry.unit, fault=fault)
+
+
+def with_figure(entry: Entry, figure: float | str | None) -> Entry:
+    """Tools write a status where they have no number."""
+    if isinstance(figure, float | int):
+        return replace(entry, trials=[[figure]])
+    text = figure or ""
+    status = status_of(text)
+    metric = Metric(name=STATUS_METRIC) if status == "ok" else entry.metric
+    return replace(entry, status=status, message=text, metric=metric)

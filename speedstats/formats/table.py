@@ -1,0 +1,155 @@
+"""A plain table: name or axis columns, and a value, unit, status or error column."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from speedstats.errors import InputError
+from speedstats.formats import columns, entries, numbers
+from speedstats.formats.columns import Column
+from speedstats.formats.delimited import Sheet
+from speedstats.formats.names import split_name
+from speedstats.formats.source import Source
+from speedstats.results.decoding import FETCH_AGAIN
+from speedstats.results.records import STATUS_METRIC, Metric, Notice, Result, Status
+from speedstats.units import scale_of
+
+TOOL = "a table"
+FAILURES_ONLY = Notice(
+    code="failures_only",
+    message="A file lists only failures, so a case that it leaves out counts as passing. "
+    "It may not have been run.",
+)
+_NO_ERROR = ("", "-", "none", "null", "n/a", "na", "no", "false", "0", "ok")
+_STATISTICS = ("value", "mean", "avg", "average", "median")
+_Row = dict[str, str]
+
+
+def read(source: Source) -> Result | None:
+    if not (sheet := source.sheet):
+        return None
+    layout = _Layout(sheet, source.metric)
+    if sheet.is_ragged and not layout.may_end_early(sheet.rows[-1][1]):
+        raise InputError(f"its last row is cut short. {FETCH_AGAIN}")
+    run = entries.to_run(
+        layout.all_entries(),
+        entries.side_of(source, TOOL, layout.fact("commit") or layout.fact("sha")),
+        entries.machine_of(layout.fact("host") or layout.fact("machine")),
+        layout.fact("date") or layout.fact("timestamp"),
+    )
+    is_list = not (layout.values or layout.status) and all(c.candidate.fault for c in run.cases)
+    return replace(run, warnings=(FAILURES_ONLY,)) if is_list else run
+
+
+class _Layout:
+    def __init__(self, sheet: Sheet, metric: str | None) -> None:
+        found = [columns.column(title) for title in sheet.titles]
+        self._keys = [each.key for each in found]
+        if twice := [key for key in self._keys if key and self._keys.count(key) > 1]:
+            raise InputError(f"two columns are named {twice[0]}. Rename one.")
+        self._rows = [(n, dict(zip(self._keys, cells, strict=True))) for n, cells in sheet.rows]
+        found = [self._by_content(each, metric) for each in found if each.key]
+        self._first = {each.role: each.key for each in reversed(found)}
+        self.values, self.status = _chosen(found, metric), self._first.get("status")
+        names = sorted((c.key for c in found if c.role == "name"), key=columns.NAMES.index)
+        self._axes = [*names, *sorted(c.key for c in found if c.role in ("axis", "metric"))]
+        if not self._axes:
+            raise InputError("no column names its cases. Add one with the title name.")
+        cells = (row[each.key] for _, row in self._rows for each in self.values)
+        self._mark = numbers.decimal_mark(cells, sheet.delimiter)
+
+    def fact(self, key: str) -> str:
+        found = {row[key] for _, row in self._rows} if key in self._keys else set()
+        return found.pop() if len(found) == 1 else ""
+
+    def may_end_early(self, cells: list[str]) -> bool:
+        """Only an error or a remark may be left off."""
+        spare = ("error", "fact") if self.values or self.status else ("fact",)
+        last = max(n for n, cell in enumerate(cells) if cell)
+        return all(columns.column(key).role in spare for key in self._keys[last + 1 :])
+
+    def all_entries(self) -> Iterator[entries.Entry]:
+        values: list[Column | None] = [*self.values] or [None]
+        for number, row in self._rows:
+            try:
+                yield from (self._entry(row, each) for each in values)
+            except InputError as error:
+                raise InputError(f"on line {number}, {error}") from error
+
+    def _by_content(self, found: Column, metric: str | None) -> Column:
+        """`result` and `accuracy` may hold numbers, and `error` may be a margin."""
+        if found.key == metric and found.role in ("axis", "fact"):
+            return replace(found, role="value")
+        if found.role not in ("status", "error") or found.key == "status":
+            return found
+        cells = [row[found.key] for _, row in self._rows if row[found.key]]
+        is_numeric = sum(cell.lstrip("±+-. ")[:1].isdigit() for cell in cells) * 2 > len(cells)
+        if not is_numeric or (found.role == "error" and not any(map(_is_fraction, cells))):
+            return found
+        return replace(found, role="value" if found.role == "status" else "fact")
+
+    def _entry(self, row: _Row, of_value: Column | None) -> entries.Entry:
+        name = row[self._axes[0]]
+        if not name:
+            raise InputError(f"the column {self._axes[0]} is empty. Fill it, or remove the row.")
+        params = {key: entries.param_value(row[key]) for key in self._axes[1:] if row[key]}
+        if of_value and len(self.values) > 1:
+            params["metric"] = of_value.key
+        workload, in_name = split_name(name)
+        status, message = self._state(row)
+        cell = row[of_value.key] if of_value else ""
+        number = numbers.parse_number(cell, self._mark) if status == "ok" else None
+        if of_value and status == "ok" and not number and (cell or not self.status):
+            status, message = entries.status_of(cell), cell or "The file gives no value."
+        unit = (number and number[1]) or self._cell(row, "unit") or (of_value and of_value.unit)
+        is_valued = of_value and (number or status != "ok")
+        return entries.Entry(
+            id=entries.case_id(name, params),
+            workload=workload,
+            params=in_name | params,
+            metric=self._metric(row, of_value.key, unit or "", name)
+            if of_value and is_valued
+            else Metric(name=STATUS_METRIC),
+            unit=unit or "",
+            trials=[[number[0]]] if number else (),
+            status=status,
+            message=message,
+        )
+
+    def _state(self, row: _Row) -> tuple[Status, str]:
+        word, error = self._cell(row, "status"), self._cell(row, "error")
+        status = entries.status_of(word) if word else "ok"
+        if error.lower() in _NO_ERROR or (word and status == "ok"):
+            return status, "" if status == "ok" else word
+        return entries.failure_of(error) if status in ("ok", "error") else status, error
+
+    def _metric(self, row: _Row, key: str, unit: str, name: str) -> Metric:
+        called = self._cell(row, "metric") or key
+        if called in _STATISTICS and scale_of(unit)[0] == "time":
+            called = "time"
+        metric = entries.metric_of(called, unit)
+        if called in _STATISTICS:
+            metric = replace(entries.metric_of(name, unit), name=called)
+        told = self._cell(row, "better").lower()
+        if told.startswith(("high", "up", "more", "big", "max", "great")):
+            return replace(metric, better="higher")
+        if told.startswith(("low", "down", "less", "small", "min")):
+            return replace(metric, better="lower")
+        if told:
+            raise InputError(f"{told[:50]!r} is no direction. Write higher or lower.")
+        return metric
+
+    def _cell(self, row: _Row, role: columns.Role) -> str:
+        return row[self._first[role]] if role in self._first else ""
+
+
+def _is_fraction(cell: str) -> bool:
+    return cell.startswith("±") or cell.replace(",", ".").partition(".")[2][:1].isdigit()
+
+
+def _chosen(found: list[Column], metric: str | None) -> list[Column]:
+    """Each column of values is a metric, but a mean and a median are one."""
+    values = {each.key: each for each in found if each.role == "value"}
+    if metric in values:
+        return [values[metric]]
+    statistics = [key for key in _STATISTICS if key in values]
+    return [each for key, each in values.items() if key not in statistics[1:]]

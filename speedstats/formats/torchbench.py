@@ -1,0 +1,57 @@
+"""TorchBench's metrics JSON. It states no units or directions, so they go by the metric's name."""
+
+import re
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from speedstats.formats import entries
+from speedstats.formats.names import split_name
+from speedstats.formats.source import Source
+from speedstats.results.records import STATUS_METRIC, Metric, Result
+
+TOOL = "TorchBench"
+_STAMP = re.compile(r"metrics-(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)")
+
+
+@dataclass(frozen=True, kw_only=True)
+class _File:
+    metrics: dict[str, float | list[float] | str | None]
+    environ: dict[str, Any] = field(default_factory=dict)
+
+
+def read(source: Source) -> Result | None:
+    if not source.has("metrics"):
+        return None
+    file = source.decode(_File, TOOL)
+    facts = {key: str(value) for key, value in file.environ.items() if value}
+    side = entries.side_of(source, TOOL, facts.get("pytorch_git_version"))
+    if side.commit or "pytorch_version" in facts:
+        side = replace(side, framework="torch", version=facts.get("pytorch_version"))
+    stamp = _STAMP.search(source.path.name)
+    return entries.to_run(
+        (_entry(name, figure) for name, figure in file.metrics.items()),
+        side,
+        entries.machine_of(accelerator=facts.get("device")),
+        "{}-{}-{} {}:{}:{}".format(*stamp.groups()) if stamp else "",
+    )
+
+
+def _entry(name: str, figure: float | list[float] | str | None) -> entries.Entry:
+    workload, params = split_name(name)
+    called = str(params.get("metric", "time" if "optimizer" in params else name))
+    unit = "s" if "optimizer" in params else _unit(called)
+    metric = entries.metric_of(called, unit)
+    if called == "accuracy":
+        metric = metric if isinstance(figure, float) else Metric(name=STATUS_METRIC)
+    elif called == name:
+        metric = replace(metric, name="value")
+    entry = entries.Entry(id=name, workload=workload, params=params, metric=metric, unit=unit)
+    if isinstance(figure, list):
+        return replace(entry, trials=[figure])
+    return entries.with_figure(entry, figure)
+
+
+def _unit(metric: str) -> str:
+    if re.fullmatch(r"latenc(y|ies)", metric):
+        return "ms"
+    return "GB" if re.fullmatch(r"[cg]pu_peak_mem|[cg]mem", metric) else ""

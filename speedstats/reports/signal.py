@@ -1,0 +1,178 @@
+"""The report for a maintainer: one screen of what needs attention, and the rest folded."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from speedstats.judge.causes import changed_cases
+from speedstats.judge.signals import is_believed
+from speedstats.judge.stored import amount
+from speedstats.reports import failures, findings, header, notes, outcome, quantities, sides
+from speedstats.reports.failures import more
+from speedstats.reports.markdown import method_text
+from speedstats.reports.markup import blocks, bullets, escape, folded, grid
+from speedstats.reports.text import counted
+from speedstats.reports.verdicts import MARKERS, is_noise, status_text
+from speedstats.results.records import Case, Measurement, Result, Side
+
+MOST_BYTES = 900_000
+"""A job summary takes 1 MiB."""
+_LEADING_ROWS = 5
+_LEADING_MODELS = 8
+_MOST_ROWS = 5000
+_HOMES = {
+    "torch": "https://github.com/pytorch/pytorch",
+    "oneflow": "https://github.com/Oneflow-Inc/oneflow",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Context:
+    """What the result's file has no say in. It goes into the report as it is."""
+
+    owners: tuple[str, ...] = ()
+    run_url: str = ""
+    commits_url: str = ""
+    """Of the repository that the sides' commits are in, where the configuration says."""
+    own_url: str = ""
+    """Of the repository that the job runs in."""
+
+
+def render(result: Result, context: Context | None = None, most_bytes: int = MOST_BYTES) -> str:
+    context, summary = context or Context(), outcome.summarize(result)
+    opening = blocks(
+        f"**{MARKERS[summary.tone]} {escape(summary.headline)}** {escape(summary.detail)}",
+        commits_text(result, context),
+        bullets(findings.sentences(result)),
+    )
+    return fitted(opening, result, context, most_bytes, with_checklist=True)
+
+
+def fitted(
+    opening: str, result: Result, context: Context, most_bytes: int, *, with_checklist: bool
+) -> str:
+    """The opening and all that follows it. Lists lose their mildest rows until it fits."""
+    top = blocks(
+        opening,
+        _leading(result, with_checklist),
+        escape(" ".join(notes.general_warnings(result))),
+        f"cc {' '.join(context.owners)}" if context.owners else "",
+    )
+    most = min(_MOST_ROWS, most_bytes // 100)
+    while most:
+        text = blocks(top, *_folds(result, most), _versions(result), method_text(result)) + "\n"
+        if len(text.encode()) <= most_bytes:
+            return text
+        most = most * 2 // 3
+    return blocks(top, "There is no room for the details.") + "\n"
+
+
+def commits_text(result: Result, context: Context) -> str:
+    described = [
+        f"{word} {escape(_commit(side) or sides.build_text(side), 150)}"
+        for word, side in (("Base", result.baseline), ("Affected", result.candidate))
+        if side
+    ]
+    links = {"compare": compare_url(result, context), "workflow run": context.run_url}
+    return " · ".join([*described, *(f"[{text}]({url})" for text, url in links.items() if url)])
+
+
+def compare_url(result: Result, context: Context) -> str:
+    base, head = result.baseline, result.candidate
+    if not (base and head) or base.framework != head.framework:
+        return ""
+    home = None if head.revision else _HOMES.get(head.framework or "")
+    url, commits = context.commits_url or home or context.own_url, (_commit(base), _commit(head))
+    is_range = all(re.fullmatch("[0-9a-f]{7,64}", each) for each in commits) and len({*commits}) > 1
+    return f"{url}/compare/{commits[0]}...{commits[1]}" if url and is_range else ""
+
+
+def _commit(side: Side) -> str:
+    return side.revision.commit if side.revision else side.commit or ""
+
+
+def _leading(result: Result, with_checklist: bool) -> str:
+    slower = [case for case in _ranked(result, "slower") if not is_noise(result, case)]
+    if slower:
+        return _changes(result, slower[:_LEADING_ROWS], _LEADING_ROWS)
+    models = findings.workloads(changed_cases(result, "failed")) if with_checklist else []
+    is_short = len(models) <= _LEADING_MODELS
+    return failures.checklist(dict.fromkeys(models, False), len(models)) if is_short else ""
+
+
+def _folds(result: Result, most: int) -> list[str]:
+    def having(**wanted: str) -> list[Case]:
+        return [c for c in result.cases if all(getattr(c, k) == v for k, v in wanted.items())]
+
+    slower, faster = _ranked(result, "slower"), _ranked(result, "faster")
+    new, removed = changed_cases(result, "failed"), changed_cases(result, "removed")
+    old = [*having(failure="both"), *having(failure="known")]
+    added, fixed = having(verdict="added"), having(failure="fixed")
+    parts = {
+        "new runtime error": (new, failures.by_signature_text(new, most)),
+        "slower case": (slower, _changes(result, slower, most)),
+        "faster case": (faster, _changes(result, faster, most)),
+        "vanished case": (removed, _values(result, removed, "baseline", "last value", most)),
+        "new case": (added, _values(result, added, "candidate", "value", most)),
+        "fixed failure": (fixed, _values(result, fixed, "baseline", "was", most)),
+        "older or known failure": (old, failures.by_signature_text(old, most)),
+    }
+    return [folded(counted(len(cases), noun), text) for noun, (cases, text) in parts.items()]
+
+
+def _ranked(result: Result, verdict: str) -> list[Case]:
+    def size(case: Case) -> tuple[bool, float, str]:
+        speed = case.relative_speed.estimate if case.relative_speed else 1
+        return not is_believed(case, result), min(speed, 1 / speed), case.id
+
+    return sorted((case for case in result.cases if case.verdict == verdict), key=size)
+
+
+def _changes(result: Result, cases: Sequence[Case], most: int) -> str:
+    rows = [
+        (
+            case.id,
+            _value(result, case.baseline, case.candidate),
+            _value(result, case.candidate, case.baseline),
+            _change(case),
+            quantities.speed_text(case.relative_speed) if case.relative_speed else "",
+            _standing(result, case),
+        )
+        for case in cases[:most]
+    ]
+    titles = ("case", "base", "affected", "change", "relative speed", "")
+    return blocks(grid(titles, rows, ("left", *["right"] * 3, "left", "left")), more(cases, most))
+
+
+def _change(case: Case) -> str:
+    before, after = case.baseline and amount(case.baseline), amount(case.candidate)
+    return f"{after / before - 1:+.1%}" if before and after and after < before * 1e6 else ""
+
+
+def _standing(result: Result, case: Case) -> str:
+    if case.mute or is_noise(result, case):
+        return "muted" if case.mute else "within the noise"
+    return "confirmed" if case.confirmed else "unconfirmed"
+
+
+def _values(result: Result, cases: Sequence[Case], role: str, title: str, most: int) -> str:
+    rows = [(c.id, _value(result, sides.measurement(c, role), None)) for c in cases[:most]]
+    return blocks(grid(("case", title), rows, ("left", "right")), more(cases, most))
+
+
+def _value(result: Result, side: Measurement | None, beside: Measurement | None) -> str:
+    if side is None or side.value is None:
+        status = side.status if side else "missing"
+        return "ok" if status == "ok" else status_text(result, status)
+    return quantities.value_text(side, beside)
+
+
+def _versions(result: Result) -> str:
+    described = [
+        f"{role}: {sides.build_text(side)}"
+        + (f", Python {side.python_version}" if side.framework and side.python_version else "")
+        + (f", driver {side.driver}" if side.driver else "")
+        for role, side in sides.roles(result).items()
+        if side
+    ]
+    return folded("Versions", bullets([*described, *header.origins(result)][:20]))

@@ -1,0 +1,99 @@
+"""Measuring suspects again before an issue is opened, with the configuration's command."""
+
+import os
+import re
+import subprocess
+from collections.abc import Sequence
+from dataclasses import replace
+
+from speedstats.errors import InputError
+from speedstats.judge.signals import Signal, is_believed
+from speedstats.plan.config import Config
+from speedstats.plan.options import Options
+from speedstats.processes import children
+from speedstats.reports.text import log_tail
+from speedstats.results.records import Case, Result, Side
+from speedstats.workflows.diff import Request, diff, load_any
+
+_SECRETS = ("GITHUB_TOKEN", "SPEEDSTATS_DB", "SPEEDSTATS_SLACK_URL")
+
+
+def confirmed(signals: Sequence[Signal], result: Result, config: Config) -> list[Signal]:
+    """Each signal, with only the cases that were as bad again. A vanished case needs no proof."""
+    suspects = [case for each in signals if each.change != "removed" for case in each.cases]
+    if not suspects:
+        return list(signals)
+    fresh = _measure(suspects, result, config)
+    by_id = {case.id: case for case in fresh.cases}
+    if not any(case.id in by_id for case in suspects):
+        raise InputError(
+            f"signal.remeasure measured none of the suspects, such as {suspects[0].id[:200]!r}. "
+            "Have it run the cases that $SPEEDSTATS_SUSPECTS lists."
+        )
+
+    def agrees(case: Case, again: Case | None) -> bool:
+        if again is None or case.verdict != "slower":
+            return again is not None and again.failure in ("new", "both")
+        # Two runs that agree make up for what one number lacks, but not for a noisy suite.
+        is_noisy = fresh.noise is not None and fresh.noise.is_two_way
+        return again.verdict == "slower" and (is_believed(again, fresh) or not is_noisy)
+
+    kept = (
+        each
+        if each.change == "removed"
+        else replace(each, cases=tuple(c for c in each.cases if agrees(c, by_id.get(c.id))))
+        for each in signals
+    )
+    return [each for each in kept if each.cases]
+
+
+def _measure(suspects: Sequence[Case], result: Result, config: Config) -> Result:
+    with children.scratch_folder() as folder:
+        listing, before, after = (folder / name for name in ("suspects", "baseline", "result"))
+        listing.write_text(
+            "".join(f"{case.id}\n" for case in suspects if case.id.isprintable()), "utf-8"
+        )
+        given = {
+            "SUSPECTS": str(listing),
+            "OUT": str(after),
+            "BASELINE_OUT": str(before),
+            "BASELINE": _commit(result.baseline),
+            "CANDIDATE": _commit(result.candidate),
+        }
+        try:
+            done = _run(config, {f"SPEEDSTATS_{name}": value for name, value in given.items()})
+        except subprocess.TimeoutExpired:
+            raise InputError(
+                "signal.remeasure took too long, so no issue was opened. Raise remeasure_timeout."
+            ) from None
+        if not after.exists():
+            fault = (
+                f"signal.remeasure exited with {done.returncode} and wrote no result, so no issue "
+                "was opened. Have it write one to $SPEEDSTATS_OUT."
+            )
+            raise InputError("\n  | ".join([fault, *log_tail(done.stdout)]))
+        options = Options(config=config.path, tolerance=result.settings.tolerance)
+        if before.exists():
+            return diff(Request(files=[before, after], options=options))
+        fresh = load_any(after, options)
+        if fresh.kind == "run" and any(case.verdict == "slower" for case in suspects):
+            raise InputError(
+                "signal.remeasure measured only one side, which cannot confirm a slowdown. "
+                "Have it write the baseline's file to $SPEEDSTATS_BASELINE_OUT."
+            )
+        return fresh
+
+
+def _commit(side: Side | None) -> str:
+    """The file may be anyone's, so nothing but a hash gets from it to the command."""
+    commit = side and (side.revision.commit if side.revision else side.commit)
+    return commit if commit and re.fullmatch("[0-9a-f]{7,64}", commit) else ""
+
+
+def _run(config: Config, variables: dict[str, str]) -> "subprocess.CompletedProcess[str]":
+    return children.run(
+        ["/bin/sh", "-c", f"exec 2>&1\n{config.signal.remeasure}"],
+        cwd=config.folder,
+        env={name: value for name, value in os.environ.items() if name not in _SECRETS} | variables,
+        timeout_s=config.signal.remeasure_timeout_s,
+    )
