@@ -1,4 +1,4 @@
-"""Where the bundled files and the cache are."""
+"""Where the bundled files, the cache and the data are."""
 
 import os
 from pathlib import Path
@@ -28,3 +28,8 @@ def cache_dir() -> Path:
             "Set SPEEDSTATS_CACHE to a folder that you may write to."
         ) from error
     return folder
+
+
+def data_dir() -> Path:
+    """The service's private folder, unless it is given another."""
+    return platformdirs.user_data_path("speedstats") / "service"

@@ -105,6 +105,9 @@ _SCALES: dict[str, tuple[str, float]] = {
     **dict.fromkeys(("b", "byte", "bytes"), ("size", 1)),
     **{unit.lower(): ("size", size) for unit, size in BYTES_PER_UNIT.items()},
 }
+_PREFIXES = {"": 1, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12}
+_NETWORK_RATE = re.compile(r"([kKMGT]?)(B|b|bit)(?:ps|/s)")
+_COUNTED_RATE = re.compile(r"([kmgt]?)(?:hz|(op|flop)(?:s|s?/s|s?/sec))")
 _REPEATS = {"op", "ops", "it", "iter", "iteration", "step", "call"}
 
 
@@ -114,6 +117,10 @@ def scale_of(unit: str) -> tuple[str, float]:
 
     One that is not known measures only itself.
     """
+    if match := _NETWORK_RATE.fullmatch(unit):
+        return "size/time", _PREFIXES[match[1].lower()] / (1 if match[2] == "B" else 8)
+    if match := _COUNTED_RATE.fullmatch(unit.lower()):
+        return f"{match[2] or ''}/time", _PREFIXES[match[1]]
     top, per, bottom = (part.strip() for part in unit.lower().replace(" per ", "/").partition("/"))
     kind, size = _SCALES.get(top, (top, 1))
     if not per or (top in _SCALES and bottom in _REPEATS):

@@ -7,13 +7,16 @@ import click
 
 from speedstats import __version__
 from speedstats.cli import (
+    bisect,
     calibrate,
     comment,
     compare,
     diff,
     doctor,
     env,
+    history,
     init,
+    nightly,
     report,
     run,
     serve,
@@ -52,6 +55,9 @@ class _Commands(click.Group):
         validate.validate,
         comment.comment,
         signal.signal,
+        history.history,
+        nightly.nightly,
+        bisect.bisect,
         serve.serve,
         doctor.doctor,
         env.env,

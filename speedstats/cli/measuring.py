@@ -165,7 +165,7 @@ case_options = _all_of(
     ),
 )
 
-run_options = _all_of(
+selection_options = _all_of(
     click.option(
         "--suite",
         metavar="NAME",
@@ -182,6 +182,19 @@ run_options = _all_of(
     click.option(
         "--cases", "listed", type=FILE, help="Only the cases whose ids this file lists, one a line."
     ),
+)
+effort_options = _all_of(
+    click.option(
+        "--budget",
+        "budget_s",
+        type=values.DURATION,
+        help="Time for the run, after installation.  [default: 10m, or none with --trials]",
+    ),
+    click.option("--trials", type=values.count(2000), help="Exactly this many trials."),
+    click.option("--steps", type=values.count(10**7), help="This many timed steps in a trial."),
+)
+run_options = _all_of(
+    selection_options,
     click.option("--dry-run", is_flag=True, help="List the cases. Install and run nothing."),
     click.option(
         "--scenario",
@@ -201,14 +214,7 @@ run_options = _all_of(
         help="Find the largest batch that fits, and time nothing.",
     ),
     gate_options,
-    click.option(
-        "--budget",
-        "budget_s",
-        type=values.DURATION,
-        help="Time for the run, after installation.  [default: 10m, or none with --trials]",
-    ),
-    click.option("--trials", type=values.count(2000), help="Exactly this many trials."),
-    click.option("--steps", type=values.count(10**7), help="This many timed steps in a trial."),
+    effort_options,
     click.option("--seed", type=values.count(2**31, 0), help="Seeds the order of sides and cases."),
     click.option(
         "--out",

@@ -78,5 +78,12 @@ def print_utf8(text: str) -> None:
     click.echo(text.encode(errors="replace"), nl=False)
 
 
+def print_plain(text: str) -> None:
+    """For a person, in whatever the locale can show."""
+    from speedstats.reports.terminal import encodable
+
+    click.echo(encodable(text, sys.stdout.encoding or "utf-8"), nl=False)
+
+
 def print_line(text: str) -> None:
-    print_utf8(f"{text}\n")
+    print_plain(f"{text}\n")

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from speedstats.cli import values
+from speedstats.cli import measuring, values
 from speedstats.errors import InputError
 
 _FOLDER = click.Path(path_type=Path, readable=False, resolve_path=True)
@@ -18,9 +18,8 @@ _FOLDER = click.Path(path_type=Path, readable=False, resolve_path=True)
     "repos",
     metavar="OWNER/NAME",
     multiple=True,
-    required=True,
     envvar="SPEEDSTATS_REPOS",
-    help="A repository to serve. May be repeated.",
+    help="A repository whose pull requests to measure. May be repeated.",
 )
 @click.option("--run-as", metavar="USER", help="Run pull requests' code as this user. Needs root.")
 @click.option(
@@ -38,6 +37,15 @@ _FOLDER = click.Path(path_type=Path, readable=False, resolve_path=True)
 )
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", type=values.count(65535, least=0), default=8750, show_default=True)
+@click.option(
+    "--url",
+    type=values.URL,
+    default="",
+    envvar="SPEEDSTATS_URL",
+    help="Its address, for links in comments.",
+)
+@click.option("--public", "is_public", is_flag=True, help="Show the pages to anyone, without logs.")
+@measuring.config_option
 @click.option("--data", type=_FOLDER, help="The service's private folder.")
 @click.option(
     "--work", type=_FOLDER, help="Where jobs get theirs.  [default: the temporary folder]"
@@ -56,41 +64,53 @@ _FOLDER = click.Path(path_type=Path, readable=False, resolve_path=True)
     help="The longest that one comparison may take, builds included.",
 )
 def serve(
-    repos: tuple[str, ...], data: Path | None, work: Path | None, db: str | None, **given: Any
+    repos: tuple[str, ...],
+    data: Path | None,
+    work: Path | None,
+    db: str | None,
+    config: Path | None,
+    **given: Any,
 ) -> None:
-    """Measure pull requests as their webhooks arrive, and post the results.
+    """Show the history's dashboard and, with --repo, measure pull requests from their webhooks.
 
-    It needs SPEEDSTATS_WEBHOOK_SECRET, and either GITHUB_TOKEN or both GITHUB_APP_ID and
-    GITHUB_APP_KEY_FILE. GITHUB_API_URL names GitHub Enterprise or Gitea. SPEEDSTATS_API_TOKEN opens
-    /metrics and /jobs.
+    It prints the link that opens the dashboard. SPEEDSTATS_UPLOAD_TOKEN lets CI machines add runs,
+    and SPEEDSTATS_API_TOKEN opens /metrics and /jobs.
+
+    --repo needs SPEEDSTATS_WEBHOOK_SECRET, and either GITHUB_TOKEN or both GITHUB_APP_ID and
+    GITHUB_APP_KEY_FILE. GITHUB_API_URL names GitHub Enterprise or Gitea.
 
     \b
-    Example:
+    Examples:
+      speedstats serve
       speedstats serve --repo OWNER/NAME --run-as speedstats-job
     """
     import asyncio
     import logging
     import tempfile
 
-    import platformdirs
-
     from speedstats.database.engine import parse_place
     from speedstats.github.repo import checked_name
+    from speedstats.paths import data_dir
+    from speedstats.plan.config import Config
+    from speedstats.plan.config_file import load_config
     from speedstats.service.serve import serve as run_service
     from speedstats.service.settings import SECRETS, Settings, read_access
+    from speedstats.workflows.storing import DATABASE_FILE
 
-    if db and ((url := parse_place(db)).password or "password" in url.query):
+    if repos and db and ((url := parse_place(db)).password or "password" in url.query):
         raise InputError("A job could read a password in --db. Put the URL in SPEEDSTATS_DB.")
     if passed := {*SECRETS, "PGPASSWORD"}.intersection(given["passed_variables"]):
         raise InputError(f"{min(passed)} is the service's secret. Take it out of --pass-env.")
-    data = data or platformdirs.user_data_path("speedstats") / "service"
+    data = data or data_dir()
     settings = Settings(
         repos=frozenset(checked_name(name).casefold() for name in repos),
         data=data,
         work=work or Path(tempfile.gettempdir()).resolve(),
-        database=db or os.environ.get("SPEEDSTATS_DB") or str(data / "speedstats.sqlite"),
+        database=db or os.environ.get("SPEEDSTATS_DB") or str(data / DATABASE_FILE),
         **given,
     )
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("speedstats").setLevel(logging.INFO)
-    asyncio.run(run_service(settings, read_access()))
+    # The configuration is only for its mutes. One that runs others' code takes none unasked.
+    own = load_config(config) if config or not repos else Config()
+    asyncio.run(run_service(settings, read_access() if repos else None, own))

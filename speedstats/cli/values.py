@@ -101,6 +101,10 @@ def matching(name: str, pattern: str, advice: str) -> Parsed:
 
 COMMIT = matching("sha", COMMIT_PATTERN, "Give the commit's whole hash.")
 NAME = matching("name", r"\w[\w ./+-]{0,59}", "Use up to 60 letters, digits, spaces and . / + - _.")
+URL = matching(
+    "url", r"(https?://[\w.:/~\[\]-]{1,300})?", "Give an address like https://HOST/PATH."
+)
+LABEL = matching("text", r"[^\x00-\x1f]{0,200}", "Use up to 200 characters on one line.")
 DURATION = Parsed("duration", units.parse_duration_s)
 PERCENT = Parsed("percent", units.parse_percent)
 SHAPE = Parsed("shape", lambda text: "x".join(map(str, units.parse_shape(text))))

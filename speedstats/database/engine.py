@@ -1,16 +1,19 @@
 """Opening a database by its path or URL, and bringing it up to date."""
 
+import contextlib
+import sqlite3
+import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import alembic.command
-import alembic.config
-import alembic.util
 import sqlalchemy as sa
 
+from speedstats.database.tables import REVISION
 from speedstats.errors import InputError
 
-_MIGRATION_LOCK = 0x73706473_00
+_WRITING_LOCK = 0x73706473_00
+_WAITING_S = 120
 _FORMS = "Give a file's path for SQLite, or postgresql://USER@HOST/NAME."
 
 
@@ -18,17 +21,23 @@ def open_database(place: str) -> sa.Engine:
     url = parse_place(place)
     try:
         engine = _sqlite(url) if url.drivername == "sqlite" else _postgres(url)
-        _migrate(engine)
+        if _revision(engine) != REVISION:
+            _migrate(engine)
     except ImportError as error:
         raise InputError("PostgreSQL needs a driver. Install speedstats[postgres].") from error
-    except alembic.util.CommandError as error:
-        raise InputError(
-            f"A newer speedstats wrote the database {url}. Upgrade this one."
-        ) from error
     except (sa.exc.DBAPIError, OSError) as error:
         cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
         raise InputError(f"Cannot open the database {url}: {cause}. {_FORMS}") from error
     return engine
+
+
+@contextlib.contextmanager
+def writing(engine: sa.Engine) -> Iterator[sa.Connection]:
+    """A transaction that takes turns with every other such one, so it may read and then write."""
+    with engine.execution_options(is_writing=True).begin() as connection:
+        if engine.name == "postgresql":
+            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_WRITING_LOCK)))
+        yield connection
 
 
 def parse_place(place: str) -> sa.URL:
@@ -48,32 +57,59 @@ def parse_place(place: str) -> sa.URL:
 def _sqlite(url: sa.URL) -> sa.Engine:
     if not (path := Path(str(url.database))).exists():
         path.touch(mode=0o600)
-    engine = sa.create_engine(url)
+    engine = sa.create_engine(url, connect_args={"timeout": _WAITING_S})
 
     @sa.event.listens_for(engine, "connect")
     def configure(connection: Any, _: object) -> None:
         # The driver's own transactions leave out schema changes, so a kill could halve one.
         connection.isolation_level = None
-        connection.execute("PRAGMA journal_mode = WAL")
+        _use_log(connection)
         connection.execute("PRAGMA synchronous = FULL")
 
     @sa.event.listens_for(engine, "begin")
     def begin(connection: sa.Connection) -> None:
-        connection.exec_driver_sql("BEGIN")
+        is_writing = connection.get_execution_options().get("is_writing")
+        connection.exec_driver_sql("BEGIN IMMEDIATE" if is_writing else "BEGIN")
 
     return engine
+
+
+def _use_log(connection: sqlite3.Connection) -> None:
+    """Where several open a new file at once, SQLite refuses this without waiting."""
+    for _ in range(100):
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if "locked" not in str(error):
+                raise
+            time.sleep(0.05)
 
 
 def _postgres(url: sa.URL) -> sa.Engine:
     return sa.create_engine(url, pool_pre_ping=True, connect_args={"connect_timeout": 5})
 
 
+def _revision(engine: sa.Engine) -> str | None:
+    with engine.connect() as connection:
+        if not sa.inspect(connection).has_table("speedstats_version"):
+            return None
+        return connection.exec_driver_sql("SELECT version_num FROM speedstats_version").scalar()
+
+
 def _migrate(engine: sa.Engine) -> None:
+    import alembic.command
+    import alembic.config
+    import alembic.util
+
     config = alembic.config.Config()
     folder = Path(__file__).with_name("migrations")
     config.set_main_option("script_location", str(folder).replace("%", "%%"))
-    with engine.begin() as connection:
-        if engine.name == "postgresql":
-            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-        config.attributes["connection"] = connection
-        alembic.command.upgrade(config, "head")
+    try:
+        with writing(engine) as connection:
+            config.attributes["connection"] = connection
+            alembic.command.upgrade(config, "head")
+    except alembic.util.CommandError as error:
+        raise InputError(
+            f"A newer speedstats wrote the database {engine.url}. Upgrade this one."
+        ) from error

@@ -8,21 +8,25 @@ from typing import Literal
 
 from speedstats.units import is_known_unit
 
-Role = Literal["name", "value", "unit", "status", "error", "metric", "better", "fact", "axis"]
+Role = Literal[
+    "name", "value", "unit", "status", "error", "metric", "better", "fact", "either", "axis"
+]
 
 _ROLES: dict[Role, str] = {
     "name": "name model benchmark workload case test id",
     "value": "value time latency abs_latency duration elapsed runtime step_time wall_time mean "
     "median avg average throughput speed speedup ops qps fps score memory peak_memory",
     "unit": "unit units",
-    "status": "status result outcome accuracy",
+    "status": "status result outcome accuracy success passed exit_code exit_status returncode",
     "error": "error errors error_message failure exception",
     "metric": "metric",
-    "better": "better direction",
+    "better": "better direction higher_is_better lower_is_better",
     # These differ between two runs of one case, so they cannot tell cases apart.
-    "fact": "commit sha date timestamp host hostname machine version note notes comment comments "
-    "url log trial run run_id repeat repetition iteration iterations rounds samples n min max "
-    "std stddev stdev sd stderr variance iqr p50 p90 p95 p99 user system",
+    "fact": "commit sha date timestamp note notes comment comments url log trial run run_id repeat "
+    "repetition iteration min max std stddev stdev sd stderr variance iqr outliers p50 p90 p95 p99 "
+    "user system",
+    # So may these. They are axes only where rows would otherwise have one name.
+    "either": "n version host hostname machine iterations rounds samples size block",
 }
 _ROLE_OF = {word: role for role, words in _ROLES.items() for word in words.split()}
 NAMES = _ROLES["name"].split()
@@ -46,11 +50,15 @@ def column(title: str) -> Column:
     key = re.sub(r"\W+", "_", name.lower()).strip("_")
     stem, _, suffix = key.rpartition("_")
     if not unit and is_known_unit(suffix) and suffix not in ("b", "m", "h", "min"):
+        if stem.endswith("_per"):
+            return Column(key, "value", f"{stem.removesuffix('_per')}/{suffix}")
         key, unit = stem or "value", suffix
-        if key.endswith("_per"):
-            return Column("throughput", "value", f"{key.removesuffix('_per')}/{unit}")
     if is_known_unit(title) and "/" in title:
-        return Column("throughput", "value", title)
+        return Column(key, "value", title)
+    if re.search(r"_(std|stddev|stdev|sd|var|min|max|ci|error)(_\d+)*$", key) and (
+        unit or key.partition("_")[0] in _ROLES["value"].split()
+    ):
+        return Column(key, "fact")
     return Column(key, _ROLE_OF.get(key, "value" if is_known_unit(unit) else "axis"), unit)
 
 
@@ -65,7 +73,9 @@ def dtype_axes(key: str) -> dict[str, str] | None:
 def header_score(titles: Sequence[str]) -> int:
     """0 for a line that is no header. Otherwise, the more titles that are known the higher."""
     found = [column(title) for title in titles if 0 < len(title) <= 250]
-    results = sum(c.role in ("value", "status", "error") or bool(dtype_axes(c.key)) for c in found)
+    results = sum(
+        c.role in ("value", "status", "error") or bool(c.unit or dtype_axes(c.key)) for c in found
+    )
     if not results or len(found) < 2 or any(re.fullmatch(r"[\d_]+", c.key) for c in found):
         return 0
     return len(found) + results + sum(c.role == "name" for c in found)

@@ -64,8 +64,11 @@ def _find_header(text: str) -> tuple[int, str] | None:
         for delimiter in _DELIMITERS:
             titles = [cell.strip(' "') for cell in line.split(delimiter)]
             if not line.startswith("#") and (score := columns.header_score(titles)):
-                found.append((-score, number, delimiter))
-    return min(found)[1:] if found else None
+                # A title can look like one too, but the rows do not fit it.
+                last = next((each for each in reversed(lines[number:-1]) if each.strip()), line)
+                is_unfit = last.count(delimiter) != line.count(delimiter) and '"' not in last
+                found.append((is_unfit, -score, number, delimiter))
+    return min(found)[2:] if found else None
 
 
 def _rows(
@@ -79,7 +82,7 @@ def _rows(
             cells = [cell.strip() for cell in cells]
             if delimiter == "\t" and any("\t" in cell and "\n" in cell for cell in cells):
                 raise csv.Error(f"a quote on line {above + before + 1} is not closed")
-            if any(cells) and not (cells[0].startswith("#") and not _is_data(cells)):
+            if any(cells) and not _is_remark(cells):
                 yield above + reader.line_num, cells
             before = reader.line_num
     except csv.Error as error:
@@ -89,6 +92,7 @@ def _rows(
         ) from error
 
 
-def _is_data(cells: list[str]) -> bool:
-    """A name may open with `#` too, but then no space follows."""
-    return any(cells[1:]) and not cells[0].startswith("# ") and bool(re.match(r"#\d", cells[0]))
+def _is_remark(cells: list[str]) -> bool:
+    """A name may open with `#` too, but then no space follows, and cells do."""
+    first = cells[0]
+    return first.startswith(("# ", "```")) or (first.startswith("#") and not any(cells[1:]))

@@ -20,11 +20,17 @@ def read(source: Source) -> Result | None:
         return None
     keys = [columns.column(title).key for title in sheet.titles]
     of_status = {key: axes for key in keys if (axes := columns.dtype_axes(key))}
-    if "accuracy" in keys and not {"value", "unit"} & {*keys}:
+    has_values = any(columns.column(title).role == "value" for title in sheet.titles)
+    if "accuracy" in keys:
         of_status["accuracy"] = {}
     if {"dev", "name", "speedup"} <= {*keys}:
         found = _performance(sheet, keys, source.metric)
-    elif "name" in keys and of_status and _holds_statuses(sheet, keys.index(min(of_status))):
+    elif (
+        "name" in keys
+        and of_status
+        and not has_values
+        and _holds_statuses(sheet, keys.index(min(of_status)))
+    ):
         found = _accuracy(sheet, keys, of_status)
     else:
         return None

@@ -36,15 +36,15 @@ _MESSAGE_CHARACTERS = 2000
 # The first that fits counts.
 _STATUSES: dict[Status, re.Pattern[str]] = {
     "skipped": re.compile(r"^(skip|skipped|pass_due_to_skip|not[ _]run|n/?a|-*)$"),
-    "ok": re.compile(r"^(ok|pass|passed|success|succeeded|successful|done|completed?)$"),
+    "ok": re.compile(r"^(ok|pass|passed|success|succeeded|successful|done|completed?|true|yes)$"),
     "unsupported": re.compile(r"^(not[ _]?implemented|unsupported|not[ _]supported)"),
     "oom": re.compile(r"out[ _]?of[ _]?(device_|host_)?(memory|resources)|(\b|_)oom\b|bad_alloc"),
     "timeout": re.compile(r"timeout|timed[ _]out"),
     "crashed": re.compile(r"segfault|segmentation|core dumped|killed|crash|terminates with code"),
 }
 _HIGHER = re.compile(
-    r"(^|[\W_])(throughput|speed|speedup|ops|qps|fps|rps|[gt]?flops|bandwidth|score|accuracy"
-    r"|compression_ratio|per_s(ec(ond)?)?)($|[\W_])"
+    r"(^|[\W_])(throughput|speed|speedup|ops|[qfrt]ps|iops|[gt]?flops|bandwidth|score|accuracy"
+    r"|compression_ratio|per[ _]s(ec(ond)?)?|\w+/s(ec(ond)?)?)($|[\W_])"
 )
 
 
@@ -211,6 +211,16 @@ def with_figure(entry: Entry, figure: float | str | None) -> Entry:
     if isinstance(figure, float | int):
         return replace(entry, trials=[[figure]])
     text = figure or ""
+    if re.fullmatch(r"\d+(\.\d*)?([eE][-+]?\d+)?", text):
+        return replace(entry, trials=[[float(text)]])
     status = status_of(text)
     metric = Metric(name=STATUS_METRIC) if status == "ok" else entry.metric
     return replace(entry, status=status, message=text, metric=metric)
+
+
+def in_milliseconds(side: Measurement) -> tuple[float | None, str]:
+    """The value and its unit, for writing. Only a time is converted."""
+    kind, size = scale_of(side.unit)
+    if kind != "time":
+        return side.value, side.unit
+    return side.value and float(f"{side.value * size * 1000:.12g}"), "ms"

@@ -1,5 +1,6 @@
 """The PyTorch HUD's benchmark format, version 3: a record for each metric of a model."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,6 +10,7 @@ from speedstats.formats.source import Source
 from speedstats.results.records import ParamValue, Result
 
 TOOL = "the PyTorch HUD"
+_OWN_FIELDS = ("mode", "dtype", "backend", "metric")
 _NO_AXES = {"description", "arch", "failure_type", "id"}
 
 
@@ -77,3 +79,39 @@ def _entry(record: _Record, metric: _Metric) -> entries.Entry:
     if failure := str(benchmark.extra_info.get("failure_type") or ""):
         return replace(entry, status=entries.failure_of(failure), message=failure)
     return replace(entry, trials=[metric.benchmark_values])
+
+
+def records(result: Result, facts: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """One for each case's value, and one for its relative speed. `facts` go into each."""
+    for case in result.cases:
+        side, params = case.candidate, case.params
+        if side.status in ("missing", "skipped"):
+            continue
+        machine = result.machines.get(case.machine or "")
+        extra = {key: str(value) for key, value in params.items() if key not in _OWN_FIELDS}
+        extra |= {"id": case.id, "arch": (machine and (machine.accelerator or machine.cpu)) or ""}
+        extra |= {"failure_type": side.status} if side.status != "ok" else {}
+        shared = facts | {
+            "benchmark": {
+                "name": result.suite or "speedstats",
+                "mode": str(params.get("mode", "")),
+                "dtype": str(params.get("dtype", "")),
+                "extra_info": extra,
+            },
+            "model": {
+                "name": case.workload or case.id,
+                "type": "",
+                "backend": str(params.get("backend") or params.get("execution", "")),
+                "origins": [],
+                "extra_info": {},
+            },
+        }
+        value, unit = entries.in_milliseconds(side)
+        name = column(case.metric.name).key if unit else case.metric.name
+        figures = {f"{name} ({unit})" if unit else name: value}
+        if case.relative_speed and result.kind == "compare":
+            figures["speedup"] = case.relative_speed.estimate
+        for name, figure in figures.items():
+            values = [] if figure is None else [figure]
+            metric = {"name": name, "benchmark_values": values, "target_value": 0, "extra_info": {}}
+            yield shared | {"metric": metric}

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from speedstats.errors import InputError
 
 _CELL = re.compile(
-    r"([-+]?(?:\d|[.,]\d)(?:[\d.,]|[ '\u00a0\u202f](?=\d{3}))*(?:[eE][-+]?\d+)?)\s*([^\d\s.,]\S*)?"
+    r"([-+]?(?:\d|[.,]\d)(?:[\d.,]|[ '\u00a0\u202f](?=\d{3}))*(?:[eE][-+]?\d+)?)"
+    r"\s*(?:(?:±|\+/?-)\s*[\d.,]+\s*)?((?:[^\W\d]|[%/])\S*)?"
 )
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = {
@@ -24,13 +25,14 @@ def decimal_mark(cells: Iterable[str], delimiter: str) -> str:
                 doubtful.append(match[1])
             elif fitting := [mark for mark, form in _GROUPED.items() if form.fullmatch(match[1])]:
                 return fitting[0]
-    commas = [each for each in doubtful if "," in each]
-    if commas and delimiter == "\t":
+    # A file with commas between its cells has decimal points, and one with semicolons, commas.
+    unlikely = {"\t": ",", ";": "."}.get(delimiter, "\0")
+    if odd := next((each for each in doubtful if unlikely in each), None):
         raise InputError(
-            f"{commas[0]} may have a decimal comma or a thousands separator. "
-            "Write the numbers with a decimal point and no separators."
+            f"{odd} may have a decimal {'comma' if ',' in odd else 'point'} or a thousands "
+            "separator. Save the table with commas, decimal points and no separators."
         )
-    return "," if commas and delimiter == ";" else "."
+    return "," if doubtful and delimiter == ";" else "."
 
 
 def parse_number(cell: str, mark: str) -> tuple[float, str] | None:

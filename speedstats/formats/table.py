@@ -21,6 +21,7 @@ FAILURES_ONLY = Notice(
 )
 _NO_ERROR = ("", "-", "none", "null", "n/a", "na", "no", "false", "0", "ok")
 _STATISTICS = ("value", "mean", "avg", "average", "median")
+_OPPOSITES = {"higher": "lower", "lower": "higher"}
 _Row = dict[str, str]
 
 
@@ -49,9 +50,14 @@ class _Layout:
         self._rows = [(n, dict(zip(self._keys, cells, strict=True))) for n, cells in sheet.rows]
         found = [self._by_content(each, metric) for each in found if each.key]
         self._first = {each.role: each.key for each in reversed(found)}
+        if not any(each.role in ("value", "status", "error") for each in found):
+            found = [
+                replace(c, role="value") if c.role == "either" and c.unit else c for c in found
+            ]
         self.values, self.status = _chosen(found, metric), self._first.get("status")
         names = sorted((c.key for c in found if c.role == "name"), key=columns.NAMES.index)
         self._axes = [*names, *sorted(c.key for c in found if c.role in ("axis", "metric"))]
+        self._axes += [c.key for c in found if c.role == "either" and self._tells_apart(c.key)]
         if not self._axes:
             raise InputError("no column names its cases. Add one with the title name.")
         cells = (row[each.key] for _, row in self._rows for each in self.values)
@@ -75,11 +81,19 @@ class _Layout:
             except InputError as error:
                 raise InputError(f"on line {number}, {error}") from error
 
+    def _tells_apart(self, key: str) -> bool:
+        names = {(*(row[axis] for axis in self._axes), row[key]) for _, row in self._rows}
+        return len({name[:-1] for name in names}) < len(names)
+
     def _by_content(self, found: Column, metric: str | None) -> Column:
         """`result` and `accuracy` may hold numbers, and `error` may be a margin."""
-        if found.key == metric and found.role in ("axis", "fact"):
+        if found.key == metric and found.role in ("axis", "fact", "either"):
             return replace(found, role="value")
-        if found.role not in ("status", "error") or found.key == "status":
+        if found.key == "id" and all(row["id"].isdecimal() for _, row in self._rows):
+            return replace(found, role="either")  # The rows' numbers.
+        if columns.dtype_axes(found.key):
+            return replace(found, role="value")
+        if found.key not in ("result", "accuracy") and found.role != "error":
             return found
         cells = [row[found.key] for _, row in self._rows if row[found.key]]
         is_numeric = sum(cell.lstrip("±+-. ")[:1].isdigit() for cell in cells) * 2 > len(cells)
@@ -117,10 +131,14 @@ class _Layout:
 
     def _state(self, row: _Row) -> tuple[Status, str]:
         word, error = self._cell(row, "status"), self._cell(row, "error")
+        if word.lstrip("-").isdecimal():  # 1 is a success, or else an exit status.
+            is_ok = (int(word) != 0) == (self.status in ("success", "passed"))
+            word = "ok" if is_ok else f"{self.status} {word}"
         status = entries.status_of(word) if word else "ok"
-        if error.lower() in _NO_ERROR or (word and status == "ok"):
+        if error.lower() in _NO_ERROR:
             return status, "" if status == "ok" else word
-        return entries.failure_of(error) if status in ("ok", "error") else status, error
+        told = entries.status_of(error)
+        return (told if told != "ok" else "error") if status in ("ok", "error") else status, error
 
     def _metric(self, row: _Row, key: str, unit: str, name: str) -> Metric:
         called = self._cell(row, "metric") or key
@@ -130,6 +148,8 @@ class _Layout:
         if called in _STATISTICS:
             metric = replace(entries.metric_of(name, unit), name=called)
         told = self._cell(row, "better").lower()
+        if told and (way := self._first["better"].removesuffix("_is_better")) in _OPPOSITES:
+            told = way if told in ("true", "yes", "1") else _OPPOSITES[way]
         if told.startswith(("high", "up", "more", "big", "max", "great")):
             return replace(metric, better="higher")
         if told.startswith(("low", "down", "less", "small", "min")):

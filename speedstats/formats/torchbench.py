@@ -7,9 +7,10 @@ from typing import Any
 from speedstats.formats import entries
 from speedstats.formats.names import split_name
 from speedstats.formats.source import Source
-from speedstats.results.records import STATUS_METRIC, Metric, Result
+from speedstats.results.records import STATUS_METRIC, Case, Metric, Result
 
 TOOL = "TorchBench"
+_WORDS = {"skipped": "skip", "unsupported": "not_implemented"}
 _STAMP = re.compile(r"metrics-(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)")
 
 
@@ -39,7 +40,7 @@ def read(source: Source) -> Result | None:
 def _entry(name: str, figure: float | list[float] | str | None) -> entries.Entry:
     workload, params = split_name(name)
     called = str(params.get("metric", "time" if "optimizer" in params else name))
-    unit = "s" if "optimizer" in params else _unit(called)
+    unit = "s" if "optimizer" in params and called == "time" else _unit(called)
     metric = entries.metric_of(called, unit)
     if called == "accuracy":
         metric = metric if isinstance(figure, float) else Metric(name=STATUS_METRIC)
@@ -55,3 +56,35 @@ def _unit(metric: str) -> str:
     if re.fullmatch(r"latenc(y|ies)", metric):
         return "ms"
     return "GB" if re.fullmatch(r"[cg]pu_peak_mem|[cg]mem", metric) else ""
+
+
+def document(result: Result, commit: str, version: str) -> dict[str, Any]:
+    """The run as TorchBench would write it, with its names and units."""
+    names = {m.accelerator for m in result.machines.values() if m.accelerator}
+    environ = {
+        "pytorch_git_version": commit,
+        "pytorch_version": version,
+        "device": ", ".join(names),
+    }
+    ran = (case for case in result.cases if case.candidate.status != "missing")
+    return {
+        "name": result.suite or "speedstats",
+        "environ": {key: text for key, text in environ.items() if text},
+        "metrics": dict(map(_written, ran)),
+    }
+
+
+def _written(case: Case) -> tuple[str, float | str | None]:
+    side, name = case.candidate, case.id
+    value, unit = entries.in_milliseconds(side)
+    if name.startswith("model=") or re.fullmatch(r".+, .+, .+, .+|\S+-(eval|train)_\w+", name):
+        value = side.value  # It is TorchBench's own.
+    elif unit == "ms":
+        # The rest of the name keeps it apart from every other case.
+        workload, *rest = re.split(r" (?=\w+=)", name)
+        pairs = [pair for pair in rest if not pair.startswith("metric=")]
+        kind = ["kind=" + case.metric.name] if len(pairs) < len(rest) else []
+        name = ", ".join([f"model={workload}", *pairs, *kind, "metric=latencies"])
+    if side.status != "ok":
+        return name, _WORDS.get(side.status) or (side.fault.message if side.fault else side.status)
+    return name, "pass" if value is None else value

@@ -63,13 +63,6 @@ def read_event() -> Event:
         ) from error
 
 
-def run_url() -> str:
-    server, repo, run = (
-        os.environ.get(f"GITHUB_{n}") for n in ("SERVER_URL", "REPOSITORY", "RUN_ID")
-    )
-    return f"{server}/{repo}/actions/runs/{run}" if server and repo and run else ""
-
-
 def append(variable: str, text: str) -> None:
     """To the file that the variable names, if it is set."""
     if name := os.environ.get(variable):

@@ -60,7 +60,7 @@ class Client(GitHubAPI):
             raise Refused(f"The next page is on {place.netloc}, which must not get the token")
         try:
             async with self._session.request(
-                method, url, headers=headers, data=body, proxy=_proxy(url)
+                method, url, headers=headers, data=body, proxy=proxy_for(url)
             ) as response:
                 content = await response.read()
         except (aiohttp.ClientError, asyncio.TimeoutError) as error:
@@ -116,7 +116,7 @@ def _told_s(headers: Mapping[str, str]) -> float | None:
     return int(reset) - time.time() + 1 if is_spent else None
 
 
-def _proxy(url: str) -> str | None:
+def proxy_for(url: str) -> str | None:
     """aiohttp reads the proxy variables only with ~/.netrc, which would clash with the token."""
     place = urlsplit(url)
     is_direct = urllib.request.proxy_bypass(place.netloc)

@@ -29,6 +29,8 @@ class Memo:
     signature: str = ""
     footing: Footing
     cases: tuple[Watched, ...]
+    is_from_list: bool = False
+    """Whether it came from a list of failures, so that a later list may show a recovery."""
     first_seen: str = ""
     """Markdown."""
     opened_by: str

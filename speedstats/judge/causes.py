@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 Where = dict[str, ParamValue]
 _LISTS = "variant"
 """This axis may list several options, each of which can be a cause."""
+_MIRRORED, _MOST_MIRRORED = 2, 3
+_WHOLE_SUITE = 2
+"""A suite that moves by this many tolerances, and as many spreads, has changed as a whole."""
 _WAYS: tuple[Change, ...] = ("slower", "faster")
 
 
@@ -72,6 +75,14 @@ def shared_values(cases: Sequence[Case]) -> Where:
     return _where(_shared(facets)) if facets else {}
 
 
+def distinctive_values(cases: Sequence[Case], among: Sequence[Case]) -> Where:
+    """Those that the cases share, and that not all the others have too."""
+    shared, usual = (
+        _shared([_facets(case) for case in each]) for each in (cases, [*cases, *among])
+    )
+    return _where({key: value for key, value in shared.items() if key not in usual})
+
+
 def has_values(case: Case, where: Mapping[str, ParamValue]) -> bool:
     return _split(where).items() <= _facets(case).items()
 
@@ -118,20 +129,44 @@ def _against_noise(
         for number, case in enumerate(table.cases)
         if case.relative_speed
     }
-    confidence = result.settings.confidence
-    found = noise.estimate([*logs.values()], confidence)
-    moved = [number for way in _WAYS for number in changed[way] if number in logs]
+    found = noise.estimate([*logs.values()], result.settings.confidence)
+    ranked = {
+        way: sorted(logs.keys() & changed[way], key=lambda n: (-abs(logs[n]), n)) for way in _WAYS
+    }
     if not found or found.cases < noise.MANY_CASES:
-        design = intervals.Design(cases=max(len(logs), 1), confidence=confidence, fixed_trials=1)
-        bound = min(intervals.half_width(0, 1, design), found.bound if found else math.inf)
-        return found, {n for n in moved if table.cases[n].confirmed or abs(logs[n]) > bound}
-    outstanding = {number for number in moved if abs(logs[number]) > found.bound}
-    for way in _WAYS:
-        if len(changed[way]) > 1 and not outstanding.issuperset(changed[way]):
-            ranked = sorted(logs.keys() & changed[way], key=lambda n: (-abs(logs[n]), n))
-            outstanding.update(table.grouping().leading(ranked, [*logs]))
+        return found, {n for own in ranked.values() for n in _among_few(table, own, logs, result)}
+    if abs(found.shift) > _WHOLE_SUITE * max(math.log1p(result.settings.tolerance), found.spread):
+        return found, {*ranked["slower" if found.shift < 0 else "faster"]}
+    outstanding = {
+        number
+        for own in ranked.values()
+        if len(own) > 1
+        for number in table.grouping().leading(own, [*logs])
+    }
+    # A few cases may be far noisier than the rest. Those show on the other side too.
+    tails = [[abs(logs[n]) for n in own if n not in outstanding] for own in ranked.values()]
+    for own, opposite in zip(ranked.values(), reversed(tails), strict=True):
+        mirrored = _MIRRORED * opposite[1] if len(opposite) > 1 else 0
+        bound = min(max(found.bound, mirrored), _MOST_MIRRORED * found.bound)
+        # A small shift of the whole suite is the machine's.
+        outstanding.update(n for n in own if min(abs(logs[n]), abs(logs[n] - found.shift)) > bound)
     counts = (sum(n not in outstanding for n in changed[way]) for way in _WAYS)
     return replace(found, is_two_way=noise.is_two_way(*counts)), outstanding
+
+
+def _among_few(
+    table: _Table, moved: list[int], logs: Mapping[int, float], result: Result
+) -> list[int]:
+    if not moved:
+        return []
+    design = intervals.Design(
+        cases=len(logs), confidence=result.settings.confidence, fixed_trials=1
+    )
+    others = [log for number, log in logs.items() if number not in moved]
+    bound = min(
+        intervals.half_width(0, 1, design), noise.bound_beside(others, design.error_rate(1))
+    )
+    return [n for n in moved if table.cases[n].confirmed or abs(logs[n]) > bound]
 
 
 def _facets(case: Case) -> Where:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from speedstats.judge.causes import Where, causes_of, changed_cases, shared_values
-from speedstats.results.records import Case, Change, Result
+from speedstats.results.records import Case, Change, Result, Side
 from speedstats.results.signatures import signature
 
 
@@ -16,6 +16,11 @@ class Signal:
     where: Where = field(default_factory=dict)
     """Empty for cases that have no cause in common."""
     signature: str = ""
+    """A failure's, or anything else that names this one cause."""
+    sides: tuple[Side | None, Side | None] | None = None
+    """Before and after, where those are not the result's."""
+    title: str = ""
+    """Where the cases alone would not say it."""
 
 
 def signals(result: Result, *, with_suspects: bool = False) -> list[Signal]:

@@ -1,6 +1,7 @@
 """Judging a case whose sides were measured apart, and perhaps only once."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 
 from speedstats.judge import memory, rules, statuses
@@ -11,6 +12,7 @@ from speedstats.results.records import (
     Interval,
     Measurement,
     Notice,
+    ParamValue,
     Result,
     Verdict,
 )
@@ -68,6 +70,12 @@ def is_valueless(case: Case) -> bool:
     """Whether it only passes or fails."""
     is_accuracy = case.params.get("scenario") == "accuracy" and case.metric.name == "error"
     return is_accuracy or case.metric.name == STATUS_METRIC
+
+
+def stands_for(params: Mapping[str, ParamValue], fuller: Mapping[str, ParamValue]) -> bool:
+    """A case that failed early may not know its batch size or shape. It stands for all of them."""
+    is_part = params.items() < fuller.items()
+    return is_part and fuller.keys() - params.keys() <= {"batch_size", "input_shape"}
 
 
 def _without_ratio(case: Case, baseline: Measurement) -> Verdict:

@@ -86,6 +86,16 @@ class Signals:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Nightly:
+    reference: str
+    builds: tuple[str, ...]
+    python: tuple[str, ...] = ()
+    indexes: tuple[str, ...] = ()
+    package: str = "torch"
+    suite: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Config:
     path: Path | None = None
     baseline: str | None = None
@@ -98,6 +108,7 @@ class Config:
     mutes: tuple[Mute, ...] = ()
     pull_requests: PullRequests = PullRequests()
     signal: Signals = Signals()
+    nightly: Nightly | None = None
 
     @property
     def folder(self) -> Path:

@@ -23,6 +23,7 @@ from speedstats.plan.config import (
     GateRule,
     KnownFailure,
     Mute,
+    Nightly,
     Owner,
     PullRequests,
     Signals,
@@ -154,6 +155,7 @@ def _config(document: dict[str, Any], path: Path) -> Config:
             for n, table in enumerate(document.get("mutes", ()))
         ),
         pull_requests=msgspec.convert(document.get("pull_requests", {}), PullRequests),
+        nightly=msgspec.convert(document.get("nightly"), Nightly | None),
         signal=_signals(document.get("signal", {})),
     )
 

@@ -22,6 +22,7 @@ class SideOptions:
     framework: str | None = None
     packages: tuple[str, ...] = ()
     index_url: str | None = None
+    python: str | None = None
     injected_slowdown: float = 0
     """For a calibration: this side spins for that share of each sample's time."""
 

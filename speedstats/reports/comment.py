@@ -1,7 +1,8 @@
 """A message as a pull request's comment, within a given size."""
 
 import bisect
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from speedstats.reports import classic, markdown
@@ -43,7 +44,9 @@ def render(
         f"**{marker} {escape(message.call)}** {outcome}",
         *map(escape, message.remarks),
         code([message.command]),
-        f"speedstats, for commit {escape(commit)}" if commit else "",
+        " · ".join([f"speedstats, for commit {escape(commit)}", *_links(message)])
+        if commit
+        else "",
     )
     titles = [_title(each) if len(message.sections) > 1 else "" for each in message.sections]
     bodies = [_body(each, is_classic) for each in message.sections]
@@ -66,6 +69,19 @@ def render(
 def earlier_pushes(pushes: Sequence[Push]) -> str:
     lines = [f"- {MARKERS[p.tone]} {escape(p.commit)}: {escape(p.headline)}" for p in pushes]
     return folded("Earlier pushes", "\n".join(lines))
+
+
+def _links(message: Message) -> Iterator[str]:
+    for section in message.sections if message.dashboard_url else ():
+        content = section.content
+        if not isinstance(content, Fault) and re.fullmatch("[0-9a-f]{1,64}", content.run_id):
+            text = (
+                escape(section.title, _SHORT_CHARACTERS)
+                if len(message.sections) > 1
+                else "this run"
+            )
+            url = f"{message.dashboard_url.rstrip('/')}/runs/{content.run_id}.html"
+            yield f"[{text} on the dashboard]({url})"
 
 
 def _title(section: Section) -> str:

@@ -103,7 +103,7 @@ def _noise(result: Result) -> Iterator[str]:
             f"{slower} are slower and {faster} faster in all, and the spread between cases is "
             f"about {math.expm1(noise.spread):.1%}."
         )
-    elif slower + faster and noise.spread < math.log1p(result.settings.tolerance) < abs(
+    elif slower + faster and max(noise.spread, math.log1p(result.settings.tolerance)) < abs(
         noise.shift
     ):
         yield (

@@ -15,6 +15,7 @@ _MODULES = {
     "classic": "classic",
     "json": "json_text",
     "csv": "csv_text",
+    "html": "html",
     "signal": "signal",
 }
 FORMATS = tuple(_MODULES)

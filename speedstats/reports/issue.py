@@ -1,14 +1,13 @@
 """A regression issue's title and text."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from speedstats.judge.recovery import Watched
 from speedstats.judge.signals import Signal
 from speedstats.reports import failures, findings, signal
 from speedstats.reports.markup import blocks, folded, unlinked
 from speedstats.reports.text import counted
-from speedstats.results.records import Case, Result
+from speedstats.results.records import Result
 
 REPORT_BYTES = 30_000
 """GitHub takes 65,536 characters. The rest is for the checklist and the hidden line."""
@@ -19,7 +18,9 @@ _MOST_MODELS = 40
 
 def title(found: Signal, name: str) -> str:
     cases, models = found.cases, findings.workloads(found.cases)
-    if found.change == "failed":
+    if found.title:
+        text = found.title
+    elif found.change == "failed":
         place = models[0] if len(models) == 1 else counted(len(models), "model")
         text = f"New failure in {place}: {found.signature}"
     else:
@@ -29,11 +30,9 @@ def title(found: Signal, name: str) -> str:
     return unlinked(f"[{name}] {text}" if name else text, _TITLE_CHARACTERS)[:250]
 
 
-def report(result: Result, cases: Sequence[Case], context: signal.Context, remark: str) -> str:
-    """Of those cases alone."""
+def report(result: Result, context: signal.Context, remark: str) -> str:
     opening = blocks(signal.commits_text(result, context), remark)
-    own = replace(result, cases=tuple(cases))
-    return signal.fitted(opening, own, context, REPORT_BYTES, with_checklist=False)
+    return signal.fitted(opening, result, context, REPORT_BYTES, with_checklist=False)
 
 
 def standing(cases: Sequence[Watched], facts: Sequence[str]) -> str:

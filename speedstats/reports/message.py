@@ -32,6 +32,7 @@ class Message:
     command: str = ""
     """For someone to post as a comment."""
     sections: tuple[Section, ...] = ()
+    dashboard_url: str = ""
 
 
 _WORST_FIRST: dict[str, tuple[State, Marker, str]] = {

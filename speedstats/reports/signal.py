@@ -1,6 +1,5 @@
 """The report for a maintainer: one screen of what needs attention, and the rest folded."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,17 +12,13 @@ from speedstats.reports.markdown import method_text
 from speedstats.reports.markup import blocks, bullets, escape, folded, grid
 from speedstats.reports.text import counted
 from speedstats.reports.verdicts import MARKERS, is_noise, status_text
-from speedstats.results.records import Case, Measurement, Result, Side
+from speedstats.results.records import Case, Measurement, Result
 
 MOST_BYTES = 900_000
 """A job summary takes 1 MiB."""
 _LEADING_ROWS = 5
 _LEADING_MODELS = 8
 _MOST_ROWS = 5000
-_HOMES = {
-    "torch": "https://github.com/pytorch/pytorch",
-    "oneflow": "https://github.com/Oneflow-Inc/oneflow",
-}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,7 +64,7 @@ def fitted(
 
 def commits_text(result: Result, context: Context) -> str:
     described = [
-        f"{word} {escape(_commit(side) or sides.build_text(side), 150)}"
+        f"{word} {escape(sides.commit_of(side) or sides.build_text(side), 150)}"
         for word, side in (("Base", result.baseline), ("Affected", result.candidate))
         if side
     ]
@@ -81,14 +76,8 @@ def compare_url(result: Result, context: Context) -> str:
     base, head = result.baseline, result.candidate
     if not (base and head) or base.framework != head.framework:
         return ""
-    home = None if head.revision else _HOMES.get(head.framework or "")
-    url, commits = context.commits_url or home or context.own_url, (_commit(base), _commit(head))
-    is_range = all(re.fullmatch("[0-9a-f]{7,64}", each) for each in commits) and len({*commits}) > 1
-    return f"{url}/compare/{commits[0]}...{commits[1]}" if url and is_range else ""
-
-
-def _commit(side: Side) -> str:
-    return side.revision.commit if side.revision else side.commit or ""
+    home = context.commits_url or sides.home_of(head) or context.own_url
+    return sides.range_url(home, sides.commit_of(base), sides.commit_of(head))
 
 
 def _leading(result: Result, with_checklist: bool) -> str:

@@ -48,7 +48,7 @@ def render(result: Result, screen: Screen = _PLAIN) -> str:
         _outcome(result, screen),
     ]
     text = "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
-    return _encodable(text, screen.encoding)
+    return encodable(text, screen.encoding)
 
 
 def _worth_a_row(result: Result) -> list[Case]:
@@ -118,7 +118,7 @@ def _painted(text: str, marker: Marker | None, screen: Screen) -> str:
     return click.style(text, fg=_COLOURS[marker]) if marker and screen.colour else text
 
 
-def _encodable(text: str, encoding: str) -> str:
+def encodable(text: str, encoding: str) -> str:
     try:
         text.encode(encoding)
     except UnicodeEncodeError:

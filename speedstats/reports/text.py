@@ -25,6 +25,10 @@ def log_tail(log: str) -> tuple[str, ...]:
     return tuple(clipped(_printable(line.expandtabs(4)), _LOG_LINE_CHARACTERS) for line in lines)
 
 
+def printable_log(log: str) -> str:
+    return "\n".join(_printable(line.expandtabs(4)) for line in log.splitlines())
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 

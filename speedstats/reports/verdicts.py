@@ -8,7 +8,7 @@ from speedstats.units import size_text
 MARKERS: dict[Marker, str] = {"pass": "✔️", "unsure": "❔", "fail": "❌"}
 NOT_YET = "not measured yet"
 
-_STATUSES: dict[Status, str] = {
+STATUSES: dict[Status, str] = {
     "ok": "not timed",
     "oom": "out of memory",
     "timeout": "timed out",
@@ -34,7 +34,7 @@ _UNTIMED: dict[tuple[object, str | None], str] = {
 
 
 def status_text(result: Result, status: Status) -> str:
-    return NOT_YET if status == "missing" and not result.complete else _STATUSES[status]
+    return NOT_YET if status == "missing" and not result.complete else STATUSES[status]
 
 
 def is_pending(result: Result, case: Case) -> bool:

@@ -25,7 +25,10 @@ _STRING_OR_NOT_FINITE = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?|(-?(?:NaN|nan|Inf
 
 def read_text(path: Path) -> str:
     """The text of a UTF-8, UTF-16 or UTF-32 file, gzipped or not. It may be a pipe."""
-    content = _read_bytes(path)
+    return to_text(_read_bytes(path), path)
+
+
+def to_text(content: bytes, path: Path) -> str:
     if content.startswith(_GZIP_MAGIC):
         content = _unpack(content, path)
     text = _decode(content, path)

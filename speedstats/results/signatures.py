@@ -5,6 +5,7 @@ import re
 MOST_CHARACTERS = 160
 # In order, since a path or an address holds numbers.
 _VARYING = (
+    (re.compile(r"\x1b\[[0-9;]*m"), ""),
     (re.compile(r"^(Rank \d+|\d+ ranks|The worker) (raised )?"), ""),
     (re.compile(r"\w+://\S+"), "<url>"),
     (

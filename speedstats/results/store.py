@@ -20,8 +20,8 @@ _valid_cases: set[int] = set()
 
 def save(result: Result, path: Path) -> None:
     """Replace the file atomically. An invalid result is a bug: it raises ValueError."""
-    head = msgspec.json.decode(_encode(replace(result, cases=())))
-    cases = [_encode(case) for case in result.cases]
+    head = msgspec.json.decode(encode(replace(result, cases=())))
+    cases = [encode(case) for case in result.cases]
     changed = [msgspec.json.decode(case) for case in cases if hash(case) not in _valid_cases]
     if schema.faults(head | {"cases": changed}):
         # The paths must count every case, not just the changed ones.
@@ -71,11 +71,11 @@ def _check(document: object, path: Path) -> None:
 
 
 def to_document(result: Result) -> Document:
-    document: Document = msgspec.json.decode(_encode(result))
+    document: Document = msgspec.json.decode(encode(result))
     return document
 
 
-def _encode(record: object) -> bytes:
+def encode(record: object) -> bytes:
     try:
         return msgspec.json.encode(record, enc_hook=_plain_number)
     except UnicodeEncodeError:

@@ -24,8 +24,8 @@ _log = logging.getLogger(__name__)
 
 
 class Clerk:
-    def __init__(self, queue: Queue, forge: Forge) -> None:
-        self._queue, self._forge = queue, forge
+    def __init__(self, queue: Queue, forge: Forge, dashboard_url: str) -> None:
+        self._queue, self._forge, self._dashboard_url = queue, forge, dashboard_url
 
     async def work(self) -> None:
         """One round of what is owed, or a wait for some."""
@@ -63,7 +63,8 @@ class Clerk:
         # A status is the commit's, and anyone can open a second pull request with that commit.
         is_idle = not any(e.sha == job.sha and e.state in ("queued", "done") for e in jobs)
         keeps_status = is_idle and await self._queue.is_measured(job)
-        posting = Posting(repo, pull, job.sha, Manner(sets_status=not keeps_status))
+        manner = Manner(sets_status=not keeps_status, dashboard_url=self._dashboard_url)
+        posting = Posting(repo, pull, job.sha, manner)
         if job.state != "superseded":
             said = await posting.post(found, job.note)
             _log.info("%s was posted as %s: %s", job, said.state, said.headline)

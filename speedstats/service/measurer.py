@@ -12,6 +12,7 @@ from speedstats.plan.config import Comparison
 from speedstats.reports.message import Section
 from speedstats.results.records import Fault
 from speedstats.service import metrics
+from speedstats.service.archive import Archive
 from speedstats.service.forge import Forge
 from speedstats.service.jobs import Job
 from speedstats.service.mirror import NotFetched
@@ -25,8 +26,8 @@ _log = logging.getLogger(__name__)
 
 
 class Measurer:
-    def __init__(self, queue: Queue, forge: Forge, runner: Runner) -> None:
-        self._queue, self._forge, self._runner = queue, forge, runner
+    def __init__(self, queue: Queue, forge: Forge, runner: Runner, archive: Archive) -> None:
+        self._queue, self._forge, self._runner, self._archive = queue, forge, runner, archive
 
     async def work(self) -> None:
         """One job, or a wait for one."""
@@ -73,6 +74,7 @@ class Measurer:
     async def _keep(self, job: Job, sections: list[Section]) -> None:
         while True:
             try:
+                await self._archive.keep(job, sections)
                 return await self._queue.finish(job, sections)
             except sa.exc.DBAPIError as error:
                 _log.error("%s waits for the database: %s", job, error.orig)

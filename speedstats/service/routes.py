@@ -1,7 +1,6 @@
-"""The service's routes, and who may use them."""
+"""The service's routes."""
 
 import dataclasses
-import hmac
 import logging
 from typing import get_args
 
@@ -10,22 +9,24 @@ import sqlalchemy as sa
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from speedstats.dashboard.site import STATIC
 from speedstats.service import metrics
+from speedstats.service.archive import Archive
+from speedstats.service.doors import Doors
 from speedstats.service.jobs import State
 from speedstats.service.queue import Queue
 from speedstats.service.webhook import Webhook
 
-_OPEN = ("/webhook", "/healthz")
 _LISTED_JOBS = 200
 _log = logging.getLogger(__name__)
 
 
-def make_app(queue: Queue, webhook: Webhook, api_token: str | None) -> web.Application:
+def make_app(
+    queue: Queue, webhook: Webhook | None, archive: Archive, doors: Doors
+) -> web.Application:
     @web.middleware
     async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         try:
-            if request.path not in _OPEN:
-                _require_token(request, api_token)
             return await handler(request)
         except sa.exc.DBAPIError as error:
             _log.error("The database failed: %s", error.orig)
@@ -40,6 +41,7 @@ def make_app(queue: Queue, webhook: Webhook, api_token: str | None) -> web.Appli
         return web.Response(text="ok\n")
 
     async def figures(request: web.Request) -> web.Response:
+        doors.require_api(request)
         counts = await queue.counts()
         for state in get_args(State):
             metrics.JOBS.labels(state).set(sum(n for (s, _), n in counts.items() if s == state))
@@ -48,6 +50,7 @@ def make_app(queue: Queue, webhook: Webhook, api_token: str | None) -> web.Appli
         return web.Response(body=prometheus.generate_latest(), headers=headers)
 
     async def listing(request: web.Request) -> web.Response:
+        doors.require_api(request)
         shown = (
             "id",
             "repo",
@@ -65,20 +68,12 @@ def make_app(queue: Queue, webhook: Webhook, api_token: str | None) -> web.Appli
 
     app = web.Application(middlewares=[guard])
     app.on_response_prepare.append(count)
-    app.router.add_post("/webhook", webhook.receive)
+    if webhook:
+        app.router.add_post("/webhook", webhook.receive)
     app.router.add_get("/healthz", health)
     app.router.add_get("/metrics", figures)
     app.router.add_get("/jobs", listing)
+    app.router.add_post("/runs", archive.upload)
+    app.router.add_static("/static", STATIC)
+    app.router.add_get("/{path:.*}", archive.page)
     return app
-
-
-def _require_token(request: web.Request, token: str | None) -> None:
-    given, wanted = (
-        text.encode(errors="surrogateescape")
-        for text in (request.headers.get("Authorization", ""), f"Bearer {token}")
-    )
-    if not (token and hmac.compare_digest(given, wanted)):
-        raise web.HTTPUnauthorized(
-            text="Send the service's SPEEDSTATS_API_TOKEN as a bearer token.\n",
-            headers={"WWW-Authenticate": "Bearer"},
-        )

@@ -8,13 +8,24 @@ from speedstats.errors import InputError
 from speedstats.github.client import DEFAULT_API_URL
 from speedstats.github.credentials import App, Credentials, Token
 
-SECRETS = ("SPEEDSTATS_WEBHOOK_SECRET", "SPEEDSTATS_API_TOKEN", "SPEEDSTATS_DB", "GITHUB_TOKEN")
+SECRETS = (
+    "SPEEDSTATS_WEBHOOK_SECRET",
+    "SPEEDSTATS_API_TOKEN",
+    "SPEEDSTATS_DASHBOARD_TOKEN",
+    "SPEEDSTATS_UPLOAD_TOKEN",
+    "SPEEDSTATS_SLACK_URL",
+    "SPEEDSTATS_DB",
+    "GITHUB_TOKEN",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     repos: frozenset[str]
-    """In lower case."""
+    """In lower case. Without any, there is only the history."""
+    url: str
+    """At which people reach it."""
+    is_public: bool
     host: str
     port: int
     data: Path
@@ -32,7 +43,6 @@ class Access:
     """It comes from the environment, since anyone on the machine can read a command's arguments."""
 
     webhook_secret: str
-    api_token: str | None
     api_url: str
     credentials: Credentials
     key_file: Path | None
@@ -57,7 +67,6 @@ def read_access() -> Access:
         raise InputError("Set either GITHUB_TOKEN, or both GITHUB_APP_ID and GITHUB_APP_KEY_FILE.")
     return Access(
         webhook_secret=secret,
-        api_token=os.environ.get("SPEEDSTATS_API_TOKEN"),
         api_url=os.environ.get("GITHUB_API_URL") or DEFAULT_API_URL,
         credentials=credentials,
         key_file=key_file,

@@ -1,6 +1,7 @@
 """Running uv: with the user's indexes, and without the current directory's project settings."""
 
 import os
+import re
 import subprocess
 import textwrap
 from collections.abc import Sequence
@@ -49,6 +50,10 @@ def newest_match(
         (folder / "wanted.in").write_text("\n".join(requirements))
         options = ["--quiet", "--no-header", "--no-annotate", "--no-deps", "--refresh"]
         options += ["--python-version", python_version, *_index_options(index_url)]
+        # Or a final release would win over a later nightly, which is what was asked for.
+        options += ["--prerelease=allow"] * bool(
+            re.search(r"[>~]=?[\d.]+(dev|rc|a|b)", requirements[0])
+        )
         done = run_uv("pip", "compile", *options, str(folder / "wanted.in"))
     return None if done.returncode else done.stdout.strip()
 

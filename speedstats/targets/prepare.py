@@ -32,6 +32,7 @@ class Needs:
     for_pytorch: tuple[str, ...] = ()
     """More packages, if that is the target's framework."""
     index_url: str | None = None
+    python: str | None = None
     build: BuildSettings = field(default_factory=BuildSettings)
     any_framework: bool = False
     """Whether the workloads need one, even if the repository imports none."""
@@ -133,6 +134,7 @@ def _installed(request: Request, recipe: recipes.Recipe) -> Target:
 
 def _requirement(request: Request) -> Target:
     recipe = recipes.requirement_recipe(request.spec, request.needs.index_url)
+    recipe = replace(recipe, python_version=request.needs.python or recipe.python_version)
     if recipes.is_pinned(request.spec):
         return _installed(request, recipe)
     if request.install and (today := recipes.pinned(recipe)):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from speedstats.errors import InputError
-from speedstats.github import actions
+from speedstats.github import actions, jobs
 from speedstats.github.client import (
     DEFAULT_API_URL,
     Refused,
@@ -104,7 +104,12 @@ async def post_results(
 
 def _in_event(manner: Manner, event: actions.Event) -> Manner:
     is_untrusted = manner.is_untrusted or event.workflow_run is not None
-    return replace(manner, is_untrusted=is_untrusted, fallback_url=actions.run_url())
+    return replace(
+        manner,
+        is_untrusted=is_untrusted,
+        fallback_url=jobs.run_url(),
+        dashboard_url=os.environ.get("SPEEDSTATS_URL", ""),
+    )
 
 
 def _offline(sections: Sequence[Section], manner: Manner) -> Message:

@@ -1,6 +1,7 @@
 """Comparing stored results, from their files to a judged result."""
 
 import uuid
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
@@ -15,6 +16,7 @@ from speedstats.formats.table import FAILURES_ONLY
 from speedstats.judge.stored import CONFIRMING_TRIALS
 from speedstats.plan.config_file import load_config
 from speedstats.plan.options import Options
+from speedstats.reports.text import counted
 from speedstats.results import store
 from speedstats.results.records import Fault, Machine, Measurement, Notice, Result
 from speedstats.workflows import pairing, regating
@@ -47,7 +49,7 @@ def diff(request: Request) -> Result:
         if out.exists() and any(file.exists() and out.samefile(file) for file in request.files):
             raise InputError(f"--out would replace {out}, which is an input. Name another file.")
     runs = _runs([reading.open_source(file, request.metric) for file in request.files])
-    result = _judged(runs, request)
+    result = _dated(_judged(runs, request))
     if out:
         store.save(result, out)
     return result
@@ -62,7 +64,6 @@ def _judged(runs: Sequence[Result], request: Request) -> Result:
         result = replace(
             result,
             run_id=uuid.uuid4().hex,
-            started_at=result.started_at or datetime.now(timezone.utc).isoformat("T", "seconds"),
             speedstats_version=__version__,
             command=options.command,
         )
@@ -75,7 +76,16 @@ def _judged(runs: Sequence[Result], request: Request) -> Result:
 def load_any(path: Path, options: Options) -> Result:
     """Our own result as it was judged, or another tool's as `diff` would judge it."""
     source = reading.open_source(path)
-    return own.read(source) or _judged(_runs([source]), Request(files=[path], options=options))
+    return own.read(source) or _dated(judged_alone(source, options))
+
+
+def judged_alone(source: Source, options: Options) -> Result:
+    return _judged(_runs([source]), Request(files=[source.path], options=options))
+
+
+def _dated(result: Result) -> Result:
+    now = datetime.now(timezone.utc).isoformat(timespec="seconds")
+    return replace(result, started_at=result.started_at or now)
 
 
 def _require_gates_applied(result: Result, options: Options) -> None:
@@ -130,6 +140,7 @@ def _doubts(baseline: Result, candidate: Result, result: Result) -> Iterator[Not
     timed = [pair for pair in sides if all(side.value is not None for side in pair)]
     if FAILURES_ONLY in (*baseline.warnings, *candidate.warnings):
         yield FAILURES_ONLY
+    yield from _split_by_an_axis(result)
     if not timed:
         return
     yield _APART
@@ -147,6 +158,21 @@ def _doubts(baseline: Result, candidate: Result, result: Result) -> Iterator[Not
             message=f"The baseline ran with the {allocators[0]} allocator and the candidate with "
             f"the {allocators[1]} one, which alone can change the times.",
             remedy="Measure both with the same.",
+        )
+
+
+def _split_by_an_axis(result: Result) -> Iterator[Notice]:
+    gone = {case.workload: case.params for case in result.cases if case.candidate is _ABSENT}
+    fresh = [case for case in result.cases if case.baseline is _ABSENT and case.workload in gone]
+    axes = Counter(
+        key for case in fresh for key, _ in case.params.items() - gone[case.workload].items()
+    )
+    for axis, count in axes.most_common(1):
+        yield Notice(
+            code="unmatched",
+            message=f"{counted(count, 'case')} found no match, "
+            f"since {axis} differs between the files.",
+            remedy=f"If {axis} is no setting, take that column out, or use --across {axis}.",
         )
 
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 
 from speedstats.errors import InputError
 from speedstats.formats.entries import case_id
-from speedstats.judge.stored import is_valueless
+from speedstats.judge.stored import is_valueless, stands_for
 from speedstats.plan import axes
 from speedstats.results.records import Case, Measurement, Result
 from speedstats.units import scale_of
 
+_MOST_EARLY_FAILURES = 200
 Pair = tuple[Case | None, Case | None]
 
 
@@ -44,16 +45,13 @@ def pairs(baseline: Sequence[Case], candidate: Sequence[Case]) -> list[Pair]:
 
 
 def _loosely(failed: Sequence[Case], others: Sequence[Case]) -> Iterator[tuple[Case, Case]]:
-    """A case that failed early may not know its batch size or shape. It stands for all of them."""
-
-    def rough(case: Case) -> Hashable:
-        known = {k: v for k, v in case.params.items() if k not in ("batch_size", "input_shape")}
-        return case.workload, frozenset(known.items())
-
-    by_key = {rough(case): case for case in failed if case.candidate.fault and case.workload}
-    for case in others if by_key else ():
-        found = by_key.get(rough(case))
-        if found and found.params.items() < case.params.items():
+    by_workload: dict[str, list[Case]] = {}
+    for case in failed:
+        if case.candidate.fault and "input_shape" not in case.params:
+            by_workload.setdefault(case.workload, []).append(case)
+    for case in others:
+        rough = by_workload.get(case.workload, [])[:_MOST_EARLY_FAILURES]
+        if found := next((each for each in rough if stands_for(each.params, case.params)), None):
             yield found, case
 
 

@@ -37,6 +37,7 @@ class Manner:
     check_run: bool = False
     fallback_url: str = ""
     """What the status links to where there is no comment."""
+    dashboard_url: str = ""
 
     @property
     def context(self) -> str:
@@ -78,7 +79,7 @@ class Posting:
         notes = [*filter(None, [remark]), *message.remarks, *about_config]
         if not self._is_head:
             notes.append(f"The pull request has since moved on to {self._pull.head.sha}.")
-        message = replace(message, remarks=tuple(notes))
+        message = replace(message, remarks=tuple(notes), dashboard_url=self._manner.dashboard_url)
         unwanted = {**acceptance.void, **unwanted} if self._is_head else {}
         # The reason is written first: once the label is gone, a second attempt could not know it.
         memo = self._memo(message, acceptance, unwanted)

@@ -46,7 +46,11 @@ def prepare_sides(job: Job, cases: Sequence[PlannedCase], progress: Progress) ->
                 framework=side.framework,
                 install=job.options.install,
                 needs=replace(
-                    needs, packages=side.packages, index_url=side.index_url, edition=edition
+                    needs,
+                    packages=side.packages,
+                    index_url=side.index_url,
+                    python=side.python,
+                    edition=edition,
                 ),
                 say=progress.say,
             )
@@ -92,9 +96,9 @@ def side_specs(job: Job) -> dict[str, Spec]:
             raise InputError(f"{error} For one from {job.config.path}: {hint}") from error
         if framework := side.framework or specs[role].framework:
             require_execution(role, side.execution, framework)
-        if side.index_url and specs[role].kind != "requirement":
+        if (side.index_url or side.python) and specs[role].kind != "requirement":
             raise InputError(
-                f"The {role} has an index_url, so its spec must be a requirement with a version. "
-                "For the newest nightly, write torch>=0.dev0."
+                f"The {role} has an index_url or a python, so its spec must be a requirement "
+                "with a version. For the newest nightly, write torch>=0.dev0."
             )
     return specs

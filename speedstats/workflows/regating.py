@@ -1,7 +1,7 @@
 """A result under other gates than those that it was measured with."""
 
 import contextlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from speedstats.errors import InputError
@@ -41,7 +41,11 @@ def gated(result: Result, options: Options, config: Config) -> Result:
 
 def excused(result: Result, config: Config) -> Result:
     """With that configuration's mutes and known failures too."""
-    job = _job(result, Options(), config, Suite())
+    return _with_cases(result, map(excuser(config), result.cases))
+
+
+def excuser(config: Config) -> Callable[[Case], Case]:
+    job = _job(Options(), config, Suite())
 
     def excuse(case: Case) -> Case:
         point = point_of(case.workload, case.params)
@@ -49,16 +53,16 @@ def excused(result: Result, config: Config) -> Result:
         case = replace(case, mute=case.mute or gates.mute_for(job, point), known_failure=known)
         return replace(case, failure="known") if known and case.failure == "new" else case
 
-    return _with_cases(result, map(excuse, result.cases))
+    return excuse
 
 
-def _job(result: Result, options: Options, config: Config, suite: Suite) -> Job:
-    options = replace(options, baseline=None if result.kind == "run" else SideOptions())
+def _job(options: Options, config: Config, suite: Suite) -> Job:
     return Job(options=options, config=config, suite=suite, sides={}, workloads={}, matrices=())
 
 
 def _under(result: Result, options: Options, config: Config, suite: Suite) -> Result:
-    job = _job(result, options, config, suite)
+    options = replace(options, baseline=None if result.kind == "run" else SideOptions())
+    job = _job(options, config, suite)
     settings = replace(
         result.settings, tolerance=job.tolerance, strict=options.strict, forgive=suite.forgive
     )

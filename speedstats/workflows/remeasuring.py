@@ -7,11 +7,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from speedstats.errors import InputError
+from speedstats.formats.table import FAILURES_ONLY
 from speedstats.judge.signals import Signal, is_believed
 from speedstats.plan.config import Config
 from speedstats.plan.options import Options
 from speedstats.processes import children
-from speedstats.reports.text import log_tail
+from speedstats.reports.sides import commit_of
+from speedstats.reports.text import counted, log_tail
 from speedstats.results.records import Case, Result, Side
 from speedstats.workflows.diff import Request, diff, load_any
 
@@ -25,18 +27,21 @@ def confirmed(signals: Sequence[Signal], result: Result, config: Config) -> list
         return list(signals)
     fresh = _measure(suspects, result, config)
     by_id = {case.id: case for case in fresh.cases}
-    if not any(case.id in by_id for case in suspects):
+    absent = [case.id for case in suspects if case.id not in by_id]
+    if absent and FAILURES_ONLY not in fresh.warnings:
         raise InputError(
-            f"signal.remeasure measured none of the suspects, such as {suspects[0].id[:200]!r}. "
-            "Have it run the cases that $SPEEDSTATS_SUSPECTS lists."
+            f"signal.remeasure left out {counted(len(absent), 'suspect')}, such as "
+            f"{absent[0][:200]!r}. Have it run all the cases that $SPEEDSTATS_SUSPECTS lists."
         )
 
     def agrees(case: Case, again: Case | None) -> bool:
-        if again is None or case.verdict != "slower":
-            return again is not None and again.failure in ("new", "both")
-        # Two runs that agree make up for what one number lacks, but not for a noisy suite.
-        is_noisy = fresh.noise is not None and fresh.noise.is_two_way
-        return again.verdict == "slower" and (is_believed(again, fresh) or not is_noisy)
+        if again is None or again.failure in ("new", "both"):
+            return again is not None
+        if not (again.verdict == "slower" and again.relative_speed and case.relative_speed):
+            return False
+        # Where one number is all there is, at least half of the loss must be there again.
+        is_half = again.relative_speed.estimate**2 <= case.relative_speed.estimate
+        return is_half or (again.confirmed and is_believed(again, fresh))
 
     kept = (
         each
@@ -86,7 +91,7 @@ def _measure(suspects: Sequence[Case], result: Result, config: Config) -> Result
 
 def _commit(side: Side | None) -> str:
     """The file may be anyone's, so nothing but a hash gets from it to the command."""
-    commit = side and (side.revision.commit if side.revision else side.commit)
+    commit = side and commit_of(side)
     return commit if commit and re.fullmatch("[0-9a-f]{7,64}", commit) else ""
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import os
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, replace
 
 from speedstats.errors import InputError
@@ -38,14 +38,17 @@ class Filing:
     """By default, as the configuration says."""
 
 
-async def file_signals(result: Result, config: Config, filing: Filing, say: Say) -> int:
-    """Returns how many issues the result has opened.
+async def file_signals(
+    result: Result, config: Config, filing: Filing, say: Say, given: Sequence[Signal] | None = None
+) -> int:
+    """Returns how many issues the result has opened. Signals that are given are not doubted.
 
     Raises InputError for bad input and refusals, and Unavailable once patience has run out.
     """
     try:
         async with _repo(filing, say) as repo:
-            return await _Filer(regating.excused(result, config), config, filing, repo, say).run()
+            filer = _Filer(regating.excused(result, config), config, filing, repo, say)
+            return await (filer.run() if given is None else filer.file(given))
     except Unauthorized as error:
         raise InputError(f"{error}. Set GITHUB_TOKEN to a token that is valid.") from error
     except Refused as error:
@@ -88,6 +91,10 @@ class _Filer:
         slower = changed_cases(self._result, "slower")
         if doubted := sum(case.id not in believed and not case.mute for case in slower):
             self._say(f"No issue for {counted(doubted, 'slower case')}: {self._doubt()}.")
+        return await patiently(self._file, self._say)
+
+    async def file(self, given: Sequence[Signal]) -> int:
+        self._signals, self._is_remeasured = list(given), False
         return await patiently(self._file, self._say)
 
     def _doubt(self) -> str:
@@ -143,10 +150,10 @@ class _Filer:
 
     async def _open(self, found: Signal, tracker: Tracker) -> None:
         context = self._context(found)
-        memo = tracker.memo_for(found, signal.commits_text(self._result, context))
+        memo = tracker.memo_for(found, signal.commits_text(self._seen_in(found), context))
         is_again = self._is_remeasured and found.change != "removed"
         remark = "These cases were measured again, with the same outcome." if is_again else ""
-        report = issue.report(self._result, found.cases, context, remark)
+        report = issue.report(self._seen_in(found), context, remark)
         title, standing = issue.title(found, self._filing.name), self._standing(memo, report)
         if self._filing.is_dry or not self._repo:
             self._say(f"Would open: {title}\n\n{standing}\n\n{report}")
@@ -156,16 +163,20 @@ class _Filer:
 
     async def _update(self, update: Update) -> None:
         ticket, memo, report = update.ticket, update.memo, update.ticket.report
-        if update.cases and ticket.is_open:
-            report = issue.report(self._result, update.cases, self._context(update), "")
+        if (found := update.signal) and ticket.is_open:
+            report = issue.report(self._seen_in(found), self._context(found), "")
         close = ticket.is_open and memo.is_recovered
         if self._repo and not self._filing.is_dry:
             body = tickets.body_of(memo, self._standing(memo, report), report)
             await self._repo.edit_issue(ticket.issue, body, close=close)
         self._say(f"{_verb(ticket, close, self._filing.is_dry)} {ticket.issue.html_url}")
 
-    def _context(self, holder: Signal | Update) -> signal.Context:
-        return context_for(holder.cases, self._config, self._repo.web_url if self._repo else "")
+    def _seen_in(self, found: Signal) -> Result:
+        baseline, candidate = found.sides or (self._result.baseline, self._result.candidate)
+        return replace(self._result, baseline=baseline, candidate=candidate, cases=found.cases)
+
+    def _context(self, found: Signal) -> signal.Context:
+        return context_for(found.cases, self._config, self._repo.web_url if self._repo else "")
 
     def _standing(self, memo: Memo, report: str) -> str:
         side = self._result.candidate

@@ -1,10 +1,9 @@
 """What the configuration and the CI job add to a signal report."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from speedstats.github import actions
+from speedstats.github import jobs
 from speedstats.judge.signals import signals
 from speedstats.plan import axes
 from speedstats.plan.cases import point_of
@@ -34,10 +33,9 @@ def context_for(cases: Sequence[Case], config: Config, repo_url: str = "") -> si
         if any(axes.matches(owner.where, point) for point in points)
         for name in owner.notify
     )
-    server, repo = os.environ.get("GITHUB_SERVER_URL"), os.environ.get("GITHUB_REPOSITORY")
     return signal.Context(
         owners=tuple(owners)[:_MOST_OWNERS],
-        run_url=actions.run_url(),
+        run_url=jobs.run_url(),
         commits_url=config.signal.commits_url,
-        own_url=f"{server}/{repo}" if server and repo else repo_url,
+        own_url=jobs.repo_url() or repo_url,
     )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from speedstats.formats.entries import moment
+from speedstats.formats.entries import case_id, moment
 from speedstats.formats.table import FAILURES_ONLY
 from speedstats.github.tickets import Memo, Ticket, within_limit
 from speedstats.judge import recovery
@@ -22,8 +22,8 @@ _MANY = 100
 class Update:
     ticket: Ticket
     memo: Memo
-    cases: tuple[Case, ...] = ()
-    """Those that this result shows with the issue's cause."""
+    signal: Signal | None = None
+    """What this result shows of the issue's cause."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +39,10 @@ class Agenda:
 class Tracker:
     def __init__(self, result: Result, name: str, tickets: Sequence[Ticket]) -> None:
         self._result, self._name, self._tickets = result, name, tickets
-        self._cases = {key_of(case): case for case in result.cases}
+        self._cases = {
+            key_of(_without_batch(c)): c for c in result.cases if "batch_size" in c.params
+        }
+        self._cases |= {key_of(case): case for case in result.cases}
         self._footing, self._as_of = recovery.footing(result), moment(result.started_at)
         values = sorted(
             repr((c.id, c.baseline and c.baseline.value, c.candidate.value, c.candidate.status))
@@ -49,21 +52,23 @@ class Tracker:
         self._hash = recovery.digest(values, side and (side.commit, side.revision, side.version))
 
     def agenda(self, signals: Sequence[Signal]) -> Agenda:
-        joined: dict[int, list[Case]] = {}
+        joined: dict[int, Signal] = {}
         new = []
         # An open issue has the first claim, and then the newest.
         tickets = sorted(self._tickets, key=lambda t: (not t.is_open, -t.issue.number))
         for found in signals:
             claiming = [ticket for ticket in tickets if self._may_claim(ticket, found)]
             if ticket := next((t for t in claiming if _has_cause(t.memo, found)), None):
-                joined.setdefault(ticket.issue.number, []).extend(found.cases)
+                first = joined.get(ticket.issue.number)
+                both = first and replace(first, cases=first.cases + found.cases)
+                joined[ticket.issue.number] = both or found
                 continue
             keys = {c.key for t in claiming for c in t.memo.cases if not c.is_recovered}
-            is_split = found.change != "failed"  # A new error in a failing case is a new cause.
+            is_split = not found.signature  # A new error in a failing case is a new cause.
             if rest := tuple(c for c in found.cases if not (is_split and key_of(c) in keys)):
                 new.append(replace(found, cases=rest))
         live = [t for t in self._tickets if t.is_open or not t.memo.is_recovered]
-        updates = (self._update(t, joined.get(t.issue.number, [])) for t in live)
+        updates = (self._update(t, joined.get(t.issue.number)) for t in live)
         return Agenda(
             updates=tuple(filter(None, updates)),
             new=tuple(new),
@@ -82,7 +87,8 @@ class Tracker:
             where={key: value for key, value in found.where.items() if len(str(value)) < 300},
             signature=found.signature[:500],
             footing=self._footing,
-            cases=tuple(map(recovery.watched, found.cases)),
+            cases=tuple(recovery.watched(case, self._result) for case in found.cases),
+            is_from_list=FAILURES_ONLY in self._result.warnings,
             first_seen=first_seen,
             opened_by=self._hash,
             last_result=self._hash,
@@ -105,7 +111,9 @@ class Tracker:
         if memo.is_recovered or found.change != "slower":
             return not memo.is_recovered
         before = {case.key: case for case in memo.cases}
-        pairs = [(before.get(key_of(case)), recovery.watched(case)) for case in found.cases]
+        pairs = [
+            (before.get(key_of(case)), recovery.watched(case, self._result)) for case in found.cases
+        ]
         moves = [self._move(memo, then, now) for then, now in pairs if then]
         return bool(moves) and statistics.median(moves) > _MUCH_SLOWER
 
@@ -116,42 +124,54 @@ class Tracker:
             return min(then.level / now.level, now.level / then.level) * ratio
         return ratio if memo.footing.baseline == self._footing.baseline else 0
 
-    def _update(self, ticket: Ticket, cases: list[Case]) -> Update | None:
+    def _update(self, ticket: Ticket, found: Signal | None) -> Update | None:
         memo = ticket.memo
         if memo.last_result == self._hash or self._is_outdated(ticket):
             return None
-        bad = {key_of(case): case for case in cases}
+        bad = {key_of(case): case for case in found.cases} if found else {}
         watched = {each.key: self._checked(memo, each, each.key in bad) for each in memo.cases}
-        watched |= {k: recovery.watched(case) for k, case in bad.items() if k not in watched}
+        watched |= {
+            k: recovery.watched(case, self._result) for k, case in bad.items() if k not in watched
+        }
         if tuple(watched.values()) == memo.cases and not (ticket.is_open and self._has_any(memo)):
             return None
         memo = replace(
             memo, cases=tuple(watched.values()), last_result=self._hash, as_of=self._as_of
         )
-        return Update(ticket=ticket, memo=within_limit(memo), cases=tuple(cases))
+        return Update(ticket=ticket, memo=within_limit(memo), signal=found)
 
     def _has_any(self, memo: Memo) -> bool:
         return any(each.key in self._cases for each in memo.cases)
 
     def _checked(self, memo: Memo, before: Watched, is_bad: bool) -> Watched:
         result, case = self._result, self._cases.get(before.key)
-        if is_bad or before.is_recovered:
-            return replace(before, is_recovered=not is_bad)
+        if is_bad:
+            return replace(before, is_recovered=False)
         if case is None:
-            is_unlisted = memo.change == "failed" and FAILURES_ONLY in result.warnings
-            return replace(before, is_recovered=is_unlisted)
+            is_list = memo.is_from_list and FAILURES_ONLY in result.warnings and result.cases
+            return replace(before, is_recovered=True) if is_list else before
         found = recovery.has_recovered(
             memo.change, before, case, result, memo.footing, self._footing
         )
         return replace(before, is_recovered=found)
 
 
+def _without_batch(case: Case) -> Case:
+    """As it was called if it failed before it had a batch size."""
+    params = {key: value for key, value in case.params.items() if key != "batch_size"}
+    return replace(case, id=case_id(case.workload, params))
+
+
 def _has_cause(memo: Memo, found: Signal) -> bool:
-    if memo.change != found.change or found.change == "failed":
-        return memo.change == found.change and memo.signature == found.signature[:500]
+    if memo.change != found.change:
+        return False
+    is_named = bool(found.signature) and memo.signature == found.signature[:500]
+    if is_named or found.change == "failed":
+        return is_named
     keys = {case.key for case in memo.cases}
     own = sum(
         key_of(c) in keys or bool(memo.where and has_values(c, memo.where)) for c in found.cases
     )
     # An issue may watch only the first of thousands.
-    return 2 * own >= len(found.cases) or own >= _MANY
+    is_scatter = own > 0 and not (memo.where or found.where) and len(found.cases) < _MANY
+    return is_scatter or 2 * own >= len(found.cases) or own >= _MANY

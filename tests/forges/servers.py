@@ -1,9 +1,10 @@
-"""Real Gitea and PostgreSQL servers, on loopback."""
+"""Real Gitea, PostgreSQL and S3 servers, on loopback."""
 
 import contextlib
 import json
 import os
 import signal
+import socket
 import subprocess
 import urllib.request
 from pathlib import Path
@@ -108,6 +109,30 @@ def postgres():
             ]
             wait_for(lambda: subprocess.call([*is_ready, "-d", "postgres"]) == 0)
             yield f"postgresql://bot@127.0.0.1:{port}/postgres"
+
+
+@contextlib.contextmanager
+def s3():
+    """SeaweedFS. Gives the variables that lead a client to it, and nowhere else."""
+    program = programs("seaweedfs") / "weed"
+    with server_folder() as data:
+        keys = {"AWS_ACCESS_KEY_ID": "key", "AWS_SECRET_ACCESS_KEY": "secret"}
+        parts = ("master", "volume", "filer", "s3")
+        ports = {f"{part}.port{kind}": free_port() for part in parts for kind in ("", ".grpc")}
+        command = [program, "server", "-s3", f"-dir={data}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"]
+        command += ["-master.telemetry=false", "-master.volumeSizeLimitMB=16", "-s3.port.iceberg=0"]
+        command += [f"-{name}={port}" for name, port in ports.items()]
+        with subprocess.Popen(command, cwd=data, env=keys, stderr=subprocess.DEVNULL) as process:
+            try:
+                address = ("127.0.0.1", ports["s3.port"])
+                wait_for(lambda: _works(socket.create_connection, address)).close()
+                yield keys | {
+                    "AWS_ENDPOINT_URL": "http://{}:{}".format(*address),
+                    "AWS_EC2_METADATA_DISABLED": "true",
+                    "AWS_DEFAULT_REGION": "us-east-1",
+                }
+            finally:
+                process.kill()
 
 
 @contextlib.contextmanager

@@ -138,7 +138,7 @@ def test_hud_records_come_as_an_array_or_one_a_line():
     ("text", "expected"),
     [
         ("model,batch,Time (ms),stddev,date\nn,8,2,0.1,2026-01-02\n", {"n batch=8": 2}),
-        ("name,latency_ms,items/s\nn,2,5\n", {"n metric=latency": 2, "n metric=throughput": 5}),
+        ("name,latency_ms,items/s\nn,2,5\n", {"n metric=latency": 2, "n metric=items": 5}),
         ("name,value,status\nn,0.01,OOM\nm,3,PASSED\n", {"n": "oom", "m": 3}),
         ("name,value,error\nn,2,0.05\n", {"n": 2}),
         ("name,value,error\nn,2,\nm,1,Segmentation fault\n", {"n": 2, "m": "crashed"}),

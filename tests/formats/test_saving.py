@@ -62,6 +62,8 @@ def test_so_do_json_our_own_result_and_the_configuration(encode):
         ("[" * 100_000, "nested more than the limit"),
         (TABLE.encode("latin-1"), "save it as UTF-8"),
         ("name\tvalue\na\t1,234\n", "decimal comma or a thousands separator"),
+        ("name;value\na;1.200\n", "decimal point or a thousands separator"),
+        ("name,value\na,1:30\n", "'1:30' is not a number"),
         ("name,value\na,1.5\nb,1.2.3\n", "on line 3, '1.2.3' is not a number"),
         ("name,value\na,1,5\n", "3 cells under 2 titles"),
         ("name,value,Value\na,1,2\n", "two columns are named value"),

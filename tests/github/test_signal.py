@@ -181,3 +181,27 @@ def test_the_file_has_no_say_in_what_is_run(github):
     save("""signal.remeasure = 'echo "<$SPEEDSTATS_CANDIDATE>"'""", "speedstats.toml")
     diff(torchbench(GOOD), torchbench(slow("SGD"), "$(touch ran)"))
     assert "| <>" in signal(status=2).err and not (github.issues or Path("ran").exists())
+
+
+def test_a_ticked_model_that_is_slow_again_keeps_the_issue_open(github):
+    bad = slow("SGD")
+    only_net0 = slow("SGD", "net0")
+    signal(GOOD, bad)
+    signal(bad, bad | {name: 1 for name in bad if "net0" in name})
+    signal(only_net0, only_net0)
+    assert states(github) == ["open"] and github.issues[0]["body"].count("- [ ]") == 1
+
+
+def test_another_metric_machine_or_list_shows_no_recovery(github):
+    def table(title, value):
+        return f"name,{title}\nnet,{value}\nother,{'err' if value == 9 else 1}\n"
+
+    for files in (
+        [table("time_ms", 1), table("time_ms", 9)],
+        [table("memory_MB", 1).replace("other,1\n", "")] * 2,
+        [torchbench({"net": 2}, device="A100"), torchbench({"net": 0.1}, device="H100")],
+        ["model,error\n"],
+    ):
+        diff(*files)
+        signal()
+        assert states(github) == ["open", "open"]

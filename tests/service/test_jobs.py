@@ -1,5 +1,7 @@
 """Which commits the service runs, and what it then says."""
 
+import re
+
 import psutil
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
@@ -37,6 +39,15 @@ def test_the_gates_are_the_base_branchs_and_labels_count_at_once(bot, github):
     bot.tell("labeled", pull)
     assert bot.settle() == ["done", "done", "obeyed", "obeyed"]
     assert github.states(sha)[-1] == "success" and "writer has accepted" in github.own()[0]
+
+
+def test_the_comment_links_to_the_run_on_the_dashboard(github, tmp_path):
+    with Bot(tmp_path, github.env, *TRUSTING, "--url=https://speed.test/") as bot:
+        bot.tell("opened", github.push(project.taking(0.8)))
+        bot.settle()
+        path = re.search(r"\(https://speed.test(/runs/\w+.html)\)", github.own()[0])[1]
+        assert "pull request 1" in bot.private(path) and "done" in bot.private("/jobs.html")
+        assert "no history yet" in bot.private("/trends.html")
 
 
 def test_a_strangers_code_runs_only_by_its_whole_hash(bot, github, tmp_path):

@@ -213,3 +213,49 @@ def test_cases_narrows_a_suite_to_the_listed_ids():
     save("resnet18 batch_size=4 device=cpu input_shape=4x3x64x64\n", "ids")
     out = command("compare", "resnet18", "resnet50", "--cases", "ids", "--dry-run").out
     assert "batch_size=4" in out and "batch_size=8" not in out and "resnet50" not in out
+
+
+@pytest.mark.parametrize(
+    ("text", "before", "after", "verdict"),
+    [
+        ("name,latency_ms,accuracy\na,{},pass", 10, 30, "slower"),
+        ("name,float16,float32\na,{},1", 10, 30, "slower"),
+        ("name,metric,value\na,tokens/sec,{}", 100, 50, "slower"),
+        ("name,value,unit\na,{},MBps", 100, 50, "slower"),
+        ("name,value,unit\na,{}", "2000,ops/s", "1,kops/s", "slower"),
+        ("name,value,unit\na,{}", "80,MB/s", "100,Mb/s", "slower"),
+        ("name,value,higher_is_better\na,{},true", 100, 50, "slower"),
+        ("name,score,lower_is_better\na,{},1", 50, 100, "slower"),
+        ("name,n,time_ms\na,10,{}\na,100000,1000", 1, 10, "slower"),
+        ("name,size (MB),time_ms\na,1,{}\na,9,1000", 1, 10, "slower"),
+        ("id,name,time_ms\n{}", "1,a,1", "2,a,10", "slower"),
+        ("name,time\n#include,{}", "1.5 ± 0.1", 9, "slower"),
+        ("name,time,status,error\na,{}", "10,done,", "1,done,OOM", "failed"),
+        ("name,time,exit_code\na,{}", "10,0", "1,137", "failed"),
+        ("name,latency_ms,latency_std_ms,status\na,1,{},True", 0.1, 0.3, "same"),
+        ("Results, mean time (ms), nightly, xpu\nname,time\na,{}\nb,1\n", 1, 2, "slower"),
+    ],
+)
+def test_tables_as_people_write_them(text, before, after, verdict):
+    assert diff(text.format(before), text.format(after)).result["cases"][0]["verdict"] == verdict
+
+
+def test_a_column_that_keeps_cases_from_matching_is_named():
+    text = "name,gpu_util,time\na,{},1\n"
+    assert "since gpu_util differs" in diff(text.format(91), text.format(87)).out
+
+
+@pytest.mark.parametrize(
+    ("factors", "spread", "outstanding"),
+    [
+        ([10] * 6 + [0.1] * 6 + [1] * 88, 0.005, 6),
+        ([1.2] * 160, 0.03, 160),
+        ([1.04] * 160, 0.003, 0),
+        ([1.8] * 3 + [1] * 3, 0.005, 3),
+    ],
+)
+def test_what_stands_out(factors, spread, outstanding):
+    rng = random.Random(0)
+    after = {f"case{n}": factor * jitter(rng, spread) for n, factor in enumerate(factors)}
+    cases = diff(torchbench(dict.fromkeys(after, 1)), torchbench(after)).result["cases"]
+    assert sum(c["verdict"] == "slower" and c["stands_out"] for c in cases) == outstanding

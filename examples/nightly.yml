@@ -1,0 +1,22 @@
+# Copy to .github/workflows/. Put this repository, and a commit of it, in place of OWNER and the zeros.
+# A hosted runner keeps no file, so SPEEDSTATS_DB is the URL of a PostgreSQL database.
+name: nightly speed
+on:
+  schedule:
+    - cron: "17 3 * * *"
+  workflow_dispatch:
+permissions: {}
+concurrency: nightly-speed
+jobs:
+  nightly:
+    runs-on: ubuntu-latest
+    permissions: { contents: read, issues: write }
+    steps:
+      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
+        with: { fetch-depth: 0, persist-credentials: false }
+      - run: pipx install "speedstats[postgres] @ git+https://github.com/OWNER/speedstats@0000000000000000000000000000000000000000"
+      - run: speedstats nightly --repo "$GITHUB_REPOSITORY"
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+          SPEEDSTATS_DB: ${{ secrets.SPEEDSTATS_DB }}
+          SPEEDSTATS_SLACK_URL: ${{ secrets.SPEEDSTATS_SLACK_URL }}

@@ -1,0 +1,74 @@
+"""How often history check alerts on a flat series, and how soon it finds a step or a drift."""
+
+import math
+import random
+from collections.abc import Callable
+
+import click
+from tabulate import tabulate
+
+from speedstats.stats.shifts import Shift, find_shifts
+
+TOLERANCE = math.log(1.03)
+POINTS = 200
+
+
+def series(rng: random.Random, noise: float, loss: Callable[[int], float]) -> list[float]:
+    """With spikes of 5% to 50% on 2% of the points."""
+    return [
+        rng.gauss(0, noise) - loss(n) - (math.log(rng.uniform(1.05, 1.5)) * (rng.random() < 0.02))
+        for n in range(POINTS)
+    ]
+
+
+def slowdowns(levels: list[float]) -> list[Shift]:
+    """Every one that a check after any point would have shown: none is ever taken back."""
+    return [shift for shift in find_shifts(levels, TOLERANCE) if shift.after < shift.before]
+
+
+def false_alarms(count: int, noise: float) -> int:
+    rng = random.Random(0)
+    return sum(bool(slowdowns(series(rng, noise, lambda _: 0))) for _ in range(count))
+
+
+def steps(count: int, noise: float, size: float = 0.05) -> tuple[int, int, int]:
+    """Those found by the fourth slow point, those found at all, and those in the named range."""
+    rng, soon, ever, placed = random.Random(1), 0, 0, 0
+    for _ in range(count):
+        first = rng.randrange(10, POINTS - 40)
+        flat = series(rng, noise, lambda _: 0)
+        levels = [level - math.log1p(size) * (n >= first) for n, level in enumerate(flat)]
+        found = [shift for shift in slowdowns(levels) if shift.found_at >= first][:1]
+        soon += any(shift.found_at <= first + 3 for shift in found)
+        placed += any(shift.last_before < first <= shift.first_after for shift in found)
+        ever += len(found)
+    return soon, ever, placed
+
+
+def drifts(count: int) -> tuple[int, int]:
+    """Of 10% over 150 points: those found, and those that are called a drift."""
+    rng = random.Random(2)
+    found = [slowdowns(series(rng, 0.01, lambda n: max(n - 50, 0) / 1500)) for _ in range(count)]
+    return sum(map(bool, found)), sum(each[0].is_drift for each in found if each)
+
+
+@click.command(help=__doc__)
+@click.option("--count", default=20_000, show_default=True, help="Flat series at each noise.")
+def main(count: int) -> None:
+    few, rows = count // 10, []
+    for noise in (0.01, 0.02, 0.05):
+        shares = (f"{n / few:.1%}" for n in steps(few, noise))
+        rows.append([f"{noise:.0%}", f"{false_alarms(count, noise)} of {count}", *shares])
+    titles = [
+        "noise",
+        "flat series that alert",
+        "5% steps by the 4th point",
+        "ever",
+        "in the range",
+    ]
+    print(tabulate(rows, titles, "github"))
+    print("Of {} drifts, {} were found and {} called drifts.".format(few, *drifts(few)))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,51 @@
+"""`speedstats bisect`."""
+
+import sys
+from typing import Any
+
+import click
+
+from speedstats.cli import measuring
+from speedstats.cli.report import FILE, print_plain
+
+
+@click.command()
+@click.argument("good")
+@click.argument("bad")
+@click.argument("workloads", metavar="[WORKLOAD]...", nargs=-1)
+@click.option(
+    "--versions",
+    metavar="V[,V...]",
+    help="Versions or any targets, oldest first, in place of commits.",
+)
+@click.option("--package", default="torch", show_default=True, help="What a bare version is of.")
+@measuring.selection_options
+@measuring.case_options
+@measuring.effort_options
+@click.option(
+    "--out", type=FILE, default="speedstats-bisect.json", show_default=True, help="Keeps each step."
+)
+@click.option("--resume", is_flag=True, help="Go on from the steps in --out.")
+def bisect(good: str, bad: str, versions: str | None, package: str, **given: Any) -> None:
+    """Find the commit or version that made a case slower, or made it fail.
+
+    It compares the ends, narrows the worst case, and confirms the culprit on fresh trials. --budget
+    is for each comparison. Exits with 0 for a confirmed culprit, and otherwise with 1.
+
+    \b
+    Examples:
+      speedstats bisect v1.4 main model.py:build --batch-size 8
+      speedstats bisect 2.11.0 2.14.1 resnet18 --versions 2.12.0,2.13.0,2.14.0
+    """
+    from speedstats.reports.bisection import render
+    from speedstats.workflows.bisect import Bisector, commits_between, versions_between
+    from speedstats.workflows.progress import Progress
+
+    progress, listed = Progress(sys.stderr), (versions or "").replace(",", " ").split()
+    if versions is None:
+        builds = commits_between(good, bad, progress)
+    else:
+        builds = versions_between(good, bad, listed, package)
+    found = Bisector(builds, measuring.to_options(given), progress).run()
+    print_plain(render(found, builds))
+    sys.exit(int(found.conclusion != "culprit"))

@@ -1,0 +1,200 @@
+"""`speedstats history`: adding runs, looking at them and checking them."""
+
+import functools
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from speedstats.cli import history_out, measuring, values
+from speedstats.cli.alerting import (
+    branch_option,
+    check_and_announce,
+    configuration_option,
+    db_option,
+    issues_option,
+)
+from speedstats.cli.report import (
+    files_argument,
+    format_option,
+    print_line,
+    print_plain,
+    print_report,
+)
+from speedstats.errors import InputError
+
+_last_option = click.option(
+    "--last", type=values.count(10**6), default=30, show_default=True, help="How many runs."
+)
+
+
+@click.group(commands=[history_out.release, history_out.export, history_out.restore])
+def history() -> None:
+    """Keep runs over time, and find what changed.
+
+    \b
+    Example:
+      speedstats history add results/
+      speedstats history check
+      speedstats serve
+    """
+
+
+@history.command()
+@files_argument
+@click.option(
+    "--branch", type=values.LABEL, default="main", show_default=True, help="Or a channel."
+)
+@click.option("--configuration", type=values.LABEL, default="", help="Such as 'py3.12 cu130'.")
+@click.option("--commit", type=values.LABEL, default="", help="In place of the file's.")
+@click.option("--date", default="", metavar="DATE", help="In place of the file's, in ISO 8601.")
+@click.option(
+    "--version", type=values.LABEL, default="", help="The release, in place of the file's."
+)
+@click.option("--pr", "pull", type=values.count(2**31 - 1), help="Keep it out of every series.")
+@click.option("--to", metavar="URL", help="Upload to this service, with SPEEDSTATS_UPLOAD_TOKEN.")
+@measuring.config_option
+@db_option
+def add(
+    files: tuple[Path, ...], to: str | None, db: str | None, config: Path | None, **placed: Any
+) -> None:
+    """Add files, or folders of them, in any format that diff reads. Adding twice stores once.
+
+    \b
+    Examples:
+      speedstats history add result.json
+      speedstats history add times.csv --commit 1a2b3c4d --date 2026-03-31
+    """
+    from speedstats.history.adding import add_run
+    from speedstats.history.records import Placement
+    from speedstats.workflows.storing import add_files, open_history
+
+    if to and db:
+        raise InputError("--to and --db are two places. Give one.")
+    if to:
+        from speedstats.workflows.uploading import upload
+
+        add_files(files, Placement(**placed), config, functools.partial(upload, to), print_line)
+        return
+    with open_history(db, may_create=True) as engine:
+        add_files(
+            files, Placement(**placed), config, functools.partial(add_run, engine), print_line
+        )
+
+
+@history.command("list")
+@branch_option
+@configuration_option
+@_last_option
+@db_option
+def list_runs(db: str | None, last: int, **wanted: str | None) -> None:
+    """List the latest runs.
+
+    \b
+    Example:
+      speedstats history list --branch nightly
+    """
+    from speedstats.workflows.listing import runs_text
+    from speedstats.workflows.storing import open_history
+
+    with open_history(db) as engine, engine.connect() as connection:
+        print_plain(runs_text(connection, last, **wanted))
+
+
+@history.command()
+@click.argument("name", metavar="RUN_OR_CASE", type=values.LABEL)
+@branch_option
+@configuration_option
+@_last_option
+@format_option
+@db_option
+def show(name: str, db: str | None, last: int, format_name: str, **wanted: str | None) -> None:
+    """Show one run's report, or the series of the cases whose names hold a text.
+
+    \b
+    Examples:
+      speedstats history show resnet50
+      speedstats history show 0123456789abcdef --format json
+    """
+    from speedstats.history import documents, reading
+    from speedstats.workflows.listing import chosen_streams, series_text
+    from speedstats.workflows.storing import open_history
+
+    with open_history(db) as engine, engine.connect() as connection:
+        if run := reading.find_run(connection, name):
+            print_report(documents.read_result(connection, run.id), format_name)
+        elif format_name != "terminal":
+            raise InputError(
+                f"--format is for a run, and none has the key {name!r}. See history list."
+            )
+        else:
+            print_plain(series_text(connection, chosen_streams(connection, **wanted), name, last))
+
+
+@history.command()
+@branch_option
+@configuration_option
+@click.option(
+    "--tolerance",
+    type=values.PERCENT,
+    help="Smaller changes count for nothing.  [default: the last run's]",
+)
+@issues_option
+@click.option(
+    "--dry-run", is_flag=True, help="Print what would be sent or filed, and send nothing."
+)
+@measuring.config_option
+@db_option
+def check(
+    db: str | None,
+    config: Path | None,
+    repo: str | None,
+    tolerance: float | None,
+    dry_run: bool,
+    **wanted: str | None,
+) -> None:
+    """Find lasting slowdowns, drift, new failures and overdue runs.
+
+    With SPEEDSTATS_SLACK_URL set, it posts each new cause there. Exits with 1 while an alert is
+    open and not accepted.
+
+    \b
+    Example:
+      speedstats history check --repo OWNER/NAME
+    """
+    from speedstats.plan.config_file import load_config
+    from speedstats.workflows.listing import chosen_streams
+    from speedstats.workflows.storing import open_history
+
+    with open_history(db) as engine:
+        with engine.connect() as connection:
+            streams = chosen_streams(connection, **wanted)
+        settings = load_config(config)
+        sys.exit(
+            int(
+                check_and_announce(
+                    engine, streams, settings, repo=repo, tolerance=tolerance, is_dry=dry_run
+                )
+            )
+        )
+
+
+@history.command()
+@click.argument(
+    "numbers", metavar="ALERT...", type=values.count(10**12 - 1), nargs=-1, required=True
+)
+@db_option
+def accept(numbers: tuple[int, ...], db: str | None) -> None:
+    """Accept alerts, so that they no longer ask for attention.
+
+    \b
+    Example:
+      speedstats history accept 3
+    """
+    from speedstats.history import alerts
+    from speedstats.workflows.storing import open_history
+
+    with open_history(db) as engine:
+        alerts.accept(engine, numbers)
+    print_line(f"Accepted {', '.join(map(str, numbers))}.")

@@ -1,0 +1,109 @@
+"""`speedstats history`: the release table, exports and restoring."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from speedstats.cli import measuring, values
+from speedstats.cli.alerting import db_option
+from speedstats.cli.report import FILE, print_line, print_plain, print_utf8
+from speedstats.errors import InputError
+
+
+@click.command()
+@click.option("--against", metavar="VERSION", required=True, help="The release to compare with.")
+@click.option("--tolerance", type=values.PERCENT, help="[default: the runs' own]")
+@click.option(
+    "--format",
+    "format_name",
+    type=click.Choice(["terminal", "markdown", "csv", "xlsx"]),
+    help="[default: by the ending of --out, or terminal]",
+)
+@click.option("--out", type=FILE, help="Write the table here.")
+@db_option
+def release(
+    against: str, tolerance: float | None, format_name: str | None, out: Path | None, db: str | None
+) -> None:
+    """Show every later release and release candidate against one, case by case.
+
+    Exits by the newest: 0 for go, 1 for no-go, 3 for incomplete.
+
+    \b
+    Example:
+      speedstats history release --against 2.13.0 --out release.xlsx
+    """
+    from speedstats.files import require_writable, write_atomically
+    from speedstats.history.releases import release_table
+    from speedstats.judge.releases import EXIT_STATUSES
+    from speedstats.reports import release as formats
+    from speedstats.workflows.storing import open_history
+
+    endings = {".md": "markdown", ".csv": "csv", ".xlsx": "xlsx"}
+    format_name = format_name or endings.get(out.suffix.lower() if out else "", "terminal")
+    if out:
+        require_writable(out)
+    elif format_name == "xlsx" and sys.stdout.isatty():
+        raise InputError("A spreadsheet needs a file. Give --out FILE.xlsx.")
+    with open_history(db) as engine, engine.connect() as connection:
+        table = release_table(connection, against, tolerance)
+    content = getattr(formats, format_name)(table)
+    if out:
+        write_atomically(out, content if isinstance(content, bytes) else content.encode())
+        print_line("\n".join(formats.decision_lines(table)))
+    elif isinstance(content, bytes):
+        click.echo(content, nl=False)
+    else:
+        (print_plain if format_name == "terminal" else print_utf8)(content)
+    sys.exit(EXIT_STATUSES[table.decision])
+
+
+@click.command()
+@click.argument("place", metavar="FOLDER_OR_S3_URL")
+@click.option(
+    "--format",
+    "format_name",
+    type=click.Choice(["dump", "hud", "torchbench", "site"]),
+    default="dump",
+    show_default=True,
+    help="site is the dashboard as static files, without logs.",
+)
+@measuring.config_option
+@db_option
+def export(place: str, format_name: str, config: Path | None, db: str | None) -> None:
+    """Write the history out.
+
+    \b
+    Examples:
+      speedstats history export public --format site
+      speedstats history export s3://BUCKET/speedstats --format hud
+    """
+    from speedstats.plan.config_file import load_config
+    from speedstats.reports.text import counted
+    from speedstats.workflows import checking, exporting
+    from speedstats.workflows.storing import open_history
+
+    with open_history(db) as engine:
+        if format_name == "site":
+            checking.check_new_runs(engine, load_config(config))
+        print_line(
+            f"Wrote {counted(exporting.export(engine, format_name, place), 'file')} to {place}."
+        )
+
+
+@click.command()
+@click.argument("place", metavar="DUMP")
+@db_option
+def restore(place: str, db: str | None) -> None:
+    """Restore a dump into an empty database of either kind.
+
+    \b
+    Example:
+      speedstats history restore backup --db postgresql://USER@HOST/NAME
+    """
+    from speedstats.reports.text import counted
+    from speedstats.workflows import exporting
+    from speedstats.workflows.storing import open_history
+
+    with open_history(db, may_create=True) as engine:
+        print_line(f"Restored {counted(exporting.restore(engine, place), 'run')}.")

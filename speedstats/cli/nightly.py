@@ -1,0 +1,60 @@
+"""`speedstats nightly`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from speedstats.cli import measuring
+from speedstats.cli.alerting import check_and_announce, db_option, issues_option
+from speedstats.cli.report import FILE, print_line
+
+
+@click.command()
+@click.option("--only", metavar="TEXT", default="", help="Only targets whose names hold this.")
+@click.option("--dry-run", is_flag=True, help="List the targets. Install and run nothing.")
+@measuring.selection_options
+@measuring.effort_options
+@click.option("--results", type=FILE, metavar="FOLDER", help="Keep each target's result there too.")
+@issues_option
+@measuring.config_option
+@db_option
+def nightly(
+    only: str, dry_run: bool, results: Path | None, repo: str | None, db: str | None, **given: Any
+) -> None:
+    """Measure each target of [nightly] against its reference, record it, and check the history.
+
+    With SPEEDSTATS_SLACK_URL set, it posts each new cause there. Exits with 3 if a target could not
+    be run in full, else with 1 while an alert is open and not accepted.
+
+    \b
+    Example:
+      speedstats nightly --repo OWNER/NAME
+    """
+    from speedstats.files import require_folder
+    from speedstats.history import reading
+    from speedstats.plan.config_file import load_config
+    from speedstats.targets.spec import without_secrets
+    from speedstats.workflows.nightly import name_of, plan_night, run_night
+    from speedstats.workflows.progress import Progress
+    from speedstats.workflows.storing import open_history
+
+    options = measuring.to_options(given)
+    config = load_config(options.config)
+    planned = plan_night(options, config, only)
+    if dry_run:
+        for entry, _ in planned:
+            sides = (entry.candidate, entry.baseline)
+            texts = [" from ".join(filter(None, [side.target, side.index_url])) for side in sides]
+            print_line(without_secrets(f"{name_of(entry)}: {' against '.join(texts)}"))
+        return
+    if results:
+        require_folder(results)
+    with open_history(db, may_create=True) as engine:
+        measured = run_night(engine, planned, config, results, Progress(sys.stderr))
+        with engine.connect() as connection:
+            branches = {entry.build for entry, _ in planned}
+            streams = [each for each in reading.streams(connection) if each.branch in branches]
+        is_alerted = check_and_announce(engine, streams, config, repo=repo)
+    sys.exit(int(is_alerted) if all(result.complete for result in measured) else 3)

@@ -1,0 +1,1 @@
+"""Runs over time, in the database: their series, alerts and releases."""

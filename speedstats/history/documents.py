@@ -1,0 +1,43 @@
+"""A run's whole result in the database, kept so that a page need not decode all of it."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import replace
+
+import msgspec
+import sqlalchemy as sa
+
+from speedstats.database.tables import documents
+from speedstats.reports.digest import Digest, digest_of
+from speedstats.results import store
+from speedstats.results.records import Case, Result
+
+
+def pack(result: Result) -> dict[str, bytes]:
+    content = {"digest": store.encode(digest_of(result)), "content": store.encode(result)}
+    return {column: zlib.compress(text, 3) for column, text in content.items()}
+
+
+def read_text(connection: sa.Connection, run: int) -> bytes:
+    return _column(connection, run, "content")
+
+
+def read_result(connection: sa.Connection, run: int) -> Result:
+    return msgspec.json.decode(read_text(connection, run), type=Result)
+
+
+def read_digest(connection: sa.Connection, run: int) -> Digest:
+    return msgspec.json.decode(_column(connection, run, "digest"), type=Digest)
+
+
+def read_part(connection: sa.Connection, run: int, positions: Sequence[int]) -> Result:
+    """With only those cases, in that order."""
+    fields = msgspec.json.decode(read_text(connection, run), type=dict[str, msgspec.Raw])
+    cases = msgspec.json.decode(fields["cases"], type=list[msgspec.Raw])
+    head = msgspec.json.decode(msgspec.json.encode(fields | {"cases": []}), type=Result)
+    return replace(head, cases=tuple(msgspec.json.decode(cases[n], type=Case) for n in positions))
+
+
+def _column(connection: sa.Connection, run: int, name: str) -> bytes:
+    query = sa.select(documents.c[name]).where(documents.c.run == run)
+    return zlib.decompress(connection.execute(query).scalar_one())

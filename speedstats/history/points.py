@@ -1,0 +1,88 @@
+"""What one case of a run adds to its series."""
+
+import math
+import statistics
+from typing import Any
+
+from speedstats.history.records import RATIO
+from speedstats.judge import stored
+from speedstats.judge.recovery import digest
+from speedstats.reports.sides import build_text
+from speedstats.results.records import Case, Interval, Result
+from speedstats.stats import intervals
+from speedstats.units import scale_of
+
+_BASE_UNITS = {"time": "s", "size": "B"}
+_MISMATCH = "The sides did different work"
+_FARTHEST = 100.0
+
+
+def point_of(case: Case, result: Result) -> dict[str, Any]:
+    side = case.candidate
+    is_mismatch = case.verdict == "mismatch"
+    signature = side.fault and (side.fault.signature or side.fault.message)
+    found = _interval(case, result) if side.status == "ok" and not is_mismatch else None
+    sign = 1 if _is_ratio(case, result) or case.metric.better == "higher" else -1
+    ends = (
+        sorted(sign * _log(end) for end in (found.low, found.high) if end is not None)
+        if found
+        else []
+    )
+    return {
+        "status": "error" if is_mismatch else side.status,
+        "is_excused": case.failure == "known" or (case.failure == "both" and result.kind != "diff"),
+        "level": sign * _log(found.estimate) if found else None,
+        "low": ends[0] if ends else None,
+        "high": ends[-1] if ends else None,
+        "signature": plain(_MISMATCH if is_mismatch else (signature or "")[:500]) or None,
+    }
+
+
+def segment_of(case: Case, result: Result) -> dict[str, str]:
+    """The host's name is no part of it."""
+    machine, is_ratio = result.machines.get(case.machine or ""), _is_ratio(case, result)
+    side, reference = case.candidate, result.baseline if is_ratio else None
+    kind = scale_of(side.unit)[0]
+    unit = RATIO if is_ratio else _BASE_UNITS.get(kind, kind.replace("/time", "/s"))
+    better = "higher" if is_ratio else case.metric.better
+    parts = [
+        reference and f"against {build_text(reference)}",
+        machine and machine.cpu,
+        machine and machine.cores and f"{machine.cores} cores",
+        machine and machine.accelerator,
+        result.settings.allocator and f"{result.settings.allocator} allocator",
+        side.workload_hash and f"workload {side.workload_hash[:12]}",
+    ]
+    description = plain(" · ".join(str(part) for part in parts if part))
+    key = digest(description, unit, better, case.metric.name)
+    return {"key": key, "unit": plain(unit), "better": better, "description": description}
+
+
+def plain(text: str) -> str:
+    """PostgreSQL stores no NUL, and nothing stores half a surrogate pair."""
+    return text.replace("\0", "?").encode(errors="replace").decode()
+
+
+def _is_ratio(case: Case, result: Result) -> bool:
+    return result.kind == "compare" and not stored.is_valueless(case)
+
+
+def _interval(case: Case, result: Result) -> Interval | None:
+    if _is_ratio(case, result):
+        return case.relative_speed
+    side, value = case.candidate, stored.amount(case.candidate)
+    if not (value and side.value) or stored.is_valueless(case):
+        return None
+    if side.low is not None and side.high is not None:
+        size = value / side.value
+        return Interval(estimate=value, low=side.low * size, high=side.high * size)
+    shares = [statistics.fmean(t.samples) / side.value for t in side.trials if t.samples]
+    if len(shares) < stored.CONFIRMING_TRIALS:
+        return Interval(estimate=value)
+    rate = (1 - result.settings.confidence) / len(result.cases)
+    width = math.exp(intervals.unpaired_width(shares, [1, 1], rate))
+    return Interval(estimate=value, low=value / width, high=value * width)
+
+
+def _log(number: float) -> float:
+    return min(max(math.log(number), -_FARTHEST), _FARTHEST) if number > 0 else -_FARTHEST

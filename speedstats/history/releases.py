@@ -1,0 +1,110 @@
+"""The release table: cases down, releases and release candidates across, by configuration."""
+
+import contextlib
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+from packaging.version import InvalidVersion, Version
+
+from speedstats.database.tables import points, runs, series
+from speedstats.errors import InputError
+from speedstats.history import reading
+from speedstats.history.records import Run
+from speedstats.judge import releases
+from speedstats.judge.releases import Reading
+from speedstats.reports.release import ReleaseTable, Sheet
+from speedstats.reports.text import listed
+
+_Key = tuple[str, bool]
+"""A case's name, and whether it is valueless."""
+_RUNS_OF_A_RELEASE = 10
+_A_DAY_S = 24 * 3600
+
+
+def versions(connection: sa.Connection) -> list[Version]:
+    """Those that were measured or measured against, oldest first. Nightlies are none."""
+    names = (
+        connection.scalars(sa.select(column).distinct().where(runs.c.pull.is_(None)))
+        for column in (runs.c.version, runs.c.reference_version)
+    )
+    return sorted({found for each in names for name in each if (found := _release(name))})
+
+
+def release_table(
+    connection: sa.Connection, against: str, tolerance: float | None = None, most: int = 20
+) -> ReleaseTable:
+    """With the newest `most` of the versions that are later."""
+    known, base = versions(connection), _release(against)
+    if base is None or base not in known:
+        raise InputError(
+            f"The history has no run of the release {against[:100]!r}. It has: "
+            f"{listed([str(each) for each in reversed(known)], 20) or 'none'}. "
+            "Where a file names no version, add it with --version."
+        )
+    later = [each for each in known if each > base][-most:]
+    names = connection.scalars(sa.select(runs.c.version).distinct())
+    wanted = [name for name in names if _release(name) in (base, *later)]
+    found = reading.runs_where(connection, runs.c.pull.is_(None), runs.c.version.in_(wanted))
+    later = [each for each in later if any(_release(run.version) == each for run in found)]
+    sheets = (
+        _sheet(
+            connection, name, [r for r in found if r.configuration == name], base, later, tolerance
+        )
+        for name in sorted({run.configuration for run in found})
+    )
+    return ReleaseTable(against=str(base), versions=tuple(map(str, later)), sheets=tuple(sheets))
+
+
+def _release(name: str) -> Version | None:
+    with contextlib.suppress(InvalidVersion):
+        version = Version(Version(name.removeprefix("v")).public)
+        # PyTorch's builds from source call themselves 2.3.0a0.
+        return None if version.is_devrelease or version.pre == ("a", 0) else version
+    return None
+
+
+def _sheet(
+    connection: sa.Connection,
+    name: str,
+    found: Sequence[Run],
+    base: Version,
+    later: Sequence[Version],
+    tolerance: float | None,
+) -> Sheet:
+    own = {v: [run for run in found if _release(run.version) == v] for v in (base, *later)}
+    before, *columns = (_readings(connection, own[each], base) for each in (base, *later))
+    keys = sorted({key for each in (before, *columns) for key in each})
+    limit = tolerance or found[-1].tolerance
+
+    def cell(key: _Key, column: dict[_Key, tuple[Reading, bool]]) -> releases.Cell:
+        now, is_direct = column.get(key, (None, False))
+        then = releases.own_reference(now) if now and is_direct else before.get(key, (None,))[0]
+        return releases.judge(then, now, limit, key[1])
+
+    # A target that did not install has no case, and must not pass for that.
+    rows = {key[0]: tuple(cell(key, column) for column in columns) for key in keys}
+    missing = (releases.judge(None, None, limit, False),) * len(later)
+    return Sheet(configuration=name, rows=rows or {"every case": missing})
+
+
+def _readings(
+    connection: sa.Connection, found: Sequence[Run], base: Version
+) -> dict[_Key, tuple[Reading, bool]]:
+    """Each case's latest, and whether it was measured side by side with that release."""
+    readings: dict[_Key, tuple[Reading, bool]] = {}
+    columns = [points.c[field] for field in Reading._fields]
+    query = sa.select(series.c.name, series.c.is_valueless, *columns)
+    query = query.join(series, series.c.id == points.c.series)
+    for run in _telling(found):
+        is_direct = _release(run.reference_version) == base
+        for row in connection.execute(query.where(points.c.run == run.id)).all():
+            if row[2] != "missing" or row[:2] not in readings:
+                readings[row[:2]] = Reading._make(row[2:]), is_direct
+    return readings
+
+
+def _telling(found: Sequence[Run]) -> Sequence[Run]:
+    """A release that is measured every night needs only its last runs."""
+    last = found[-1].at if found else 0
+    recent = [run for run in found if run.at > last - _A_DAY_S]
+    return recent if len(recent) > _RUNS_OF_A_RELEASE else found[-_RUNS_OF_A_RELEASE:]

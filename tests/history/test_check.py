@@ -1,0 +1,152 @@
+import contextlib
+import http.server
+import json
+import threading
+import time
+from dataclasses import replace
+
+import pytest
+
+from speedstats.results.records import Machine, Settings, Side
+from tests.forges.github import REPO
+from tests.history.nights import add, add_nights, eventful, night, sha
+from tests.stored import command, save
+
+
+def check(*options):
+    return command("history", "check", *options)
+
+
+def slower_from_ten(model, night):
+    return 0.9 if night >= 10 else 1
+
+
+@contextlib.contextmanager
+def chat(monkeypatch, statuses=()):
+    texts, answers = [], list(statuses)
+
+    class Webhook(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            status = answers.pop() if answers else texts.append(body["text"]) or 200
+            self.send_response_only(status)
+            self.end_headers()
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Webhook) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        monkeypatch.setenv("SPEEDSTATS_SLACK_URL", f"http://127.0.0.1:{server.server_port}/secret")
+        try:
+            yield texts
+        finally:
+            server.shutdown()
+
+
+def test_it_names_the_commits_of_a_step_and_a_failure_and_ignores_a_spike(either_db):
+    add_nights(either_db, range(40), eventful)
+    run = check()
+    assert run.status == 1 and "2 alerts" in run.out
+    assert "slower: all resnet50" in run.out and f"compare/{sha(19)}...{sha(20)}" in run.out
+    assert "2 cases began to fail: CUDA out of memory" in run.out
+    assert f"Last good {sha(37)[:9]}" in run.out and f"first bad {sha(38)[:9]}" in run.out
+    assert command("history", "accept", 1, 2).status == 0 and check().status == 0
+
+
+def test_it_finds_drift(db):
+    add_nights(db, range(90), lambda model, night: 1 - night / 900 if model == "gpt_mini" else 1)
+    assert "drifted" in check().out and "1 alert" in check().out
+
+
+def with_workload(result, digest):
+    cases = (replace(c, candidate=replace(c.candidate, workload_hash=digest)) for c in result.cases)
+    return replace(result, cases=tuple(cases))
+
+
+@pytest.mark.parametrize(
+    ("change", "status"),
+    [
+        (lambda r: replace(r, machines={"box": replace(r.machines["box"], host="other")}), 1),
+        (lambda r: replace(r, machines={"box": Machine(host="box", accelerator="T4")}), 0),
+        (lambda r: replace(r, baseline=replace(r.baseline, version="2.14.0")), 0),
+        (lambda r: replace(r, settings=Settings(allocator="system")), 0),
+        (lambda r: with_workload(r, "other"), 0),
+    ],
+    ids=["host", "hardware", "reference", "allocator", "workload"],
+)
+def test_what_starts_a_new_segment(db, change, status):
+    nights = [night(n, 19, slower_from_ten) for n in range(20)]
+    add(db, *nights[:10], *map(change, nights[10:]))
+    assert check().status == status
+
+
+def test_it_notices_a_missing_night_and_vanished_cases(db):
+    def speed(model, night):
+        return None if model == "gpt_mini" and night > 6 else 1
+
+    add_nights(db, range(10), speed, last=12)
+    out = check().out
+    assert "A run is overdue" in out and "stopped being run: all gpt_mini" in out
+    add_nights(db, [12])
+    assert check().status == 0
+
+
+def test_a_failure_without_a_batch_size_stays_in_its_series():
+    for day, row in enumerate(["8,1.1,5", "0,0,0"], 1):
+        save(f"dev,name,batch_size,speedup,abs_latency\ncuda,net,{row}\n", "t.csv")
+        command("history", "add", "t.csv", "--date", f"2020-01-0{day}")
+    assert "net batch_size=8 device=cuda began to fail" in check().out
+
+
+def test_mutes_and_known_failures_hold(db):
+    add_nights(db, range(40), eventful)
+    save(
+        '[[known_failures]]\nwhere.workload = "vit*"\nreason = "r"\n'
+        '[[mutes]]\nwhere.workload = "resnet50"\nreason = "r"\nuntil = 2999-01-01',
+        "speedstats.toml",
+    )
+    assert check().status == 0
+
+
+def test_each_cause_is_announced_once_over_nights_and_configurations(db, github, monkeypatch):
+    def speed(model, night):
+        if model == "vit_tiny" and 16 <= night < 18:
+            return "<!channel> & @all"
+        return 0.9 if model == "resnet50" and 10 <= night < 20 else 1
+
+    with chat(monkeypatch) as texts:
+        for number in range(26):
+            for name in ("py3.11", "py3.12"):
+                add_nights(
+                    db, [number], speed, last=number if number == 25 else 25, configuration=name
+                )
+            monkeypatch.setattr("speedstats.workflows.checking.time", Clock(25 - number))
+            assert check("--repo", REPO).status == (13 <= number < 23)
+    step, failure = texts
+    assert "py3.11, main, py3.12" in step and f"{sha(9)}...{sha(10)}" in step
+    assert "<!channel>" not in failure and "@all" not in failure
+    assert [issue["state"] for issue in github.issues] == ["closed", "closed"]
+    assert f"{sha(9)}...{sha(10)}" in github.issues[0]["body"]
+
+
+class Clock:
+    def __init__(self, days_ago):
+        self.time = lambda: time.time() - days_ago * 86400
+
+
+def test_a_refused_message_is_sent_by_the_next_check(db, monkeypatch):
+    add_nights(db, range(20), slower_from_ten)
+    with chat(monkeypatch, [404]) as texts:
+        assert "Would tell" in check("--dry-run").out
+        refused = check()
+        assert refused.status == 2 and "answered 404" in refused.err and "secret" not in refused.err
+        assert check().status == check().status == 1 and len(texts) == 1
+
+
+def test_an_overdue_run_has_an_issue_until_one_arrives(db, github):
+    add_nights(db, range(6), last=9)
+    check("--repo", REPO)
+    assert [(each["title"], each["state"]) for each in github.issues] == [
+        ("[main] A run is overdue", "open")
+    ]
+    add(db, night(9, 9, candidate=Side(target="t")))
+    check("--repo", REPO)
+    assert github.issues[0]["state"] == "closed"

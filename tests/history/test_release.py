@@ -1,0 +1,69 @@
+import csv
+import io
+
+import openpyxl
+import pytest
+
+from speedstats.results.records import Side
+from tests.history.nights import MODELS, add, night
+from tests.stored import command, save
+
+
+def release(db, version, speed=1, configuration="cpu", models=MODELS, **changes):
+    def speeds(model, night):
+        return speed if model == "vit_tiny" else 1
+
+    side = Side(target="t", framework="torch", version=f"{version}+cpu")
+    add(db, night(0, 0, speeds, models, candidate=side, **changes), configuration=configuration)
+
+
+def table(against, *options):
+    return command("history", "release", "--against", against, *options)
+
+
+@pytest.mark.parametrize("against", ["2.13.0", "2.14"])
+@pytest.mark.parametrize(
+    ("speed", "status", "word"),
+    [(1, 0, "go"), (0.8, 1, "no-go"), ("Boom", 1, "no-go"), (None, 3, "incomplete")],
+)
+def test_a_candidate_against_its_reference_or_another_release(
+    either_db, against, speed, status, word
+):
+    release(either_db, "2.14.0")
+    release(either_db, "2.15.0rc1", speed)
+    release(either_db, "2.16.0.dev1", 0.1)
+    run = table(against)
+    assert run.status == status and f"2.15.0rc1 against {against}" in run.out
+    assert f": {word}." in run.out.splitlines()[-1] and "dev" not in run.out
+
+
+def test_an_unsure_cell_or_a_missing_configuration_is_never_go(db):
+    release(db, "2.14.0", 0.982)
+    assert table("2.13.0").status == 3 and "unsure" in table("2.13.0").out
+    release(db, "2.15.0")
+    assert table("2.13.0").status == 0
+    release(db, "2.14.0", configuration="cu130")
+    assert table("2.13.0").status == table("2.15.0").status == 3
+    assert "It has: 2.15.0, 2.14.0, 2.13.0" in table("1.0").err
+
+
+def test_another_reference_cannot_be_compared(db):
+    release(db, "2.14.0")
+    release(db, "2.15.0", 0.5, baseline=Side(target="t", framework="torch", version="2.12.0"))
+    assert table("2.14.0").status == 3
+
+
+def test_one_number_a_side_confirms_no_slowdown():
+    for version, time in (("1.0", 1), ("1.1", 2)):
+        command("history", "add", save(f"name,time\na,{time}\n", "t.csv"), "--version", version)
+    assert table("1.0").status == 3 and "slower (unconfirmed)" in table("1.0").out
+
+
+def test_text_stays_text_in_every_format(db):
+    release(db, "2.14.0", configuration="=1+1", models=["{=A1}", "=A1|@team"])
+    assert "@team" not in table("2.13.0", "--format", "markdown").out
+    rows = csv.reader(io.StringIO(table("2.13.0", "--format", "csv").out))
+    assert not [cell for row in rows for cell in row if cell.startswith("=")]
+    assert "against 2.13.0: go" in table("2.13.0", "--out", "r.xlsx").out
+    cells = [c for sheet in openpyxl.load_workbook("r.xlsx") for row in sheet for c in row]
+    assert {c.data_type for c in cells} == {"s", "n"} and "=1+1" in [c.value for c in cells]
