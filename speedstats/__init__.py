@@ -1,3 +1,71 @@
-"""speedstats: is the candidate slower than the baseline, and how sure are we?"""
+"""speedstats: is the candidate slower than the baseline, and how sure are we?
+
+The names here are the whole public API. They are imported on first use, so the command starts fast.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from speedstats.errors import InputError
+
+if TYPE_CHECKING:
+    from speedstats.api import compare, diff, load
+    from speedstats.results.records import (
+        Breakdown,
+        Case,
+        Cause,
+        Fault,
+        Gate,
+        Interval,
+        Machine,
+        Measurement,
+        Memory,
+        Metric,
+        Noise,
+        Notice,
+        Part,
+        PlanSummary,
+        Result,
+        Revision,
+        Settings,
+        Side,
+        Trial,
+    )
 
 __version__ = "0.1.0"
+__all__ = [
+    "Breakdown",
+    "Case",
+    "Cause",
+    "Fault",
+    "Gate",
+    "InputError",
+    "Interval",
+    "Machine",
+    "Measurement",
+    "Memory",
+    "Metric",
+    "Noise",
+    "Notice",
+    "Part",
+    "PlanSummary",
+    "Result",
+    "Revision",
+    "Settings",
+    "Side",
+    "Trial",
+    "compare",
+    "diff",
+    "load",
+]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        if name not in __all__:
+            raise AttributeError(f"module 'speedstats' has no attribute {name!r}")
+        module = "speedstats.api" if name.islower() else "speedstats.results.records"
+        return getattr(import_module(module), name)
+
+    def __dir__():
+        return [*__all__, "__version__"]

@@ -8,13 +8,17 @@ import sys
 
 from playwright.sync_api import sync_playwright
 
+from tests.forges.downloads import turn
+
 _QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
 @contextlib.contextmanager
 def chromium():
+    with turn():
+        program = _program()
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=_program(), args=_QUIET)
+        browser = playwright.chromium.launch(executable_path=program, args=_QUIET)
         with contextlib.closing(browser):
             yield browser
 

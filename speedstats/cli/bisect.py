@@ -12,7 +12,7 @@ from speedstats.cli.report import FILE, print_plain
 @click.command()
 @click.argument("good")
 @click.argument("bad")
-@click.argument("workloads", metavar="[WORKLOAD]...", nargs=-1)
+@measuring.workloads_argument
 @click.option(
     "--versions",
     metavar="V[,V...]",

@@ -1,16 +1,19 @@
 """`speedstats compare`."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from speedstats.cli import measuring, values
 from speedstats.cli.listing import list_cases
 
+if TYPE_CHECKING:
+    from speedstats.plan.options import Options
+
 
 @click.command()
-@click.argument("workloads", metavar="[WORKLOAD]...", nargs=-1)
+@measuring.workloads_argument
 @measuring.side_options("baseline")
 @measuring.side_options("candidate")
 @measuring.case_options
@@ -52,6 +55,9 @@ def compare(format_name: str, dry_run: bool, **given: Any) -> None:
       speedstats compare model.py:build --baseline torch==2.13.0 --candidate torch --check
       speedstats compare model.py:build --baseline git:main --candidate . --profile
     """
+    (list_cases if dry_run else measuring.measure_and_report)(options_of(given), format_name)
+
+
+def options_of(given: dict[str, Any]) -> "Options":
     sides = {role: measuring.take_side(role, given) for role in ("baseline", "candidate")}
-    act = list_cases if dry_run else measuring.measure_and_report
-    act(measuring.to_options(given, **sides), format_name)
+    return measuring.to_options(given, **sides)

@@ -1,13 +1,15 @@
 """`speedstats diff`."""
 
 import sys
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from speedstats.cli import measuring, values
-from speedstats.cli.report import FILE, format_option, print_report
+from speedstats.cli.report import FILE, format_option, out_option, print_report
+
+if TYPE_CHECKING:
+    from speedstats.workflows.diff import Request
 
 _ACROSS = values.matching(
     "axis[=a,b]",
@@ -25,17 +27,10 @@ _ACROSS = values.matching(
 @measuring.config_options
 @measuring.min_speed_option
 @measuring.gate_options
-@click.option("--out", type=FILE, help="Write the result JSON here.")
+@out_option
 @measuring.meta_option
 @format_option
-def diff(
-    baseline_file: Path,
-    candidate_file: Path | None,
-    across: str | None,
-    metric: str | None,
-    format_name: str,
-    **given: Any,
-) -> None:
+def diff(format_name: str, **given: Any) -> None:
     """Compare stored results.
 
     It reads the files of speedstats, TorchBench, PyTorch's compiler benchmarks and HUD,
@@ -50,17 +45,22 @@ def diff(
       speedstats diff cuda.csv xpu.csv --across device --format signal
     """
     from speedstats.judge.outcome import EXIT_STATUSES
-    from speedstats.workflows.diff import Request
     from speedstats.workflows.diff import diff as run_diff
-    from speedstats.workflows.pairing import Across
 
-    axis, _, both = (across or "").partition("=")
-    request = Request(
-        files=[file for file in (baseline_file, candidate_file) if file],
-        across=Across(axis, tuple(filter(None, both.split(",")))) if axis else None,
-        metric=metric,
-        options=measuring.to_options(given),
-    )
+    request = request_of(given)
     result = run_diff(request)
     print_report(result, format_name, request.options.config)
     sys.exit(EXIT_STATUSES[result.outcome])
+
+
+def request_of(given: dict[str, Any]) -> "Request":
+    from speedstats.workflows.diff import Request
+    from speedstats.workflows.pairing import Across
+
+    axis, _, both = (given.pop("across") or "").partition("=")
+    return Request(
+        files=[file for role in ("baseline", "candidate") if (file := given.pop(f"{role}_file"))],
+        across=Across(axis, tuple(filter(None, both.split(",")))) if axis else None,
+        metric=given.pop("metric"),
+        options=measuring.to_options(given),
+    )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from speedstats.cli import values
+from speedstats.cli import completion, values
 from speedstats.cli.report import FILE, format_option, print_report
 
 if TYPE_CHECKING:
@@ -45,6 +45,7 @@ def side_options(role: str | None) -> Callable[[Command], Command]:
         click.option(
             f"--{key}",
             metavar="TARGET",
+            shell_complete=completion.targets,
             help="A name from speedstats.toml, torch, oneflow, . for the work tree, git:REV, "
             "an interpreter, a wheel, or a requirement like torch==2.13.0.",
         ),
@@ -70,6 +71,9 @@ def side_options(role: str | None) -> Callable[[Command], Command]:
     )
 
 
+workloads_argument = click.argument(
+    "workloads", metavar="[WORKLOAD]...", nargs=-1, shell_complete=completion.workloads
+)
 config_option = click.option(
     "--config",
     type=FILE,
@@ -169,6 +173,7 @@ selection_options = _all_of(
     click.option(
         "--suite",
         metavar="NAME",
+        shell_complete=completion.suites,
         help="One of yours, or quick, resnet50, oneflow-ci, nightly, e2e or optim. "
         "Workloads and options that you give replace its axes.",
     ),
@@ -192,6 +197,9 @@ effort_options = _all_of(
     ),
     click.option("--trials", type=values.count(2000), help="Exactly this many trials."),
     click.option("--steps", type=values.count(10**7), help="This many timed steps in a trial."),
+)
+ray_option = click.option(
+    "--ray", metavar="ADDRESS", help="Spread the cases over this Ray cluster."
 )
 run_options = _all_of(
     selection_options,
@@ -222,6 +230,8 @@ run_options = _all_of(
         help="Write the result JSON here, as results arrive.",
     ),
     click.option("--resume", is_flag=True, help="Go on from the result in --out, if there is one."),
+    click.option("--shard", type=values.SHARD, help="Only this part of the cases. See merge."),
+    ray_option,
     meta_option,
     format_option,
 )
@@ -264,11 +274,12 @@ def to_options(given: dict[str, Any], **sides: "SideOptions | None") -> "Options
 
 def measure_and_report(options: "Options", format_name: str) -> None:
     from speedstats.judge.outcome import EXIT_STATUSES
-    from speedstats.workflows.compare import Interrupted, compare
+    from speedstats.workflows.compare import Interrupted
+    from speedstats.workflows.fleet import measure
     from speedstats.workflows.progress import Progress
 
     try:
-        result = compare(options, Progress(sys.stderr))
+        result = measure(options, Progress(sys.stderr))
     except Interrupted as interrupted:
         if interrupted.result.cases:
             print_report(interrupted.result, format_name, options.config)

@@ -21,6 +21,7 @@ files_argument = click.argument(
     required=True,
     type=FILE,
 )
+out_option = click.option("--out", type=FILE, help="Write the result JSON here.")
 format_option = click.option(
     "--format",
     "format_name",

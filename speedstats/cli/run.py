@@ -9,7 +9,7 @@ from speedstats.cli.listing import list_cases
 
 
 @click.command()
-@click.argument("workloads", metavar="[WORKLOAD]...", nargs=-1)
+@measuring.workloads_argument
 @measuring.side_options(None)
 @measuring.case_options
 @measuring.run_options

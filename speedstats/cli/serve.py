@@ -45,6 +45,7 @@ _FOLDER = click.Path(path_type=Path, readable=False, resolve_path=True)
     help="Its address, for links in comments.",
 )
 @click.option("--public", "is_public", is_flag=True, help="Show the pages to anyone, without logs.")
+@measuring.ray_option
 @measuring.config_option
 @click.option("--data", type=_FOLDER, help="The service's private folder.")
 @click.option(

@@ -2,10 +2,11 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
+from click.shell_completion import CompletionItem
 
 from speedstats import units
 from speedstats.errors import InputError
@@ -18,8 +19,13 @@ MAX_NOTE_CHARACTERS = 2000
 class Parsed(click.ParamType):  # type: ignore[type-arg,unused-ignore]
     """A value read by a function that raises InputError."""
 
-    def __init__(self, name: str, parse: Callable[[str], Any]) -> None:
-        self.name, self._parse = name, parse
+    def __init__(self, name: str, parse: Callable[[str], Any], words: Sequence[str] = ()) -> None:
+        self.name, self._parse, self._words = name, parse, words
+
+    def shell_complete(
+        self, ctx: click.Context, param: click.Parameter, incomplete: str
+    ) -> list[CompletionItem]:
+        return [CompletionItem(word) for word in self._words if word.startswith(incomplete)]
 
     def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
         return self.name if self.name.startswith("[") else self.name.upper()
@@ -52,7 +58,7 @@ def choices(*known: str) -> Parsed:
             raise InputError(f"{unknown[0]!r} is not one of {', '.join(map(repr, known))}.")
         return found
 
-    return Parsed(f"[{'|'.join(known)}],...", parse)
+    return Parsed(f"[{'|'.join(known)}],...", parse, known)
 
 
 def _count(text: str, least: int, most: int) -> int:
@@ -90,6 +96,13 @@ def _note(text: str) -> tuple[str, str]:
     )
 
 
+def _shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"([0-9]{1,4})/([0-9]{1,4})", text.strip())
+    if match and 1 <= int(match[1]) <= int(match[2]):
+        return int(match[1]), int(match[2])
+    raise InputError(f"{text[:100]!r} is no shard. Count from 1, as in 2/8, up to 9999.")
+
+
 def matching(name: str, pattern: str, advice: str) -> Parsed:
     def parse(text: str) -> str:
         if not re.fullmatch(pattern, text, re.ASCII):
@@ -110,5 +123,6 @@ PERCENT = Parsed("percent", units.parse_percent)
 SHAPE = Parsed("shape", lambda text: "x".join(map(str, units.parse_shape(text))))
 SIZE = Parsed("size", units.parse_size_bytes)
 NOTE = Parsed("key=value", _note)
+SHARD = Parsed("k/n", _shard)
 SPEED = Parsed("ratio", _speed)
 ASSIGNMENT = Parsed("name=value", _assignment)

@@ -27,7 +27,8 @@ class Source:
         """None unless the file is JSON. JSON Lines come as a list."""
         if not re.match(r"\s*(\{|\[\s*([\[{\]]|$))", self.text):
             return None
-        if not re.match(r"\s*[{\[][^\n]*[}\]]\s*\n\s*[{\[]", self.text):
+        first, _, rest = self.text.lstrip().partition("\n")
+        if not (first.rstrip().endswith(("}", "]")) and re.match(r"\s*[{\[]", rest)):
             return decoding.parse_loose_json(self.text, self.path)
         joined = re.sub(r"([}\]])(?=[ \t\r]*\n\s*[{\[])", r"\1,", self.text)
         lines = decoding.parse_loose_json(f"[{joined}]", self.path)

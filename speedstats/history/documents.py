@@ -15,7 +15,7 @@ from speedstats.results.records import Case, Result
 
 def pack(result: Result) -> dict[str, bytes]:
     content = {"digest": store.encode(digest_of(result)), "content": store.encode(result)}
-    return {column: zlib.compress(text, 3) for column, text in content.items()}
+    return {column: zlib.compress(text, 1) for column, text in content.items()}
 
 
 def read_text(connection: sa.Connection, run: int) -> bytes:

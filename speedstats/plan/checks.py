@@ -19,7 +19,12 @@ def check_job(job: Job, cases: Sequence[PlannedCase], cores: int) -> None:
         raise InputError("--min-speed needs two sides. Use compare, or --max-time.")
     if options.resume and not options.out:
         raise InputError("--resume goes on from the result in --out. Give that too.")
-    if max((case.world_size for case in cases), default=1) > (most := _MOST_RANKS_PER_CORE * cores):
+    unfit = {"--shard": options.shard, "--resume": options.resume, "--profile": options.profile}
+    if options.ray and (given := [name for name, is_given in unfit.items() if is_given]):
+        raise InputError(f"{given[0]} is for one machine's run. Leave it out, or --ray.")
+    if not options.ray and max((case.world_size for case in cases), default=1) > (
+        most := _MOST_RANKS_PER_CORE * cores
+    ):
         raise InputError(
             "Every rank is a process on this machine, and too many would exhaust it. "
             f"Use a --world-size of at most {most}, which is {_MOST_RANKS_PER_CORE} for each core."

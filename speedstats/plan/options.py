@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from speedstats.plan.axes import Matrix
-from speedstats.results.records import Allocator, Execution, SameWorkPolicy
+from speedstats.results.records import Allocator, Execution, PlanSummary, SameWorkPolicy
 
 Device = Literal["cpu", "cuda", "xpu", "mps"]
 
@@ -43,6 +43,12 @@ class Options:
     filters: tuple[str, ...] = ()
     only: frozenset[str] | None = None
     """The ids of the cases to run."""
+    plan: PlanSummary | None = None
+    """Of the whole suite, where those cases are one node's part of it."""
+    shard: tuple[int, int] | None = None
+    """Which, from 1, and of how many."""
+    ray: str | None = None
+    """A cluster's address."""
 
     same_work: SameWorkPolicy | None = None
     tolerance: float | None = None

@@ -26,6 +26,8 @@ class Row:
 class Table:
     shared: tuple[str, ...]
     titles: tuple[str, ...]
+    labels: int
+    """How many of the columns name the case."""
     alignments: tuple[str, ...]
     rows: tuple[Row, ...]
     notes: dict[Note, str]
@@ -51,6 +53,7 @@ def build(result: Result, shown: Sequence[Case] | None = None) -> Table:
     return Table(
         shared=split.shared,
         titles=tuple(map(one_line, [*split.titles, *names.values(), *last])),
+        labels=len(split.titles),
         alignments=(*labels_aligned, *["right"] * len(names), *["left"] * len(last)),
         rows=tuple(rows),
         notes={note: _raised(number) for note, number in numbers.items()},

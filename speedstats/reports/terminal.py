@@ -15,6 +15,7 @@ from speedstats.results.records import Case, Marker, Result
 
 _COLOURS: dict[Marker, str] = {"pass": "green", "unsure": "yellow", "fail": "red"}
 _NARROWEST = 20
+_MARKER_WIDTH = 4
 _SCREENFUL = 30
 # Each stand-in is as wide as its symbol, so that columns stay aligned.
 _ASCII = {"✔️": "ok", "❔": "??", "❌": "!!", "×": "x", "–": "-", "·": "|", "µ": "u", "…": "~"}
@@ -25,7 +26,7 @@ _LOWER = str.maketrans(table.SUPERSCRIPTS, "0123456789")
 @dataclass(frozen=True, kw_only=True)
 class Screen:
     width: int | None = None
-    """Where prose wraps. Rows and logs are never cut."""
+    """Where prose wraps, and beyond which a table's rows are stacked. Logs are never cut."""
     colour: bool = False
     encoding: str = "utf-8"
 
@@ -79,12 +80,25 @@ def _rows(cases: table.Table, screen: Screen) -> list[str]:
         return []
     cells = [cases.titles, *(row.cells for row in cases.rows)]
     laid_out = tabulate(cells, tablefmt="plain", colalign=cases.alignments, disable_numparse=True)
+    if screen.width and max(map(len, laid_out.split("\n"))) + _MARKER_WIDTH > screen.width:
+        return [line for row in cases.rows for line in _stacked(cases, row, screen)]
     # Markers stay out of the layout, since libraries disagree on how wide they are.
     markers = [None, *(row.case.marker for row in cases.rows)]
     return [
         _painted(f"{MARKERS[marker] if marker else '  '}  {line}".rstrip(), marker, screen)
         for marker, line in zip(markers, laid_out.split("\n"), strict=True)
     ]
+
+
+def _stacked(cases: table.Table, row: table.Row, screen: Screen) -> list[str]:
+    """The case and its verdict, and under them its numbers."""
+    named = [f"{title} {cell}" for title, cell in zip(cases.titles, row.cells, strict=True)]
+    labels = [text for text, cell in zip(named[: cases.labels], row.cells, strict=False) if cell]
+    opening = ": ".join(filter(None, [", ".join(labels), row.cells[-1]]))
+    indent, marker = " " * _MARKER_WIDTH, MARKERS[row.case.marker] if row.case.marker else "  "
+    first = f"{marker}  {_prose(opening, screen, indent).lstrip()}"
+    numbers = _prose(" · ".join(named[cases.labels : -1]), screen, indent)
+    return [_painted(first, row.case.marker, screen), numbers]
 
 
 def _notes(result: Result, cases: table.Table, screen: Screen) -> list[str]:

@@ -17,6 +17,7 @@ MAX_BYTES = 256 * 2**20
 """Both as stored and as unpacked."""
 MAX_DEPTH = 100
 
+_CONTAINERS = frozenset({dict, list})
 _CHUNK_BYTES = 2**20
 _GZIP_MAGIC = b"\x1f\x8b"
 FETCH_AGAIN = "Copy it again from its source, or repeat the run that wrote it."
@@ -135,13 +136,14 @@ def _refuse_constant(name: str) -> NoReturn:
 
 
 def _depth(document: Any) -> int:
-    depth = 0
-    level = [document]
-    while containers := [each for each in level if isinstance(each, (dict, list))]:
+    depth, level = 0, [document]
+    while level := [each for each in level if type(each) in _CONTAINERS]:
         depth += 1
-        level = []
-        for each in containers:
-            level.extend(each.values() if isinstance(each, dict) else each)
+        inner = (each.values() if type(each) is dict else each for each in level)
+        # Most of a result is lists of samples, which are passed over in one go.
+        level = [
+            item for own in inner if not _CONTAINERS.isdisjoint(map(type, own)) for item in own
+        ]
     return depth
 
 

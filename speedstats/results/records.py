@@ -247,6 +247,9 @@ class PlanSummary:
     hash: str
     size: int
     """The number of cases that share the report's error rate."""
+    shard: int | None = None
+    """From 1, where the result holds only a part of them."""
+    shards: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

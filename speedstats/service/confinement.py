@@ -40,6 +40,11 @@ class Confinement:
                 "The service runs other people's code. Confine it with --run-as USER or "
                 "--sandbox COMMAND, or give it all of the service's rights with --trust-pr-code."
             )
+        if settings.ray and not self._is_trusted:
+            raise InputError(
+                "Ray confines nothing, so a job could do anything on its nodes. Use --ray only "
+                "with --trust-pr-code, and without --run-as or --sandbox."
+            )
         # Named after the data folder, so that a restart finds what a kill left.
         self._prefix = f"speedstats-{hashlib.sha256(bytes(settings.data)).hexdigest()[:8]}-"
 

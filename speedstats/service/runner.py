@@ -42,6 +42,7 @@ class Runner:
                 file.chmod(0o644)
             for comparison in config.pull_requests.comparisons:
                 options = _options(comparison, job, pull.base.ref, config.pull_requests.check)
+                on_ray = [f"--ray={self._settings.ray}"] if self._settings.ray else []
                 ended = await self._confinement.run(
                     folder,
                     self._settings.timeout_s,
@@ -53,7 +54,7 @@ class Runner:
                     ],
                     origin=pull.base.repo.clone_url if pull.base.repo else "",
                     config=str(config_file),
-                    options=[*options, "--format=json"],
+                    options=[*options, *on_ray, "--format=json"],
                 )
                 title = f"{comparison.name}, suite {job.suite}" if job.suite else comparison.name
                 content = await asyncio.to_thread(_content, ended, options)

@@ -34,6 +34,7 @@ class Settings:
     run_as: str | None
     sandbox: str | None
     trusts_pr_code: bool
+    ray: str | None
     passed_variables: tuple[str, ...]
     timeout_s: float
 

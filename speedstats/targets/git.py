@@ -66,17 +66,21 @@ class Repository:
     def check_out(self, commit: str, folder: Path) -> str | None:
         """Into a repository of its own, with submodules. Returns git's complaint, if it has one."""
         folder.mkdir()
-        serve = "--upload-pack=git -c uploadpack.allowAnySHA1InWant=true upload-pack"
         for step in (
             ("init", "--quiet"),
             ("remote", "add", "origin", self.origin() or str(self.root)),  # For submodules' URLs.
-            ("fetch", "--quiet", "--depth=1", serve, self.root.as_uri(), commit),
+            self.fetching(commit),
             ("-c", f"core.hooksPath={os.devnull}", "checkout", "--quiet", "--detach", commit),
             ("submodule", "update", "--quiet", "--init", "--recursive"),
         ):
             if (done := run_git(folder, *step)).returncode:
                 return without_secrets(done.stderr)
         return None
+
+    def fetching(self, *commits: str) -> tuple[str, ...]:
+        """Git's arguments for fetching them, without their history, into another repository."""
+        serve = "--upload-pack=git -c uploadpack.allowAnySHA1InWant=true upload-pack"
+        return "fetch", "--quiet", "--depth=1", serve, self.root.as_uri(), *commits
 
     def _resolve(self, names: list[str]) -> str | None:
         commits = [commit for name in names if (commit := self._find(name))]

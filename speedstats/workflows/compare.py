@@ -36,8 +36,11 @@ class Interrupted(KeyboardInterrupt):
         self.result = result
 
 
-def compare(options: Options, progress: Progress | None = None) -> Result:
-    """Raises InputError for bad input, and Interrupted on Ctrl-C."""
+def compare(options: Options, progress: Progress | None = None, *, is_timed: bool = True) -> Result:
+    """On this machine. Untimed, it only finds out the cases and the sides.
+
+    Raises InputError for bad input, and Interrupted on Ctrl-C.
+    """
     progress = progress or Progress()
     job, out = make_job(options), options.out
     likely = likely_cases(job)
@@ -60,6 +63,8 @@ def compare(options: Options, progress: Progress | None = None) -> Result:
         threading.Thread(target=importlib.import_module, args=["scipy.special"]).start()
         try:
             plan_run(bench, ledger, likely, progress)
+            if not is_timed:
+                return ledger.result()
             if earlier and out:
                 resume(ledger, earlier, out)
                 ledger.out = out  # Until now, saving would have lost the earlier trials.

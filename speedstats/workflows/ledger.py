@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from speedstats import __version__
+from speedstats.errors import InputError
 from speedstats.judge import cases, prospects
 from speedstats.judge.causes import explained
 from speedstats.judge.outcome import outcome
@@ -124,6 +125,28 @@ class Ledger:
         self.head = replace(self.head, plan=plan)
         if faults:
             self.record(self.entries[-1], Attempt(faults=faults))
+
+    def keep_share(self) -> None:
+        """Of the whole plan, this machine's cases. The error rate stays the whole plan's."""
+        options, plan = self.job.options, self.head.plan
+        if options.plan and options.only is not None:
+            self.entries = [entry for entry in self.entries if entry.case.id in options.only]
+            self.head = replace(self.head, plan=options.plan)
+        elif options.shard and plan:
+            shard, shards = options.shard
+            if shards > plan.size:
+                raise InputError(
+                    f"There are more shards ({shards}) than cases ({plan.size}). Use fewer."
+                )
+            self.entries = self.entries[shard - 1 :: shards]
+            self.head = replace(self.head, plan=replace(plan, shard=shard, shards=shards))
+            self.warn(
+                Notice(
+                    code="shard",
+                    message=f"This is only shard {shard} of {shards}.",
+                    remedy="speedstats merge gives the whole suite's outcome.",
+                )
+            )
 
     def _usual_policy(
         self, planned: PlannedCase, hashes: Mapping[str, str | None]

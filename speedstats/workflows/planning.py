@@ -70,6 +70,7 @@ def plan_run(
     for case in cases:
         survey = surveys[case.workload.label]
         ledger.add(case.with_shape(survey.shape), survey.hashes, survey.faults)
+    ledger.keep_share()
     for label, survey in surveys.items():
         _warn_of_ignored_shape(ledger, job.workloads[label], survey, job.options)
     for notice in (*gates.ended_mutes(job, cases), *gates.idle_gates(job, cases)):

@@ -1,6 +1,8 @@
 """Programs from conda-forge and files from npm, fetched once for every user of the machine."""
 
 import asyncio
+import contextlib
+import fcntl
 import functools
 import json
 import os
@@ -18,13 +20,24 @@ FOLDER = Path(tempfile.gettempdir(), f"speedstats-test-tools-{os.getuid()}")
 NOT_ROOT = {"user": 65534, "group": 65534, "extra_groups": []} if os.getuid() == 0 else {}
 
 
+@contextlib.contextmanager
+def turn():
+    """Tests run side by side, and one installs at a time."""
+    FOLDER.mkdir(exist_ok=True)
+    FOLDER.chmod(0o755)
+    with open(FOLDER / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
 def programs(*specs):
     """The `bin` folder of an environment with those packages."""
     prefix = FOLDER / "-".join(specs).replace("=", "")
-    if not (prefix / "ready").exists():
-        shutil.rmtree(prefix, ignore_errors=True)
-        subprocess.run([sys.executable, __file__, prefix, *specs], check=True, umask=0o022)
-        (prefix / "ready").touch()
+    with turn():
+        if not (prefix / "ready").exists():
+            shutil.rmtree(prefix, ignore_errors=True)
+            subprocess.run([sys.executable, __file__, prefix, *specs], check=True, umask=0o022)
+            (prefix / "ready").touch()
     return prefix / "bin"
 
 
@@ -38,9 +51,9 @@ def npm_json(package, version, member):
             tarfile.open(fileobj=answer, mode="r|gz") as tar,
         ):
             content = next(tar.extractfile(f).read() for f in tar if f.name == f"package/{member}")
-        FOLDER.mkdir(exist_ok=True)
-        kept.with_suffix(".part").write_bytes(content)
-        kept.with_suffix(".part").replace(kept)
+        with turn():
+            kept.with_suffix(".part").write_bytes(content)
+            kept.with_suffix(".part").replace(kept)
     return json.loads(kept.read_bytes())
 
 

@@ -23,6 +23,7 @@ ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 def test_they_pass_actionlint_and_zizmor(in_tmp):
     git("init", "-q")
     shutil.copytree(ROOT / "examples", ".github/workflows")
+    shutil.copy(ROOT / ".github/workflows/test.yml", ".github/workflows")
     shutil.copy(ROOT / "action.yml", ".")
     tools = programs("actionlint", "zizmor")
     subprocess.run([tools / "zizmor", "--offline", "."], check=True)

@@ -8,6 +8,7 @@ import pytest
 from scripts import simulate
 from speedstats.results.records import Gate
 
+pytestmark = pytest.mark.slow
 LIKE_A_SHARED_MACHINE = simulate.Noise(offset_sd=0.013, tail_freedom=4, spike_rate=0.005)
 CHANCE = np.random.default_rng(0)
 

@@ -81,3 +81,9 @@ def test_trusted_code_reaches_all_of_it_but_leaves_no_process(github, tmp_path):
     (tmp_path / "install").mkdir()
     bot = Bot(tmp_path, github.env, "--trust-pr-code")
     assert pry(bot, github, tmp_path / "install")[1] >= 6
+
+
+def test_ray_is_only_for_trusted_jobs(github, tmp_path):
+    assert (
+        "Ray confines nothing" in Bot(tmp_path, github.env, "--sandbox=env", "--ray=auto").refusal()
+    )

@@ -1,0 +1,133 @@
+"""The Python API. Its arguments are read as the commands' options are, so they mean the same."""
+
+import os
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from speedstats.cli import compare as compare_command
+from speedstats.cli import diff as diff_command
+from speedstats.errors import InputError
+from speedstats.plan.options import Options
+from speedstats.results.records import Result
+from speedstats.targets.spec import without_secrets
+from speedstats.workflows import diff as diffing
+from speedstats.workflows.fleet import measure
+
+File = str | os.PathLike[str]
+
+
+def compare(
+    *workloads: str,
+    baseline: File | None = None,
+    candidate: File | None = None,
+    baseline_env: Mapping[str, str] | None = None,
+    candidate_env: Mapping[str, str] | None = None,
+    suite: str | None = None,
+    batch_size: int | Sequence[int] | None = None,
+    world_size: int | Sequence[int] | None = None,
+    input_shape: str | None = None,
+    device: str | None = None,
+    tolerance: str | None = None,
+    min_speed: float | None = None,
+    max_time: str | None = None,
+    check: bool = False,
+    budget: str | None = None,
+    config: File | None = None,
+    out: File | None = None,
+    options: Sequence[str] = (),
+) -> Result:
+    """Time the same work under two targets, as `speedstats compare` does, and print nothing.
+
+    Quantities carry their units, as in `tolerance="5%"` and `budget="2m"`. `options` are any more
+    of the command's, such as `["--trials", "5"]`. Raises InputError for bad input.
+    """
+    named = {
+        "baseline": baseline,
+        "candidate": candidate,
+        "baseline-env": baseline_env,
+        "candidate-env": candidate_env,
+        "suite": suite,
+        "batch-size": batch_size,
+        "world-size": world_size,
+        "input-shape": input_shape,
+        "device": device,
+        "tolerance": tolerance,
+        "min-speed": min_speed,
+        "max-time": max_time,
+        "check": check,
+        "budget": budget,
+        "config": config,
+        "out": out,
+    }
+    given, command = _parse(compare_command.compare, workloads, named, options)
+    if given.pop("dry_run"):
+        raise InputError("--dry-run gives no result. Leave it out, or use the command.")
+    return measure(replace(compare_command.options_of(given), command=command))
+
+
+def diff(
+    baseline: File,
+    candidate: File | None = None,
+    *,
+    across: str | None = None,
+    metric: str | None = None,
+    tolerance: str | None = None,
+    min_speed: float | None = None,
+    max_time: str | None = None,
+    check: bool = False,
+    config: File | None = None,
+    out: File | None = None,
+    options: Sequence[str] = (),
+) -> Result:
+    """Compare stored results, as `speedstats diff` does. Raises InputError for bad input."""
+    named = {
+        "across": across,
+        "metric": metric,
+        "tolerance": tolerance,
+        "min-speed": min_speed,
+        "max-time": max_time,
+        "check": check,
+        "config": config,
+        "out": out,
+    }
+    files = [os.fspath(file) for file in (baseline, candidate) if file is not None]
+    given, command = _parse(diff_command.diff, files, named, options)
+    request = diff_command.request_of(given)
+    return diffing.diff(replace(request, options=replace(request.options, command=command)))
+
+
+def load(file: File) -> Result:
+    """A saved result, or one file of another tool's. Raises InputError for a bad one."""
+    return diffing.load_any(Path(file), Options())
+
+
+def _parse(
+    command: click.Command, words: Sequence[str], named: Mapping[str, object], more: Sequence[str]
+) -> tuple[dict[str, Any], str]:
+    """The command's values, and the line that would repeat it."""
+    if isinstance(more, str):
+        raise InputError(f"options is a list of words. Write {shlex.split(more)}.")
+    flags = [flag for name, value in named.items() for flag in _flags(name, value)]
+    line = [*flags, *more, *["--"] * any(word.startswith("-") for word in words), *words]
+    try:
+        given = command.make_context(command.name, list(line), help_option_names=[]).params
+    except click.UsageError as error:
+        raise InputError(error.format_message()) from None
+    del given["format_name"]
+    return given, without_secrets(shlex.join(["speedstats", str(command.name), *line]))
+
+
+def _flags(name: str, value: object) -> Iterator[str]:
+    if isinstance(value, Mapping):
+        yield from (f"--{name}={key}={each}" for key, each in value.items())
+    elif isinstance(value, Sequence) and not isinstance(value, str):
+        yield f"--{name}={','.join(map(str, value))}"
+    elif value is True:
+        yield f"--{name}"
+    elif value is not None and value is not False:
+        yield f"--{name}={os.fspath(value) if isinstance(value, os.PathLike) else value}"

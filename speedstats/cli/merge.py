@@ -1,0 +1,29 @@
+"""`speedstats merge`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from speedstats.cli.report import files_argument, format_option, out_option, print_report
+
+
+@click.command()
+@files_argument
+@out_option
+@format_option
+def merge(files: tuple[Path, ...], out: Path | None, format_name: str) -> None:
+    """Put the results of --shard runs together.
+
+    Exits as compare does. With a shard missing, the result is incomplete.
+
+    \b
+    Example:
+      speedstats merge shard-1.json shard-2.json --out result.json
+    """
+    from speedstats.judge.outcome import EXIT_STATUSES
+    from speedstats.workflows.merging import merge_files
+
+    result = merge_files(files, out)
+    print_report(result, format_name)
+    sys.exit(EXIT_STATUSES[result.outcome])
