@@ -10,6 +10,7 @@ concurrency: nightly-speed
 jobs:
   nightly:
     runs-on: ubuntu-latest
+    environment: nightly-speed # It holds the secrets.
     permissions: { contents: read, issues: write }
     steps:
       - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0

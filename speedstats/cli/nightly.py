@@ -25,8 +25,8 @@ def nightly(
 ) -> None:
     """Measure each target of [nightly] against its reference, record it, and check the history.
 
-    With SPEEDSTATS_SLACK_URL set, it posts each new cause there. Exits with 3 if a target could not
-    be run in full, else with 1 while an alert is open and not accepted.
+    With SPEEDSTATS_SLACK_URL set, it posts each new cause there. Exits as compare would for the
+    worst target, and with at least 1 while an alert is open and not accepted.
 
     \b
     Example:
@@ -34,7 +34,10 @@ def nightly(
     """
     from speedstats.files import require_folder
     from speedstats.history import reading
+    from speedstats.judge.outcome import EXIT_STATUSES
     from speedstats.plan.config_file import load_config
+    from speedstats.reports.outcome import summarize
+    from speedstats.reports.verdicts import MARKERS
     from speedstats.targets.spec import without_secrets
     from speedstats.workflows.nightly import name_of, plan_night, run_night
     from speedstats.workflows.progress import Progress
@@ -53,8 +56,12 @@ def nightly(
         require_folder(results)
     with open_history(db, may_create=True) as engine:
         measured = run_night(engine, planned, config, results, Progress(sys.stderr))
+        for (entry, _), summary in zip(planned, map(summarize, measured), strict=True):
+            print_line(
+                f"{MARKERS[summary.tone]} {name_of(entry)}: {summary.headline} {summary.detail}"
+            )
         with engine.connect() as connection:
             branches = {entry.build for entry, _ in planned}
             streams = [each for each in reading.streams(connection) if each.branch in branches]
         is_alerted = check_and_announce(engine, streams, config, repo=repo)
-    sys.exit(int(is_alerted) if all(result.complete for result in measured) else 3)
+    sys.exit(max(int(is_alerted), *(EXIT_STATUSES[result.outcome] for result in measured)))

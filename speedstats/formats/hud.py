@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from speedstats.errors import InputError
 from speedstats.formats import entries
 from speedstats.formats.columns import column
 from speedstats.formats.source import Source
@@ -48,6 +49,10 @@ def read(source: Source) -> Result | None:
         records = source.decode(list[_Record], TOOL)
     else:
         return None
+    if len({record.head_sha for record in records if record.metric}) > 1:
+        raise InputError(
+            "its records are of several commits. Give each commit's a file of its own."
+        )
     arch = records[0].benchmark.extra_info.get("arch")
     return entries.to_run(
         (_entry(each, each.metric) for each in records if each.metric),

@@ -62,7 +62,7 @@ def run_row(result: Result, placement: Placement) -> dict[str, Any]:
         "branch": placement.branch,
         "configuration": placement.configuration,
         "sha": placement.commit or (sides.commit_of(side) if side else ""),
-        "version": placement.version or ((side and side.version) or "").partition("+")[0],
+        "version": placement.version or sides.release_of(side),
     }
     names = {key: plain(text[:_NAME_CHARACTERS]) for key, text in names.items()}
     values = sorted((c.id, c.candidate.status, c.candidate.value or 0) for c in result.cases)
@@ -71,15 +71,17 @@ def run_row(result: Result, placement: Placement) -> dict[str, Any]:
     identity = store.encode([values, names, date, placement.pull, own_id])
     summary, reference = outcome.summarize(result), result.baseline
     url = placement.commits_url or sides.home_of(side)
-    is_versioned = reference and result.kind == "compare" and not reference.revision
+    is_versioned = (
+        result.kind == "compare" and side and reference and side.framework == reference.framework
+    )
     return names | {
         "key": hashlib.sha256(identity).hexdigest()[:16],
         "run_id": plain(result.run_id[:_NAME_CHARACTERS]),
         "pull": placement.pull,
         "at": at,
         "commits_url": url if re.fullmatch(r"https?://[\w.:/~-]{1,300}", url, re.ASCII) else "",
-        "reference_version": plain((reference.version or "")[:_NAME_CHARACTERS].partition("+")[0])
-        if reference and is_versioned and side and side.framework == reference.framework
+        "reference_version": plain(sides.release_of(reference)[:_NAME_CHARACTERS])
+        if is_versioned
         else "",
         "tolerance": result.settings.tolerance,
         "is_complete": result.complete,

@@ -11,7 +11,7 @@ from speedstats.database.engine import writing
 from speedstats.database.tables import alerts, streams
 from speedstats.errors import InputError
 from speedstats.history.findings import NEIGHBOURS, Report
-from speedstats.history.records import Alert, Finding
+from speedstats.history.records import Alert, Finding, Stream
 
 
 def alerts_where(connection: sa.Connection, *conditions: "sa.ColumnElement[bool]") -> list[Alert]:
@@ -24,6 +24,12 @@ def alerts_where(connection: sa.Connection, *conditions: "sa.ColumnElement[bool]
 
 def open_alerts(connection: sa.Connection) -> list[Alert]:
     return alerts_where(connection, alerts.c.is_open)
+
+
+def accepted_in(connection: sa.Connection, stream: Stream) -> list[Finding]:
+    own = alerts.c.branch == stream.branch, alerts.c.configuration == stream.configuration
+    found = alerts_where(connection, alerts.c.is_accepted, alerts.c.is_open, *own)
+    return [alert.finding for alert in found]
 
 
 def reconcile(engine: sa.Engine, report: Report, tolerance: float | None) -> list[Alert]:
@@ -71,9 +77,11 @@ def _is_same(alert: Alert, now: Finding, times_s: Sequence[float]) -> bool:
         return False
     if not (then.bad and now.bad):
         return then.good == now.good
+    if alert.is_accepted and not now.cases.keys() <= then.cases.keys():
+        return False
     first, second = (bisect.bisect_left(times_s, mark.at) for mark in (then.bad, now.bad))
-    if now.trouble in ("step", "vanished"):
-        return abs(first - second) <= NEIGHBOURS
-    # Accepting some cases' failure or drift accepts no others'.
-    is_covered = not alert.is_accepted or now.cases.keys() <= then.cases.keys()
-    return is_covered and (alert.is_open or first == second)
+    is_near = abs(first - second) <= NEIGHBOURS if now.trouble == "step" else False
+    is_shared = bool(then.cases.keys() & now.cases.keys())
+    return first == second or (
+        is_shared and (is_near or (now.trouble == "drift" and alert.is_open))
+    )

@@ -1,34 +1,23 @@
-"""Reading one stream's series for what needs attention, one finding for each cause."""
+"""Gathering the signs in one stream's series, into one finding for each cause."""
 
-import bisect
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 
 from speedstats.history import reading
-from speedstats.history.reading import Point
-from speedstats.history.records import RATIO, Finding, Mark, Run, Segment, Series, Stream, Trouble
+from speedstats.history.records import Finding, Mark, Run, Stream
+from speedstats.history.signs import Reader, Sign
 from speedstats.judge import schedule
 from speedstats.judge.causes import distinctive_values
-from speedstats.judge.trends import trend
-from speedstats.results.records import (
-    FAILED_STATUSES,
-    Case,
-    Fault,
-    Interval,
-    Measurement,
-    Metric,
-)
+from speedstats.results.records import Case
 from speedstats.results.signatures import signature
 
 NEIGHBOURS = 2
-"""Steps that are this many runs apart, or fewer, are taken to have one cause."""
-_ABSENCES = 2
-_REMEMBERED_ABSENCES = 30
+"""Noise can put a small step this many runs from where it was."""
+_SMALL_STEP = 0.1
 Excuse = Callable[[Case], Case]
 """Gives a case its mute or known failure."""
 
@@ -46,30 +35,32 @@ class Report:
     """Of the runs."""
 
 
-@dataclass(frozen=True)
-class _Sign:
-    trouble: Trouble
-    good: int
-    bad: int
-    """Positions among the stream's runs."""
-    case: Case
-
-
 def examine(
-    connection: sa.Connection, stream: Stream, tolerance: float | None, excuse: Excuse, now_s: float
+    connection: sa.Connection,
+    stream: Stream,
+    *,
+    tolerance: float | None,
+    excuse: Excuse,
+    accepted: Sequence[Finding],
+    now_s: float,
 ) -> Report:
     runs = reading.runs_of(connection, stream.id)
-    reader = _Reader(runs, reading.segments(connection), tolerance or runs[-1].tolerance, excuse)
+    tolerance = tolerance or runs[-1].tolerance
+    reader = Reader(runs, reading.segments(connection), tolerance)
+    cases, signs = list[Case](), list[Sign]()
     every = reading.series_of(connection, stream.id)
-    for each, points in reading.points_by_series(connection, every, runs):
-        reader.read(each, points)
-    findings = [(each, ()) for each in filter(None, (_unbuilt(runs), late(runs, now_s)))]
+    for series, points in reading.points_by_series(connection, every, runs):
+        now, own = reader.read(series, points)
+        cases += filter(None, [now])
+        signs += (replace(sign, case=excuse(sign.case)) for sign in own)
+    signs = [sign for sign in signs if not sign.case.mute and sign.case.failure != "known"]
+    of_runs = [(each, ()) for each in filter(None, (_unbuilt(runs), late(runs, now_s)))]
     return Report(
         stream=stream,
         last=runs[-1],
-        tolerance=reader.tolerance,
-        findings=(*findings, *_by_cause(reader.signs, runs, reader.cases)),
-        cases=tuple(reader.cases),
+        tolerance=tolerance,
+        findings=(*of_runs, *(_finding(own, runs, cases) for own in _by_cause(signs, accepted))),
+        cases=tuple(cases),
         times_s=tuple(run.at for run in runs),
     )
 
@@ -91,111 +82,45 @@ def _unbuilt(runs: Sequence[Run]) -> Finding | None:
     return Finding(trouble="unbuilt", good=good, bad=Mark.of(runs[first]), signature=text)
 
 
-class _Reader:
-    def __init__(
-        self, runs: Sequence[Run], segments: dict[int, Segment], tolerance: float, excuse: Excuse
-    ) -> None:
-        self._runs, self._segments, self._excuse = runs, segments, excuse
-        self._places = {run.id: number for number, run in enumerate(runs)}
-        self._arrivals = schedule.arrivals([run.at for run in runs if run.is_complete and run.size])
-        self.tolerance = tolerance
-        self.signs: list[_Sign] = []
-        self.cases: list[Case] = []
-
-    def read(self, series: Series, points: list[Point]) -> None:
-        ran = [point for point in points if point.status not in ("missing", "skipped")]
-        if not ran:
-            return
-        last, at = ran[-1], self._places[ran[-1].run]
-        absences = len(self._arrivals) - bisect.bisect(self._arrivals, self._runs[at].at)
-        if absences >= _ABSENCES:
-            if len(ran) > _ABSENCES and absences <= _REMEMBERED_ABSENCES:
-                before = self._side(last.level, last.segment)
-                absent = Measurement(status="missing")
-                case = _case(series, baseline=before, candidate=absent, verdict="removed")
-                self._note("vanished", at, at + 1, case)
-            return
-        self._read_failure(series, ran)
-        self._read_levels(series, ran)
-
-    def _read_failure(self, series: Series, ran: list[Point]) -> None:
-        last, count = ran[-1], len(ran)
-        while count and ran[count - 1].status != "ok":
-            count -= 1
-        if last.status == "ok" or last.is_excused or not count:
-            return
-        good, text = ran[count - 1], last.signature or last.status
-        status = last.status if last.status in FAILED_STATUSES else "error"
-        failed = Measurement(status=status, fault=Fault(message=text, signature=text))
-        before = self._side(good.level, good.segment)
-        case = _case(series, baseline=before, candidate=failed, verdict="failed", failure="new")
-        self._note("failed", self._places[good.run], self._places[ran[count].run], case)
-
-    def _read_levels(self, series: Series, ran: list[Point]) -> None:
-        valued = [point for point in ran if point.level is not None]
-        segment = valued[-1].segment if valued else ran[-1].segment
-        own = [point for point in valued if point.segment == segment]
-        found = trend([point.level or 0 for point in own], self.tolerance) if own else None
-        now = self._side(found.now if found else None, segment)
-        metric = Metric(name="level", better=self._segments[segment].better)
-        candidate = now if ran[-1].status == "ok" else Measurement(status=ran[-1].status)
-        self.cases.append(_case(series, metric=metric, baseline=now, candidate=candidate))
-        for shift in found.slowdowns if found else ():
-            case = _case(
-                series,
-                metric=metric,
-                baseline=self._side(shift.before, segment),
-                candidate=self._side(shift.after, segment),
-                relative_speed=Interval(estimate=math.exp(shift.after - shift.before)),
-                verdict="slower",
-                confirmed=True,
-                stands_out=True,
-            )
-            good, bad = (self._places[own[n].run] for n in (shift.last_before, shift.first_after))
-            self._note("drift" if shift.is_drift else "step", good, bad, case)
-
-    def _note(self, trouble: Trouble, good: int, bad: int, case: Case) -> None:
-        case = self._excuse(case)
-        if not case.mute and case.failure != "known":
-            self.signs.append(_Sign(trouble, good, bad, case))
-
-    def _side(self, level: float | None, segment: int) -> Measurement:
-        found = self._segments[segment]
-        value = None if level is None else reading.value_of(level, found)
-        unit = f"{RATIO} the reference" if found.unit == RATIO else found.unit
-        return Measurement(status="ok", value=value, unit=unit, workload_hash=found.key)
+def _by_cause(signs: Sequence[Sign], accepted: Sequence[Finding]) -> list[list[Sign]]:
+    """Cases that were accepted stay apart, so that no other hides among them."""
+    known = {(each.trouble, name) for each in accepted for name in each.cases}
+    groups: dict[object, list[list[Sign]]] = {}
+    for sign in sorted(signs, key=lambda each: (each.bad, -each.good)):
+        key = sign.trouble, _signature(sign), (sign.trouble, sign.case.id) in known
+        alike = groups.setdefault(key, [])
+        if own := next((each for each in alike[-3:] if _has_one_cause(each[0], sign)), None):
+            own.append(sign)
+        else:
+            alike.append([sign])
+    return [own for alike in groups.values() for own in alike]
 
 
-def _case(series: Series, **fields: Any) -> Case:
-    return Case(id=series.name, workload=series.workload, params=series.params, **fields)
+def _has_one_cause(first: Sign, later: Sign) -> bool:
+    if first.trouble == "drift" or later.good < first.bad:
+        return True
+    least, most = sorted(-math.log(_speed(each.case) or 1) for each in (first, later))
+    return later.bad - first.bad <= NEIGHBOURS and 0 < least < _SMALL_STEP and most < 2 * least
 
 
-def _by_cause(
-    signs: Sequence[_Sign], runs: Sequence[Run], every: Sequence[Case]
-) -> Iterator[tuple[Finding, tuple[Case, ...]]]:
-    groups: dict[tuple[Trouble, str], list[list[_Sign]]] = {}
-    for sign in sorted(signs, key=lambda each: each.bad):
-        fault = sign.case.candidate.fault
-        alike = groups.setdefault((sign.trouble, fault.signature if fault else ""), [])
-        is_timed = sign.trouble in ("step", "vanished")
-        if not alike or (is_timed and sign.bad - alike[-1][0].bad > NEIGHBOURS):
-            alike.append([])
-        alike[-1].append(sign)
-    for (trouble, text), alike in groups.items():
-        for own in alike:
-            # Noise moves one series' step by a run, so the range that most of them give counts.
-            ranges = Counter((sign.good, sign.bad) for sign in own)
-            good, bad = ranges.most_common(1)[0][0] if trouble == "step" else next(iter(ranges))
-            cases = sorted((sign.case for sign in own), key=lambda c: (_speed(c) or 1, c.id))
-            finding = Finding(
-                trouble=trouble,
-                good=Mark.of(runs[good]),
-                bad=Mark.of(runs[bad]),
-                signature=text,
-                where=distinctive_values(cases, every) if len(cases) > 1 else {},
-                cases={case.id: _speed(case) for case in cases},
-            )
-            yield finding, tuple(cases)
+def _finding(
+    signs: Sequence[Sign], runs: Sequence[Run], every: Sequence[Case]
+) -> tuple[Finding, tuple[Case, ...]]:
+    (good, bad), _ = Counter((sign.good, sign.bad) for sign in signs).most_common(1)[0]
+    cases = sorted((sign.case for sign in signs), key=lambda case: (_speed(case) or 1, case.id))
+    finding = Finding(
+        trouble=signs[0].trouble,
+        good=Mark.of(runs[good]) if good >= 0 else None,
+        bad=Mark.of(runs[bad]),
+        signature=_signature(signs[0]),
+        where=distinctive_values(cases, every) if len(cases) > 1 else {},
+        cases={case.id: _speed(case) for case in cases},
+    )
+    return finding, tuple(cases)
+
+
+def _signature(sign: Sign) -> str:
+    return sign.case.candidate.fault.signature if sign.case.candidate.fault else ""
 
 
 def _speed(case: Case) -> float | None:

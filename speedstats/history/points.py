@@ -40,7 +40,7 @@ def point_of(case: Case, result: Result) -> dict[str, Any]:
 
 def segment_of(case: Case, result: Result) -> dict[str, str]:
     """The host's name is no part of it."""
-    machine, is_ratio = result.machines.get(case.machine or ""), _is_ratio(case, result)
+    machine, is_ratio = result.machines.get(case.machine or ""), result.kind == "compare"
     side, reference = case.candidate, result.baseline if is_ratio else None
     kind = scale_of(side.unit)[0]
     unit = RATIO if is_ratio else _BASE_UNITS.get(kind, kind.replace("/time", "/s"))

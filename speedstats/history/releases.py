@@ -17,6 +17,7 @@ from speedstats.reports.text import listed
 
 _Key = tuple[str, bool]
 """A case's name, and whether it is valueless."""
+_Readings = dict[_Key, tuple[Reading, bool]]
 _RUNS_OF_A_RELEASE = 10
 _A_DAY_S = 24 * 3600
 
@@ -45,10 +46,17 @@ def release_table(
     names = connection.scalars(sa.select(runs.c.version).distinct())
     wanted = [name for name in names if _release(name) in (base, *later)]
     found = reading.runs_where(connection, runs.c.pull.is_(None), runs.c.version.in_(wanted))
-    later = [each for each in later if any(_release(run.version) == each for run in found)]
+    last_s = {_release(run.version): run.at for run in found}
+    later = sorted((each for each in later if each in last_s), key=lambda v: _order(v, last_s))
+    broken = _superseded(connection, found)
     sheets = (
         _sheet(
-            connection, name, [r for r in found if r.configuration == name], base, later, tolerance
+            connection,
+            name,
+            [r for r in found if r.configuration == name and r.id not in broken],
+            base,
+            later,
+            tolerance or found[-1].tolerance,
         )
         for name in sorted({run.configuration for run in found})
     )
@@ -63,35 +71,56 @@ def _release(name: str) -> Version | None:
     return None
 
 
+def _order(version: Version, last_s: dict[Version | None, float]) -> tuple[object, ...]:
+    """The test channel's candidates have no number, so they go by their date."""
+    rivals = (at for each, at in last_s.items() if each and each.release == version.release)
+    is_latest = version.pre == ("rc", 0) and last_s[version] == max(rivals)
+    return version.release, not version.is_prerelease, is_latest, version
+
+
+def _superseded(connection: sa.Connection, found: Sequence[Run]) -> set[int]:
+    """Runs of what a stream's latest build would have replaced, had it installed."""
+    latest = {run.stream: run.version for run in found}
+    broken = {s for s in latest if s and reading.runs_of(connection, s, 1)[0].fault}
+    return {run.id for run in found if run.stream in broken and run.version == latest[run.stream]}
+
+
 def _sheet(
     connection: sa.Connection,
     name: str,
     found: Sequence[Run],
     base: Version,
     later: Sequence[Version],
-    tolerance: float | None,
+    limit: float,
 ) -> Sheet:
-    own = {v: [run for run in found if _release(run.version) == v] for v in (base, *later)}
-    before, *columns = (_readings(connection, own[each], base) for each in (base, *later))
-    keys = sorted({key for each in (before, *columns) for key in each})
-    limit = tolerance or found[-1].tolerance
+    def by_branch(version: Version) -> dict[str, _Readings]:
+        own = [run for run in found if _release(run.version) == version]
+        branches = dict.fromkeys(run.branch for run in own)
+        return {b: _readings(connection, [r for r in own if r.branch == b], base) for b in branches}
 
-    def cell(key: _Key, column: dict[_Key, tuple[Reading, bool]]) -> releases.Cell:
-        now, is_direct = column.get(key, (None, False))
-        then = releases.own_reference(now) if now and is_direct else before.get(key, (None,))[0]
-        return releases.judge(then, now, limit, key[1])
+    earlier, *columns = map(by_branch, (base, *later))
+    before = {key: each for readings in earlier.values() for key, each in readings.items()}
+    keys = sorted({*before, *(key for column in columns for own in column.values() for key in own)})
+
+    def judged(key: _Key, branch: str, now: Reading, is_direct: bool) -> releases.Cell:
+        then = earlier.get(branch, {}).get(key) or before.get(key)
+        reference = releases.own_reference(now) if is_direct else then[0] if then else None
+        return releases.judge(reference, now, limit, key[1])
+
+    def cell(key: _Key, column: dict[str, _Readings]) -> releases.Cell:
+        """The worst, where several branches have that release."""
+        cells = (judged(key, branch, *own[key]) for branch, own in column.items() if key in own)
+        return min(cells, key=releases.rank, default=releases.MISSING)
 
     # A target that did not install has no case, and must not pass for that.
     rows = {key[0]: tuple(cell(key, column) for column in columns) for key in keys}
-    missing = (releases.judge(None, None, limit, False),) * len(later)
+    missing = (releases.MISSING,) * len(later)
     return Sheet(configuration=name, rows=rows or {"every case": missing})
 
 
-def _readings(
-    connection: sa.Connection, found: Sequence[Run], base: Version
-) -> dict[_Key, tuple[Reading, bool]]:
+def _readings(connection: sa.Connection, found: Sequence[Run], base: Version) -> _Readings:
     """Each case's latest, and whether it was measured side by side with that release."""
-    readings: dict[_Key, tuple[Reading, bool]] = {}
+    readings: _Readings = {}
     columns = [points.c[field] for field in Reading._fields]
     query = sa.select(series.c.name, series.c.is_valueless, *columns)
     query = query.join(series, series.c.id == points.c.series)

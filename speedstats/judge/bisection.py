@@ -38,6 +38,9 @@ def conclude(first: Step, last: Step, suspects: int) -> Conclusion:
         return "unconfirmed"
     most = -math.log(speed.low) if speed.low else loss(last)
     is_part = loss(last) < _MOST_OF_IT * loss(first) and most < loss(first)
+    least = -math.log(speed.high) if speed.high else loss(last)
+    if last.verdict == "slower" and _MOST_OF_IT * least > loss(first):
+        return "partly_undone"
     if last.verdict == "slower":
         return "spread" if is_part else found
     return "spread" if is_part and speed.low and last.verdict != "faster" else "unconfirmed"

@@ -29,6 +29,14 @@ class Cell(NamedTuple):
     speed: Interval | None = None
 
 
+MISSING = Cell("unsure", "missing")
+
+
+def rank(cell: Cell) -> int:
+    """The worst first."""
+    return {"fail": 0, "unsure": 1}.get(cell.marker or "", 2)
+
+
 def own_reference(reading: Reading) -> Reading:
     """The earlier release, where that is what the reading was measured against."""
     if reading.is_excused or (reading.status == "ok" and reading.level is None):
@@ -36,11 +44,9 @@ def own_reference(reading: Reading) -> Reading:
     return Reading("ok", False, reading.segment, 0, 0, 0)
 
 
-def judge(
-    before: Reading | None, now: Reading | None, tolerance: float, is_valueless: bool
-) -> Cell:
-    if now is None or now.status == "missing":
-        return Cell("unsure", "missing")
+def judge(before: Reading | None, now: Reading, tolerance: float, is_valueless: bool) -> Cell:
+    if now.status == "missing":
+        return MISSING
     could_not = before is not None and before.status not in ("ok", "missing")
     if now.status != "ok":
         if could_not or (now.is_excused and now.status in FAILED_STATUSES):

@@ -1,4 +1,4 @@
-"""Which of a series' shifts are slowdowns that still last."""
+"""Which of a series' slowdowns and failures still last."""
 
 import math
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from speedstats.stats.shifts import Shift, find_shifts, level_now
 
 _SETTLED = 9
+_QUIET_RUNS = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,9 +23,9 @@ def trend(levels: Sequence[float], tolerance: float) -> Trend:
     shifts, slowdowns = find_shifts(levels, band), list[Shift]()
     for shift in shifts:
         if shift.after > shift.before:
-            slowdowns = [each for each in slowdowns if not _is_back(each, shift.after, band)]
-        elif shift.is_drift and slowdowns and slowdowns[-1].is_drift:
-            slowdowns[-1] = replace(slowdowns[-1], after=shift.after)  # It only goes on.
+            slowdowns = [each for each in slowdowns if not is_back(each, shift.after, band)]
+        elif slowdowns and _is_one_drift(slowdowns[-1], shift, band):
+            slowdowns[-1] = replace(slowdowns[-1], after=shift.after, is_drift=True)
         else:
             slowdowns.append(shift)
     now = level_now(levels, shifts)
@@ -34,5 +35,24 @@ def trend(levels: Sequence[float], tolerance: float) -> Trend:
     return Trend(shifts=tuple(shifts), slowdowns=tuple(lasting), now=now)
 
 
-def _is_back(slowdown: Shift, level: float, band: float) -> bool:
+def is_back(slowdown: Shift, level: float, band: float) -> bool:
     return level >= slowdown.before - min(band, (slowdown.before - slowdown.after) / 2)
+
+
+def failing_since(failed: Sequence[bool]) -> int | None:
+    """The first run of a failure that still counts. One that comes and goes ends less easily."""
+    recent = failed[-_QUIET_RUNS - 1 :]
+    if not any(recent):
+        return None
+    first = last = len(failed) - 1 - recent[::-1].index(True)
+    while earlier := [n for n in range(max(first - _QUIET_RUNS - 1, 0), first) if failed[n]]:
+        first = earlier[0]
+    return first if failed[-1] or not all(failed[first : last + 1]) else None
+
+
+def _is_one_drift(earlier: Shift, later: Shift, band: float) -> bool:
+    """Noise makes small steps of parts of a drift."""
+    is_gradual = (
+        each.is_drift or each.before - each.after < 1.5 * band for each in (earlier, later)
+    )
+    return (earlier.is_drift or later.is_drift) and all(is_gradual)

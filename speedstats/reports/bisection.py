@@ -44,6 +44,11 @@ def _conclusion(found: Bisection, names: Mapping[str, str]) -> str:
                 f"The slowdown is spread over several builds. Half of it is there by {suspects}, "
                 f"which holds only about {share:.0%} of it. Bisect each side of that for the rest."
             )
+        case "partly_undone":
+            text = (
+                f"{suspects} is slower by more than the bad end is, so a later build undid some or "
+                "all of that. Bisect again, from a later good build."
+            )
         case "unconfirmed":
             text = f"It narrowed to {suspects}, but fresh trials did not confirm that. {more}"
         case _ if first.broken:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from tabulate import tabulate
 
-from speedstats.judge.releases import Cell, Decision, decide
+from speedstats.judge.releases import Cell, Decision, decide, rank
 from speedstats.reports import quantities
 from speedstats.reports.csv_text import csv_of
 from speedstats.reports.markup import blocks, escape
@@ -32,10 +32,7 @@ class Sheet:
 
     @functools.cached_property
     def worst_first(self) -> list[tuple[str, tuple[Cell, ...]]]:
-        ranks = {"fail": 0, "unsure": 1}
-        return sorted(
-            self.rows.items(), key=lambda r: [ranks.get(c.marker or "", 2) for c in r[1][::-1]]
-        )
+        return sorted(self.rows.items(), key=lambda row: [*map(rank, reversed(row[1]))])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,7 +48,9 @@ class ReleaseTable:
         found = {}
         for number, version in enumerate(self.versions):
             cells = [row[number] for sheet in self.sheets for row in sheet.rows.values()]
-            counts = Counter(cell.word for cell in cells if cell.marker in ("fail", "unsure"))
+            counts = Counter(
+                c.word for c in cells if rank(c) < 2 or (c.speed and c.speed.low is None)
+            )
             reason = ", ".join(f"{count} {word}" for word, count in counts.most_common())
             found[version] = (
                 decide(cells),

@@ -64,6 +64,14 @@ def commit_of(side: Side) -> str:
     return side.revision.commit if side.revision else side.commit or ""
 
 
+def release_of(side: Side | None) -> str:
+    """The version that was asked for or found. A build of a commit has none."""
+    if side is None or side.revision:
+        return ""
+    pin = re.search(r"==([\w.!]+)\S*$", side.origin)
+    return pin[1] if pin else (side.version or "").partition("+")[0]
+
+
 def home_of(side: Side | None) -> str:
     """The repository that the side's commit is in, if it is its framework's."""
     return (

@@ -6,7 +6,7 @@ from typing import Literal
 from speedstats.results.records import Interval, Verdict
 
 Purpose = Literal["reproduce", "narrow", "confirm"]
-Conclusion = Literal["culprit", "range", "spread", "unconfirmed", "not_reproduced"]
+Conclusion = Literal["culprit", "range", "spread", "partly_undone", "unconfirmed", "not_reproduced"]
 
 
 @dataclass(frozen=True, kw_only=True)

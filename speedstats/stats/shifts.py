@@ -75,7 +75,7 @@ def _sudden(levels: Sequence[float], start: int, end: int, tolerance: float) -> 
     )
     if _beyond(earlier, before, after) > max(_COMMON * len(earlier), 1):
         return None
-    return _step(levels, first, end, before, after, noise)
+    return _step_or_drift(levels, first, end, before, after, noise)
 
 
 def _slow(
@@ -147,7 +147,10 @@ def _step_or_drift(
 ) -> Shift:
     step = _step(levels, start, end, before, after, noise)
     split = step.last_before + 1
-    sides = levels[max(split - _RECENT // 2, start) : split], levels[split : split + _RECENT // 2]
+    sides = (
+        levels[max(split - _RECENT // 2, start) : split],
+        levels[split : min(split + _RECENT // 2, end)],
+    )
     # Where a step is, most of the change is. A drift has only a part of it anywhere.
     if abs(median(sides[1]) - median(sides[0])) >= 0.7 * abs(after - before):
         return step

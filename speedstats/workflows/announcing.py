@@ -61,13 +61,25 @@ async def announce(
 
 def _causes(checked: Sequence[Checked]) -> dict[str, _Cause]:
     causes: dict[str, _Cause] = {}
-    for alert, cases in (each for stream in checked for each in stream.alerts):
-        finding = alert.finding
-        bad = finding.bad if finding.trouble in ("step", "vanished") else None
-        since = bad and (bad.sha or wording.day(bad.at))
-        name = f"{alert.branch}: {finding.trouble} {since or finding.signature}"
-        causes.setdefault(name, []).append((alert, cases))
+    found = (each for stream in checked for each in stream.alerts)
+    for alert, cases in sorted(found, key=lambda each: each[0].id):
+        alike = (name for name, cause in causes.items() if _has_one_cause(cause[0][0], alert))
+        causes.setdefault(next(alike, f"alert {alert.id}"), []).append((alert, cases))
     return causes
+
+
+def _has_one_cause(first: Alert, other: Alert) -> bool:
+    """In two configurations, where the runs that it lies between overlap."""
+    kinds = {(a.branch, a.finding.trouble, a.finding.signature) for a in (first, other)}
+    if len(kinds) > 1 or first.configuration == other.configuration:
+        return False
+    goods = [a.finding.good for a in (first, other) if a.finding.good]
+    bads = [a.finding.bad for a in (first, other) if a.finding.bad]
+    # One night's runs are hours apart, so the commit tells, where there is one.
+    return (
+        not any(g.at >= b.at or (g.sha and g.sha == b.sha) for g in goods for b in bads)
+        or first.finding.trouble == "unbuilt"
+    )
 
 
 async def _tell_chat(

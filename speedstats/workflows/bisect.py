@@ -43,6 +43,14 @@ def commits_between(good: str, bad: str, progress: Progress) -> Builds:
             f"{good} is no ancestor of {bad}. Give the older, good commit first; "
             "in a shallow clone, run git fetch --unshallow."
         )
+    line = (
+        repository.ask("rev-list", "--first-parent", "--parents", f"{first}..{last}") or ""
+    ).split("\n")
+    if line[-1].split()[1:2] != [first]:
+        raise InputError(
+            f"{good} is on a branch that was merged into {bad}, so the commits between them are "
+            "in no one order. Give a good commit from git log --first-parent."
+        )
     form = "--format=%H %h %s"
     lines = repository.ask("log", "--first-parent", "--reverse", form, f"{first}..{last}") or ""
     start = repository.ask("log", "-1", form, first) or first

@@ -29,7 +29,14 @@ def check(
     found = []
     for stream in streams:
         with engine.connect() as connection:
-            report = findings.examine(connection, stream, tolerance, excuser(config), time.time())
+            report = findings.examine(
+                connection,
+                stream,
+                tolerance=tolerance,
+                excuse=excuser(config),
+                accepted=alerts.accepted_in(connection, stream),
+                now_s=time.time(),
+            )
         paired = zip(alerts.reconcile(engine, report, tolerance), report.findings, strict=True)
         found.append(Checked(report, [(a, cases) for a, (_, cases) in paired if not a.is_accepted]))
     return found

@@ -14,8 +14,7 @@ from speedstats.plan.config import Config
 from speedstats.plan.job import make_job
 from speedstats.plan.nightly import Entry, entries
 from speedstats.plan.options import Options
-from speedstats.reports import outcome
-from speedstats.reports.sides import home_of
+from speedstats.reports.sides import home_of, release_of
 from speedstats.results import store
 from speedstats.results.records import Fault, Result, Side
 from speedstats.targets.spec import without_secrets
@@ -62,8 +61,6 @@ def run_night(
             folder.mkdir(parents=True, exist_ok=True)
             store.save(result, folder / (re.sub(r"[^\w.]+", "-", name_of(entry))[-200:] + ".json"))
         add_run(engine, result, _placement(entry, result, config))
-        summary = outcome.summarize(result)
-        progress.say(f"{name_of(entry)}: {summary.headline} {summary.detail}")
         results.append(result)
     return results
 
@@ -85,8 +82,7 @@ def _measured(entry: Entry, options: Options, progress: Progress) -> Result:
 
 def _placement(entry: Entry, result: Result, config: Config) -> Placement:
     side = result.candidate
-    pin = re.search(r"(?:today |from )[\w.-]+==([\w.!]+)[^ ]*$", side.origin) if side else None
-    version = pin[1] if pin else ((side and side.version) or "").partition("+")[0]
+    version = release_of(side)
     # A release candidate calls itself by the version that it is to become.
     if entry.build == "test" and re.fullmatch(r"[\d.]+", version):
         version += "rc0"

@@ -150,3 +150,45 @@ def test_an_overdue_run_has_an_issue_until_one_arrives(db, github):
     add(db, night(9, 9, candidate=Side(target="t")))
     check("--repo", REPO)
     assert github.issues[0]["state"] == "closed"
+
+
+def test_a_failure_from_the_first_run_counts_where_the_reference_passes(db):
+    add_nights(db, [38], eventful)
+    assert "2 cases began to fail" in check().out
+
+
+def test_accepting_a_step_hides_no_other_cases(db):
+    def speed(model, night):
+        return 0.9 if night >= {"resnet50": 10, "gpt_mini": 11}.get(model, 99) else 1
+
+    add_nights(db, range(14), speed, last=14)
+    assert check().status == 1 and command("history", "accept", 1).status == 0
+    add_nights(db, [14], speed)
+    assert "all gpt_mini" in check().out and "resnet50" not in check().out
+
+
+def test_a_new_segment_is_no_recovery(db):
+    nights = [night(n, 29, lambda model, n: 0.9 if 10 <= n < 25 else 1) for n in range(30)]
+    add(db, *nights[:20], *(with_workload(each, "other") for each in nights[20:25]))
+    assert "slower" in check().out
+    add(db, *(with_workload(each, "other") for each in nights[25:]))
+    assert check().status == 0
+
+
+@pytest.mark.parametrize(
+    ("speed", "messages"),
+    [
+        (lambda model, n: "OOM" if model == "vit_tiny" and n % 2 else 1, 1),
+        (lambda model, n: "OOM" if n >= {"vit_tiny": 5, "gpt_mini": 15}.get(model, 99) else 1, 2),
+        (lambda model, n: {"vit_tiny": 0.94, "gpt_mini": 0.5}.get(model, 1) if n >= 10 else 1, 1),
+    ],
+    ids=["comes and goes", "one error twice", "one commit"],
+)
+def test_how_many_causes_are_announced(db, monkeypatch, speed, messages):
+    with chat(monkeypatch) as texts:
+        for number in range(20):
+            for name in ["a", "b"][: 1 if number == 10 else 2]:
+                add_nights(db, [number], speed, last=19, configuration=name)
+            monkeypatch.setattr("speedstats.workflows.checking.time", Clock(19 - number))
+            check()
+    assert len(texts) == messages, texts

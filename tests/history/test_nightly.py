@@ -23,6 +23,7 @@ def test_a_target_that_does_not_install_stops_no_other(in_tmp, monkeypatch):
     assert run.status == 3 and "Alert 1, 1.0.9: It could not be run" in run.out, run.out + run.err
     assert "1.2.dev1" in command("history", "list").out and len([*in_tmp.glob("out/*")]) == 3
     assert "0.25" in command("history", "show", "w.py:f", "--branch", "1.1").out
+    assert command("history", "release", "--against", "1.0").out.count("1.1 against 1.0") == 1
 
 
 def test_the_matrix_crosses_builds_pythons_and_indexes():

@@ -4,7 +4,7 @@ import io
 import openpyxl
 import pytest
 
-from speedstats.results.records import Side
+from speedstats.results.records import Fault, Side
 from tests.history.nights import MODELS, add, night
 from tests.stored import command, save
 
@@ -67,3 +67,17 @@ def test_text_stays_text_in_every_format(db):
     assert "against 2.13.0: go" in table("2.13.0", "--out", "r.xlsx").out
     cells = [c for sheet in openpyxl.load_workbook("r.xlsx") for row in sheet for c in row]
     assert {c.data_type for c in cells} == {"s", "n"} and "=1+1" in [c.value for c in cells]
+
+
+def test_neither_another_branch_nor_an_older_candidate_gives_a_go(db):
+    side = Side(target="t", framework="torch", version="2.14.0rc0")
+    add(db, night(1, 9, lambda *_: 0.7, candidate=side), branch="gpu")
+    add(db, night(2, 9, candidate=side), branch="cpu")
+    add(db, night(0, 9, candidate=side), version="2.14.0rc1")
+    assert table("2.13.0").status == 1
+    add(db, night(3, 9, candidate=side), branch="gpu")
+    assert table("2.13.0").status == 0
+    for branch in ("cpu", "gpu"):
+        unbuilt = Side(target="t", fault=Fault(message="No wheel"))
+        add(db, night(4, 9, models=[], candidate=unbuilt), branch=branch)
+    assert table("2.13.0").status == 3

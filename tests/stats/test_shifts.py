@@ -45,6 +45,12 @@ def test_checking_after_every_point_gives_the_same_shifts(seed):
     assert len(found) > 1
 
 
+def test_a_long_drift_is_seldom_taken_for_steps():
+    drifting = (series(random.Random(n), 0.01, lambda n: max(n - 30, 0) / 500) for n in range(40))
+    found = [trend(each, 0.03).slowdowns for each in drifting]
+    assert sum(len(each) == 1 and each[0].is_drift for each in found) >= 30
+
+
 def test_a_large_early_step_hides_no_later_small_one():
     assert starts(trend(levels((1, 10), (3, 40), (3.15, 10)), 0.03).slowdowns) == [10, 50]
 

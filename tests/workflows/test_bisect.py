@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from speedstats.workflows import bisect
-from tests.repositories import BENCH, commit
+from tests.repositories import BENCH, commit, git
 from tests.running import write_on_fake_clock
 from tests.stored import command
 from tests.targets.support import build_wheel, isolate
@@ -65,3 +65,18 @@ def test_a_failure_is_narrowed_over_versions_to_those_that_install(in_tmp, monke
     versions = ["--versions", "2.0,3.0,4.0", "--package", "tiny"]
     run = find("1.0", "5.0", "w.py:f", *versions, *FEW)
     assert "The failure came with one of 3.0, 4.0" in run.out and run.status == 1
+
+
+def test_a_slowdown_that_was_undone_is_no_culprit():
+    commits = history(*(f"SECONDS = {time}" for time in (0.02, 0.06, 0.02, 0.03)))
+    run = find(commits[0], "main", "bench.py:f", *FEW)
+    assert run.status == 1 and "undid" in run.out
+
+
+def test_a_good_commit_off_the_main_line_is_refused():
+    first, _ = history("SECONDS = 1", "SECONDS = 2")
+    git("checkout", "-qb", "side", first)
+    side = commit({"other": ""})
+    git("checkout", "-q", "main")
+    git("merge", "-q", "-m", "merge", "side")
+    assert "--first-parent" in find(side, "main", "bench.py:f").err
