@@ -113,6 +113,7 @@ def _parse(
     if isinstance(more, str):
         raise InputError(f"options is a list of words. Write {shlex.split(more)}.")
     flags = [flag for name, value in named.items() for flag in _flags(name, value)]
+    words, more = [*map(str, words)], [*map(str, more)]
     line = [*flags, *more, *["--"] * any(word.startswith("-") for word in words), *words]
     try:
         given = command.make_context(command.name, list(line), help_option_names=[]).params

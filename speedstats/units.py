@@ -52,7 +52,7 @@ def parse_size_bytes(text: str) -> int:
 
 
 def size_text(size_bytes: float) -> str:
-    unit = "GiB" if size_bytes >= 1000 * 2**20 else "MiB"
+    unit = next((u for u in ("MiB", "GiB") if size_bytes < 999.5 * BYTES_PER_UNIT[u]), "TiB")
     return f"{size_bytes / BYTES_PER_UNIT[unit]:.3g} {unit}"
 
 

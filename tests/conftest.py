@@ -7,6 +7,11 @@ def own_turn(tmp_path, monkeypatch):
     monkeypatch.setenv("SPEEDSTATS_LOCK", str(tmp_path / "turn.lock"))
 
 
+@pytest.fixture(autouse=True)
+def any_locale(monkeypatch):
+    monkeypatch.setenv("PYTHONUTF8", "1")
+
+
 @pytest.fixture
 def in_tmp(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -7,7 +7,7 @@ import click
 
 from speedstats.cli import values
 from speedstats.cli.delivering import deliver
-from speedstats.cli.report import print_line, print_plain
+from speedstats.cli.printing import print_line, print_plain
 
 if TYPE_CHECKING:
     import sqlalchemy as sa

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from speedstats.cli import measuring
-from speedstats.cli.report import FILE, print_plain
+from speedstats.cli.printing import FILE, print_plain
 
 
 @click.command()

@@ -6,7 +6,7 @@ import click
 
 from speedstats.cli import values
 from speedstats.cli.delivering import deliver, repo_option
-from speedstats.cli.report import files_argument, print_utf8
+from speedstats.cli.printing import files_argument, print_utf8
 
 
 @click.command()

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from speedstats.cli import measuring, values
-from speedstats.cli.report import FILE, format_option, out_option, print_report
+from speedstats.cli.printing import FILE, format_option, out_option, print_report
 
 if TYPE_CHECKING:
     from speedstats.workflows.diff import Request

@@ -15,7 +15,7 @@ from speedstats.cli.alerting import (
     db_option,
     issues_option,
 )
-from speedstats.cli.report import (
+from speedstats.cli.printing import (
     files_argument,
     format_option,
     print_line,
@@ -68,7 +68,8 @@ def add(
     """
     from speedstats.history.adding import add_run
     from speedstats.history.records import Placement
-    from speedstats.workflows.storing import add_files, open_history
+    from speedstats.workflows.opening import open_history
+    from speedstats.workflows.storing import add_files
 
     if to and db:
         raise InputError("--to and --db are two places. Give one.")
@@ -96,7 +97,7 @@ def list_runs(db: str | None, last: int, **wanted: str | None) -> None:
       speedstats history list --branch nightly
     """
     from speedstats.workflows.listing import runs_text
-    from speedstats.workflows.storing import open_history
+    from speedstats.workflows.opening import open_history
 
     with open_history(db) as engine, engine.connect() as connection:
         print_plain(runs_text(connection, last, **wanted))
@@ -119,7 +120,7 @@ def show(name: str, db: str | None, last: int, format_name: str, **wanted: str |
     """
     from speedstats.history import documents, reading
     from speedstats.workflows.listing import chosen_streams, series_text
-    from speedstats.workflows.storing import open_history
+    from speedstats.workflows.opening import open_history
 
     with open_history(db) as engine, engine.connect() as connection:
         if run := reading.find_run(connection, name):
@@ -141,9 +142,7 @@ def show(name: str, db: str | None, last: int, format_name: str, **wanted: str |
     help="Smaller changes count for nothing.  [default: the last run's]",
 )
 @issues_option
-@click.option(
-    "--dry-run", is_flag=True, help="Print what would be sent or filed, and send nothing."
-)
+@click.option("--dry-run", is_flag=True, help="Send and file nothing. Alerts are still recorded.")
 @measuring.config_option
 @db_option
 def check(
@@ -165,7 +164,7 @@ def check(
     """
     from speedstats.plan.config_file import load_config
     from speedstats.workflows.listing import chosen_streams
-    from speedstats.workflows.storing import open_history
+    from speedstats.workflows.opening import open_history
 
     with open_history(db) as engine:
         with engine.connect() as connection:
@@ -193,7 +192,7 @@ def accept(numbers: tuple[int, ...], db: str | None) -> None:
       speedstats history accept 3
     """
     from speedstats.history import alerts
-    from speedstats.workflows.storing import open_history
+    from speedstats.workflows.opening import open_history
 
     with open_history(db) as engine:
         alerts.accept(engine, numbers)

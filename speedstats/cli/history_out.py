@@ -7,7 +7,7 @@ import click
 
 from speedstats.cli import measuring, values
 from speedstats.cli.alerting import db_option
-from speedstats.cli.report import FILE, print_line, print_plain, print_utf8
+from speedstats.cli.printing import FILE, print_line, print_plain, print_utf8
 from speedstats.errors import InputError
 
 
@@ -37,7 +37,7 @@ def release(
     from speedstats.history.releases import release_table
     from speedstats.judge.releases import EXIT_STATUSES
     from speedstats.reports import release as formats
-    from speedstats.workflows.storing import open_history
+    from speedstats.workflows.opening import open_history
 
     endings = {".md": "markdown", ".csv": "csv", ".xlsx": "xlsx"}
     format_name = format_name or endings.get(out.suffix.lower() if out else "", "terminal")
@@ -81,7 +81,7 @@ def export(place: str, format_name: str, config: Path | None, db: str | None) ->
     from speedstats.plan.config_file import load_config
     from speedstats.reports.text import counted
     from speedstats.workflows import checking, exporting
-    from speedstats.workflows.storing import open_history
+    from speedstats.workflows.opening import open_history
 
     with open_history(db) as engine:
         if format_name == "site":
@@ -103,7 +103,7 @@ def restore(place: str, db: str | None) -> None:
     """
     from speedstats.reports.text import counted
     from speedstats.workflows import exporting
-    from speedstats.workflows.storing import open_history
+    from speedstats.workflows.opening import open_history
 
     with open_history(db, may_create=True) as engine:
         print_line(f"Restored {counted(exporting.restore(engine, place), 'run')}.")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from speedstats.cli import completion, values
-from speedstats.cli.report import FILE, format_option, print_report
+from speedstats.cli.printing import FILE, format_option, print_report
 
 if TYPE_CHECKING:
     from speedstats.plan.options import Options, SideOptions

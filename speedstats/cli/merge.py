@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from speedstats.cli.report import files_argument, format_option, out_option, print_report
+from speedstats.cli.printing import files_argument, format_option, out_option, print_report
 
 
 @click.command()

@@ -8,7 +8,7 @@ import click
 
 from speedstats.cli import measuring
 from speedstats.cli.alerting import check_and_announce, db_option, issues_option
-from speedstats.cli.report import FILE, print_line
+from speedstats.cli.printing import FILE, print_line
 
 
 @click.command()
@@ -40,8 +40,8 @@ def nightly(
     from speedstats.reports.verdicts import MARKERS
     from speedstats.targets.spec import without_secrets
     from speedstats.workflows.nightly import name_of, plan_night, run_night
+    from speedstats.workflows.opening import open_history
     from speedstats.workflows.progress import Progress
-    from speedstats.workflows.storing import open_history
 
     options = measuring.to_options(given)
     config = load_config(options.config)

@@ -1,6 +1,5 @@
 """`speedstats serve`."""
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +7,7 @@ import click
 
 from speedstats.cli import measuring, values
 from speedstats.errors import InputError
+from speedstats.processes.withheld import SECRETS
 
 _FOLDER = click.Path(path_type=Path, readable=False, resolve_path=True)
 
@@ -95,19 +95,19 @@ def serve(
     from speedstats.plan.config import Config
     from speedstats.plan.config_file import load_config
     from speedstats.service.serve import serve as run_service
-    from speedstats.service.settings import SECRETS, Settings, read_access
-    from speedstats.workflows.storing import DATABASE_FILE
+    from speedstats.service.settings import Settings, read_access
+    from speedstats.workflows.opening import database_place
 
     if repos and db and ((url := parse_place(db)).password or "password" in url.query):
         raise InputError("A job could read a password in --db. Put the URL in SPEEDSTATS_DB.")
-    if passed := {*SECRETS, "PGPASSWORD"}.intersection(given["passed_variables"]):
+    if passed := {*SECRETS}.intersection(given["passed_variables"]):
         raise InputError(f"{min(passed)} is the service's secret. Take it out of --pass-env.")
     data = data or data_dir()
     settings = Settings(
         repos=frozenset(checked_name(name).casefold() for name in repos),
         data=data,
         work=work or Path(tempfile.gettempdir()).resolve(),
-        database=db or os.environ.get("SPEEDSTATS_DB") or str(data / DATABASE_FILE),
+        database=database_place(db, data),
         **given,
     )
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")

@@ -6,7 +6,7 @@ import click
 
 from speedstats.cli import measuring, values
 from speedstats.cli.delivering import deliver, repo_option
-from speedstats.cli.report import FILE, print_line
+from speedstats.cli.printing import FILE, print_line
 
 
 @click.command()

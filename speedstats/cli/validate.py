@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from speedstats.cli.report import files_argument
+from speedstats.cli.printing import files_argument
 from speedstats.errors import InputError
 
 

@@ -13,9 +13,9 @@ from speedstats.history.reading import Point
 from speedstats.history.records import RATIO, Segment
 from speedstats.judge.trends import trend
 from speedstats.plan import axes
-from speedstats.reports.sides import range_url
 from speedstats.reports.text import one_line
 from speedstats.reports.verdicts import STATUSES
+from speedstats.results.builds import range_url
 from speedstats.results.records import FAILED_STATUSES
 
 _CHARTED_RUNS = 500

@@ -1,4 +1,4 @@
-"""The failure matrix: models down, and suite, dtype, mode and scenario across."""
+"""The failure matrix: workloads down, and suite, device, dtype, mode and scenario across."""
 
 from collections import Counter
 from collections.abc import Iterator

@@ -15,7 +15,7 @@ from speedstats.history import documents, reading, releases
 from speedstats.history.records import Run
 from speedstats.history.wording import run_name
 from speedstats.reports import html, release
-from speedstats.reports.sides import range_url
+from speedstats.results.builds import range_url
 
 STATIC = html.WEB / "static"
 SECTIONS = {

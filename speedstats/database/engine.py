@@ -27,7 +27,7 @@ def open_database(place: str) -> sa.Engine:
         raise InputError("PostgreSQL needs a driver. Install speedstats[postgres].") from error
     except (sa.exc.DBAPIError, OSError) as error:
         cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
-        raise InputError(f"Cannot open the database {url}: {cause}. {_FORMS}") from error
+        raise InputError(f"Cannot open the database {shown(url)}: {cause}. {_FORMS}") from error
     return engine
 
 
@@ -40,6 +40,11 @@ def writing(engine: sa.Engine) -> Iterator[sa.Connection]:
         yield connection
 
 
+def shown(url: sa.URL) -> str:
+    """Without its password, wherever that stands."""
+    return str(url.difference_update_query(["password"]))
+
+
 def parse_place(place: str) -> sa.URL:
     if "://" not in place:
         return sa.URL.create("sqlite", database=str(Path(place).absolute()))
@@ -50,7 +55,7 @@ def parse_place(place: str) -> sa.URL:
     if url.get_backend_name() in ("postgres", "postgresql"):
         return url.set(drivername="postgresql+psycopg")
     if url.drivername != "sqlite" or url.database in (None, "", ":memory:"):
-        raise InputError(f"The database {url} will not do. {_FORMS}")
+        raise InputError(f"The database {shown(url)} will not do. {_FORMS}")
     return url
 
 
@@ -111,5 +116,5 @@ def _migrate(engine: sa.Engine) -> None:
             alembic.command.upgrade(config, "head")
     except alembic.util.CommandError as error:
         raise InputError(
-            f"A newer speedstats wrote the database {engine.url}. Upgrade this one."
+            f"A newer speedstats wrote the database {shown(engine.url)}. Upgrade this one."
         ) from error

@@ -61,7 +61,6 @@ runs = sa.Table(
     sa.Column("commits_url", sa.Text, nullable=False),
     sa.Column("reference_version", sa.Text, nullable=False),
     sa.Column("tolerance", sa.Double, nullable=False),
-    sa.Column("is_complete", sa.Boolean, nullable=False),
     sa.Column("fault", sa.Text, nullable=False),
     sa.Column("tone", sa.Text, nullable=False),
     sa.Column("headline", sa.Text, nullable=False),

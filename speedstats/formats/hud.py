@@ -53,10 +53,11 @@ def read(source: Source) -> Result | None:
         raise InputError(
             "its records are of several commits. Give each commit's a file of its own."
         )
-    arch = records[0].benchmark.extra_info.get("arch")
+    first = next((record for record in records if record.metric), records[0])
+    arch = first.benchmark.extra_info.get("arch")
     return entries.to_run(
         (_entry(each, each.metric) for each in records if each.metric),
-        entries.side_of(source, TOOL, records[0].head_sha),
+        entries.side_of(source, TOOL, first.head_sha),
         entries.machine_of(accelerator=str(arch) if arch else None),
     )
 

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import os
 import time
 import urllib.request
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
@@ -64,7 +65,7 @@ class Client(GitHubAPI):
             ) as response:
                 content = await response.read()
         except (aiohttp.ClientError, asyncio.TimeoutError) as error:
-            raise Unavailable(f"{asked}: {error or 'no answer in time'}") from error
+            raise Unavailable(f"{asked}: {str(error) or 'no answer in time'}") from error
         if response.status >= 300:
             raise _failure(asked, response.status, response.headers, content)
         try:
@@ -75,12 +76,16 @@ class Client(GitHubAPI):
         return response.status, response.headers, b"[]" if is_null else content
 
 
+def api_url() -> str:
+    return os.environ.get("GITHUB_API_URL") or DEFAULT_API_URL
+
+
 @contextlib.asynccontextmanager
-async def connect(api_url: str) -> AsyncIterator[Client]:
-    if not api_url.startswith(("https://", "http://")):
+async def connect(url: str) -> AsyncIterator[Client]:
+    if not url.startswith(("https://", "http://")):
         raise InputError(f"GITHUB_API_URL is no web address. Write it like {DEFAULT_API_URL}.")
     async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=_TIMEOUT_S)) as session:
-        yield Client(session, "speedstats", base_url=api_url.rstrip("/"))
+        yield Client(session, "speedstats", base_url=url.rstrip("/"))
 
 
 async def patiently(work: Callable[[], Awaitable[Answer]], say: Callable[[str], None]) -> Answer:

@@ -13,15 +13,15 @@ import sqlalchemy as sa
 
 from speedstats.database.engine import writing
 from speedstats.database.tables import documents, points, runs, segments, series, streams
+from speedstats.digests import digest
 from speedstats.errors import InputError
 from speedstats.formats.entries import moment
 from speedstats.history.documents import pack
 from speedstats.history.points import plain, point_of, segment_of
 from speedstats.history.records import Placement
 from speedstats.judge import stored
-from speedstats.judge.recovery import digest
-from speedstats.reports import outcome, sides
-from speedstats.results import store
+from speedstats.reports import outcome
+from speedstats.results import builds, store
 from speedstats.results.records import Case, Result
 
 _AHEAD_S = 2 * 24 * 3600
@@ -61,8 +61,8 @@ def run_row(result: Result, placement: Placement) -> dict[str, Any]:
     names = {
         "branch": placement.branch,
         "configuration": placement.configuration,
-        "sha": placement.commit or (sides.commit_of(side) if side else ""),
-        "version": placement.version or sides.release_of(side),
+        "sha": placement.commit or (builds.commit_of(side) if side else ""),
+        "version": placement.version or builds.release_of(side),
     }
     names = {key: plain(text[:_NAME_CHARACTERS]) for key, text in names.items()}
     values = sorted((c.id, c.candidate.status, c.candidate.value or 0) for c in result.cases)
@@ -70,7 +70,7 @@ def run_row(result: Result, placement: Placement) -> dict[str, Any]:
     own_id = "" if stored.is_stored(result) else result.run_id
     identity = store.encode([values, names, date, placement.pull, own_id])
     summary, reference = outcome.summarize(result), result.baseline
-    url = placement.commits_url or sides.home_of(side)
+    url = placement.commits_url or builds.home_of(side)
     is_versioned = (
         result.kind == "compare" and side and reference and side.framework == reference.framework
     )
@@ -80,11 +80,10 @@ def run_row(result: Result, placement: Placement) -> dict[str, Any]:
         "pull": placement.pull,
         "at": at,
         "commits_url": url if re.fullmatch(r"https?://[\w.:/~-]{1,300}", url, re.ASCII) else "",
-        "reference_version": plain(sides.release_of(reference)[:_NAME_CHARACTERS])
+        "reference_version": plain(builds.release_of(reference)[:_NAME_CHARACTERS])
         if is_versioned
         else "",
         "tolerance": result.settings.tolerance,
-        "is_complete": result.complete,
         "fault": plain(faults[0][:2000]) if faults else "",
         "tone": summary.tone,
         "headline": plain(f"{summary.headline} {summary.detail}"),

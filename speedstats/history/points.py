@@ -4,9 +4,9 @@ import math
 import statistics
 from typing import Any
 
+from speedstats.digests import digest
 from speedstats.history.records import RATIO
 from speedstats.judge import stored
-from speedstats.judge.recovery import digest
 from speedstats.reports.sides import build_text
 from speedstats.results.records import Case, Interval, Result
 from speedstats.stats import intervals

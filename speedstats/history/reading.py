@@ -56,7 +56,9 @@ def find_run(connection: sa.Connection, name: str) -> Run | None:
 
 
 def series_where(connection: sa.Connection, *conditions: "sa.ColumnElement[bool]") -> list[Series]:
-    wanted = [column for column in series.c if column.name not in ("key", "stream")]
+    wanted = [
+        column for column in series.c if column.name not in ("key", "stream", "last_at", "last_run")
+    ]
     rows = connection.execute(sa.select(*wanted).where(*conditions).order_by(series.c.id))
     return [Series(**{**row, "params": json.loads(row["params"])}) for row in rows.mappings()]
 

@@ -56,7 +56,6 @@ class Run:
     commits_url: str
     reference_version: str
     tolerance: float
-    is_complete: bool
     fault: str
     """Why it could not be run at all."""
     tone: Marker
@@ -79,8 +78,6 @@ class Series:
     workload: str
     params: dict[str, ParamValue]
     is_valueless: bool
-    last_at: float
-    last_run: int
 
 
 @dataclass(frozen=True, kw_only=True)

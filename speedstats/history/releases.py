@@ -91,7 +91,7 @@ def _sheet(
     found: Sequence[Run],
     base: Version,
     later: Sequence[Version],
-    limit: float,
+    tolerance: float,
 ) -> Sheet:
     def by_branch(version: Version) -> dict[str, _Readings]:
         own = [run for run in found if _release(run.version) == version]
@@ -105,7 +105,7 @@ def _sheet(
     def judged(key: _Key, branch: str, now: Reading, is_direct: bool) -> releases.Cell:
         then = earlier.get(branch, {}).get(key) or before.get(key)
         reference = releases.own_reference(now) if is_direct else then[0] if then else None
-        return releases.judge(reference, now, limit, key[1])
+        return releases.judge(reference, now, tolerance, key[1])
 
     def cell(key: _Key, column: dict[str, _Readings]) -> releases.Cell:
         """The worst, where several branches have that release."""

@@ -4,8 +4,9 @@ from datetime import datetime, timezone
 
 from speedstats.history.records import Finding, Mark, Run
 from speedstats.reports.findings import where_text
-from speedstats.reports.sides import range_url, short_commit
+from speedstats.reports.sides import short_commit
 from speedstats.reports.text import clipped, counted, one_line
+from speedstats.results.builds import range_url
 from speedstats.results.records import Marker
 
 

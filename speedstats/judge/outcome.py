@@ -1,6 +1,7 @@
 """A result's outcome, and the exit status that goes with it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from speedstats.results.records import STATUS_METRIC, Case, Gate, Outcome, Result
 
@@ -8,10 +9,22 @@ EXIT_STATUSES: dict[Outcome, int] = {"pass": 0, "fail": 1, "error": 3}
 
 
 def outcome(cases: Sequence[Case], *, complete: bool, strict: bool, forgive: int = 0) -> Outcome:
-    is_broken = any(case.failure == "new" or case.verdict == "mismatch" for case in cases)
-    if is_broken or not complete or not any(map(_is_usable, cases)):
+    if any(map(is_broken, cases)) or not complete or not any(map(_is_usable, cases)):
         return "error"
     return "fail" if missed_gates(cases, strict=strict) > forgive else "pass"
+
+
+def with_cases(result: Result, cases: Iterable[Case]) -> Result:
+    """With the outcome that they give."""
+    found, settings = tuple(cases), result.settings
+    judged = outcome(
+        found, complete=result.complete, strict=settings.strict, forgive=settings.forgive
+    )
+    return replace(result, cases=found, outcome=judged)
+
+
+def is_broken(case: Case) -> bool:
+    return case.failure == "new" or case.verdict == "mismatch"
 
 
 def fails_gates(result: Result) -> bool:

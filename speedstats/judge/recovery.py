@@ -3,10 +3,10 @@
 Tonight's run being no slower than last night's is no recovery, so the level before is remembered.
 """
 
-import hashlib
 import math
 from dataclasses import dataclass
 
+from speedstats.digests import digest
 from speedstats.judge.stored import amount
 from speedstats.results.records import Case, Change, Result
 from speedstats.units import scale_of
@@ -37,10 +37,6 @@ class Footing:
 
 def key_of(case: Case) -> str:
     return digest(case.id)[:12]
-
-
-def digest(*things: object) -> str:
-    return hashlib.sha256(ascii(things).encode()).hexdigest()[:16]
 
 
 def watched(case: Case, result: Result) -> Watched:

@@ -1,4 +1,4 @@
-"""Verdicts and markers from intervals. Nothing else decides them."""
+"""Verdicts and markers from intervals."""
 
 from collections.abc import Iterable
 

@@ -71,7 +71,9 @@ def point_of(workload: str, params: Mapping[str, ParamValue]) -> Point:
     return {**DEFAULTS, **size, **params, "workload": workload}
 
 
-def plan_cases(job: Job, forms: Mapping[str, Form], device: Device) -> list[PlannedCase]:
+def plan_cases(
+    job: Job, forms: Mapping[str, Form], device: Device, *, is_draft: bool = False
+) -> list[PlannedCase]:
     """`forms` is by label, and a workload without one is left out. `device` is the default."""
     found: dict[str, PlannedCase] = {}
     listed = None if job.options.only is None else _by_workload(job.options.only)
@@ -84,7 +86,7 @@ def plan_cases(job: Job, forms: Mapping[str, Form], device: Device) -> list[Plan
         is_left_out = not is_included and any(
             axes.matches(s, case.point) for s in job.suite.exclude
         )
-        is_left_out |= listed is not None and not _is_listed(case, listed)
+        is_left_out |= listed is not None and not _is_listed(case, listed, is_draft)
         if not is_left_out and all(_passes(case, each) for each in job.options.filters):
             found.setdefault(case.id, case)
     return list(found.values())
@@ -97,11 +99,14 @@ def _by_workload(ids: frozenset[str]) -> dict[str, list[dict[str, str]]]:
     return found
 
 
-def _is_listed(case: PlannedCase, listed: Mapping[str, list[dict[str, str]]]) -> bool:
+def _is_listed(
+    case: PlannedCase, listed: Mapping[str, list[dict[str, str]]], is_draft: bool
+) -> bool:
     """Until a workload has been built, its id may have another shape, or axes that it will lose."""
+    defaults = {} if is_draft else DEFAULTS
     return any(
         all(
-            params.get(key, axes.text(DEFAULTS.get(key, value))) == axes.text(value)
+            params.get(key, axes.text(defaults.get(key, value))) == axes.text(value)
             for key, value in case.params.items()
             if key != "input_shape"
         )

@@ -7,11 +7,11 @@ and `(`. So names hold neither character, and lines without a number name no fra
 import re
 from collections.abc import Sequence
 
+from speedstats.judge import rules
 from speedstats.reports import findings, header, outcome, quantities, sides, verdicts
 from speedstats.reports.text import one_line
-from speedstats.results.records import Case, GateKind, Marker, Measurement, Result
+from speedstats.results.records import Case, GateKind, Measurement, Result
 
-_WORST_FIRST: tuple[Marker, ...] = ("fail", "unsure", "pass")
 _CLASSIC_AXES = {"input_shape", "batch_size", "mode", "world_size", "broadcast_buffers", "device"}
 _USUAL = {("dtype", "float32"), ("variant", "default")}
 
@@ -92,8 +92,8 @@ def _settings(case: Case) -> str:
 
 
 def _marker(case: Case, *kinds: GateKind) -> str:
-    found = {gate.marker for gate in case.gates if gate.kind in kinds}
-    return next((f"{verdicts.MARKERS[each]} " for each in _WORST_FIRST if each in found), "")
+    worst = rules.worst(gate.marker for gate in case.gates if gate.kind in kinds)
+    return f"{verdicts.MARKERS[worst]} " if worst else ""
 
 
 def _workload(case: Case) -> str:

@@ -14,7 +14,6 @@ from speedstats.results.records import Fault, Marker
 
 COMMENT_BYTES = 56_000
 """GitHub takes 65,536 characters. The rest is for the hidden line and the earlier pushes."""
-SUMMARY_BYTES = 900_000
 MOST_SECTIONS = 20
 _SHORT_CHARACTERS = 150
 _LEAST_ROW_BYTES = 40

@@ -70,7 +70,7 @@ def run_facts(result: Result, digest: Digest) -> dict[str, Any]:
 
 
 def without_logs(result: Result) -> Result:
-    """For anyone's eyes: also without the command, paths and variables, which may hold secrets."""
+    """For anyone's eyes: nor the command, origins and variables, which may hold secrets."""
 
     def quiet(holder: Any) -> Any:
         return (

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 
 from speedstats.reports.text import clipped, one_line
 
+SUMMARY_BYTES = 900_000
+"""A job summary takes 1 MiB."""
 MOST_CHARACTERS = 1000
 _CELL_CHARACTERS = 200
 _RULES = {"left": ":--", "right": "--:"}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from speedstats.judge.outcome import fails_gates
+from speedstats.judge import outcome as judge
 from speedstats.reports import outcome
 from speedstats.results.records import Fault, Marker, Result
 
@@ -78,7 +78,7 @@ def is_broken(section: Section) -> bool:
 
 def _has_own_fault(result: Result) -> bool:
     is_unbuilt = result.candidate is not None and result.candidate.fault is not None
-    return is_unbuilt or any(c.failure == "new" or c.verdict == "mismatch" for c in result.cases)
+    return is_unbuilt or any(map(judge.is_broken, result.cases))
 
 
 def _standing(content: Result | Fault) -> str:
@@ -89,4 +89,4 @@ def _standing(content: Result | Fault) -> str:
     if content.outcome == "fail":
         return "failed"
     # A baseline that does not build, or a run that was cut short, is not the author's doing.
-    return "broken" if _has_own_fault(content) or fails_gates(content) else "unknown"
+    return "broken" if _has_own_fault(content) or judge.fails_gates(content) else "unknown"

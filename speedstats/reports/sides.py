@@ -1,16 +1,11 @@
 """What the sides and their machines are called."""
 
-import re
 import statistics
 
 from speedstats.judge.stored import is_stored
 from speedstats.results.records import Case, Measurement, Result, Side
 
 _FRAMEWORK_NAMES = {"torch": "PyTorch", "oneflow": "OneFlow"}
-_HOMES = {
-    "torch": "https://github.com/pytorch/pytorch",
-    "oneflow": "https://github.com/Oneflow-Inc/oneflow",
-}
 _COMMIT_CHARACTERS = 9
 
 
@@ -58,33 +53,6 @@ def build_text(side: Side) -> str:
         parts.append(side.execution)
     parts += [f"{name}={value}" for name, value in side.env.items()]
     return ", ".join(parts)
-
-
-def commit_of(side: Side) -> str:
-    return side.revision.commit if side.revision else side.commit or ""
-
-
-def release_of(side: Side | None) -> str:
-    """The version that was asked for or found. A build of a commit has none."""
-    if side is None or side.revision:
-        return ""
-    pin = re.search(r"==([\w.!]+)\S*$", side.origin)
-    return pin[1] if pin else (side.version or "").partition("+")[0]
-
-
-def home_of(side: Side | None) -> str:
-    """The repository that the side's commit is in, if it is its framework's."""
-    return (
-        _HOMES.get(side.framework or "", "") if side and side.commit and not side.revision else ""
-    )
-
-
-def range_url(home: str, *commits: str) -> str:
-    """The page of one commit, or of what lies between two. Empty unless they are hashes."""
-    is_known = home and all(re.fullmatch("[0-9a-f]{7,64}", each) for each in commits)
-    if not is_known or len({*commits}) < len(commits):
-        return ""
-    return f"{home}/{'compare' if len(commits) > 1 else 'commit'}/{'...'.join(commits)}"
 
 
 def device_name(result: Result, case: Case) -> str:

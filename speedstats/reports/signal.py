@@ -9,13 +9,12 @@ from speedstats.judge.stored import amount
 from speedstats.reports import failures, findings, header, notes, outcome, quantities, sides
 from speedstats.reports.failures import more
 from speedstats.reports.markdown import method_text
-from speedstats.reports.markup import blocks, bullets, escape, folded, grid
+from speedstats.reports.markup import SUMMARY_BYTES, blocks, bullets, escape, folded, grid
 from speedstats.reports.text import counted
 from speedstats.reports.verdicts import MARKERS, is_noise, status_text
+from speedstats.results import builds
 from speedstats.results.records import Case, Measurement, Result
 
-MOST_BYTES = 900_000
-"""A job summary takes 1 MiB."""
 _LEADING_ROWS = 5
 _LEADING_MODELS = 8
 _MOST_ROWS = 5000
@@ -33,7 +32,7 @@ class Context:
     """Of the repository that the job runs in."""
 
 
-def render(result: Result, context: Context | None = None, most_bytes: int = MOST_BYTES) -> str:
+def render(result: Result, context: Context | None = None, most_bytes: int = SUMMARY_BYTES) -> str:
     context, summary = context or Context(), outcome.summarize(result)
     opening = blocks(
         f"**{MARKERS[summary.tone]} {escape(summary.headline)}** {escape(summary.detail)}",
@@ -64,7 +63,7 @@ def fitted(
 
 def commits_text(result: Result, context: Context) -> str:
     described = [
-        f"{word} {escape(sides.commit_of(side) or sides.build_text(side), 150)}"
+        f"{word} {escape(builds.commit_of(side) or sides.build_text(side), 150)}"
         for word, side in (("Base", result.baseline), ("Affected", result.candidate))
         if side
     ]
@@ -76,8 +75,8 @@ def compare_url(result: Result, context: Context) -> str:
     base, head = result.baseline, result.candidate
     if not (base and head) or base.framework != head.framework:
         return ""
-    home = context.commits_url or sides.home_of(head) or context.own_url
-    return sides.range_url(home, sides.commit_of(base), sides.commit_of(head))
+    home = context.commits_url or builds.home_of(head) or context.own_url
+    return builds.range_url(home, builds.commit_of(base), builds.commit_of(head))
 
 
 def _leading(result: Result, with_checklist: bool) -> str:

@@ -49,7 +49,24 @@ def render(result: Result, screen: Screen = _PLAIN) -> str:
         _outcome(result, screen),
     ]
     text = "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
-    return encodable(text, screen.encoding)
+    return _encodable(text, screen.encoding)
+
+
+def fitted(text: str, screen: Screen) -> str:
+    """Any other text for that screen. A line that is too wide goes on, indented, in the next."""
+    lines = [
+        textwrap.fill(
+            re.sub(r"(?<=\S)  +", " · ", line),
+            max(screen.width, _NARROWEST),
+            subsequent_indent="    ",
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+        if screen.width and len(line) > screen.width
+        else line
+        for line in text.split("\n")
+    ]
+    return _encodable("\n".join(lines), screen.encoding)
 
 
 def _worth_a_row(result: Result) -> list[Case]:
@@ -132,7 +149,7 @@ def _painted(text: str, marker: Marker | None, screen: Screen) -> str:
     return click.style(text, fg=_COLOURS[marker]) if marker and screen.colour else text
 
 
-def encodable(text: str, encoding: str) -> str:
+def _encodable(text: str, encoding: str) -> str:
     try:
         text.encode(encoding)
     except UnicodeEncodeError:

@@ -1,6 +1,6 @@
 """A case's verdict, gates and statuses in words. Nothing is judged here."""
 
-from speedstats.judge.outcome import applies
+from speedstats.judge.outcome import applies, is_broken
 from speedstats.reports import quantities
 from speedstats.results.records import STATUS_METRIC, Case, Failure, Gate, Marker, Result, Status
 from speedstats.units import size_text
@@ -67,7 +67,7 @@ def urgency(case: Case) -> tuple[float, ...]:
     """The change's own failures come first, then failed gates and slower cases, slowest first."""
     speed = case.relative_speed
     return (
-        case.failure != "new" and case.verdict != "mismatch",
+        not is_broken(case),
         not (case.stands_out and case.verdict == "slower"),
         not any(gate.enforced and gate.marker == "fail" for gate in case.gates),
         case.marker != "fail",

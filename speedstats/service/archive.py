@@ -27,6 +27,7 @@ from speedstats.workflows.checking import check_new_runs
 MAX_UPLOAD_BYTES = 64 * 2**20
 _CHECKING_S = 5
 _UPLOAD = Path("The upload")
+_UNFIT = (InputError, ArithmeticError, ValueError, sa.exc.DataError)
 _HEADERS = {
     "Cache-Control": "private, no-cache",
     "X-Content-Type-Options": "nosniff",
@@ -65,7 +66,7 @@ class Archive:
 
         try:
             added = await _run(self._writer, add)
-        except (InputError, msgspec.ValidationError) as error:
+        except (*_UNFIT, msgspec.ValidationError) as error:
             raise web.HTTPBadRequest(text=f"{error}\n") from error
         return web.json_response({"key": added.key}, status=201 if added.is_new else 200)
 
@@ -74,7 +75,7 @@ class Archive:
         placement = Placement(branch=job.repo, pull=job.number, commit=job.sha)
         for result in (each.content for each in sections if isinstance(each.content, Result)):
             # A job can forge a result that does not fit. The comment shows it all the same.
-            with contextlib.suppress(InputError, ArithmeticError, ValueError, sa.exc.DataError):
+            with contextlib.suppress(*_UNFIT):
                 await _run(
                     self._writer, functools.partial(add_run, self._engine, result, placement)
                 )

@@ -19,7 +19,7 @@ from typing import Any
 from speedstats.errors import InputError
 from speedstats.paths import PACKAGE
 from speedstats.service.settings import Settings
-from speedstats.service.warded import Ended, Spec, run_warded
+from speedstats.service.warded import Ended, Launch, run_warded
 
 _KEPT = {"PATH", "LANG", "LC_ALL", "TZ", "LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES", "SSL_CERT_FILE"}
 _KEPT_IF_TRUSTED = {"HOME", "XDG_CACHE_HOME", "SPEEDSTATS_CACHE", "SPEEDSTATS_CACHE_LIMIT"}
@@ -84,7 +84,7 @@ class Confinement:
             json.dumps(arguments),
         ]
         command = [*(word.replace("{job}", str(folder)) for word in self._sandbox), *inside]
-        spec = Spec(command=command, env=env, cwd=str(own), ids=self._ids)
+        spec = Launch(command=command, env=env, cwd=str(own), ids=self._ids)
         return await run_warded(replace(spec, takes_turn=task == "compare"), timeout_s)
 
     async def check(self, private: Sequence[Path]) -> None:
@@ -95,7 +95,7 @@ class Confinement:
             ended = await self.run(folder, _CHECK_S, "probe", secret=secret, fixed=fixed)
         if ended.trouble:
             raise InputError(
-                f"A trial job {ended.trouble}: {ended.log.strip()[-500:]}\nA job must be able to "
+                f"A probe job {ended.trouble}: {ended.log.strip()[-500:]}\nA job must be able to "
                 f"run git and {sys.executable}, and write in its folder in {self._settings.work}."
             )
         if (breaches := ended.out.decode(errors="replace").strip()) and not self._is_trusted:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from speedstats.github.client import Unavailable
 from speedstats.github.records import Pull
-from speedstats.service.warded import Spec, run_warded
+from speedstats.service.warded import Launch, run_warded
 
 BASE_REF, HEAD_REF = "refs/speedstats/base", "refs/speedstats/head"
 _TIMEOUT_S = 3600
@@ -34,7 +34,7 @@ async def write_bundle(mirror: Path, pull: Pull, sha: str, token: str, bundle: P
 
     async def git(*arguments: str) -> None:
         command = ["git", f"--git-dir={mirror}", *arguments]
-        ended = await run_warded(Spec(command=command, env=env, cwd=str(mirror)), _TIMEOUT_S)
+        ended = await run_warded(Launch(command=command, env=env, cwd=str(mirror)), _TIMEOUT_S)
         if ended.trouble:
             said = " ".join(ended.log.strip().splitlines()[-2:]) or ended.trouble
             raise NotFetched(f"The commit {sha} could not be fetched. git said: {said}")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from speedstats.database.engine import shown
 from speedstats.errors import InputError
 from speedstats.targets.locks import exclusive_if_free
 
@@ -41,7 +42,7 @@ def own_database(engine: sa.Engine) -> Iterator[None]:
         try:
             connection.execute(sa.select(sa.func.pg_advisory_lock(_SERVICE_LOCK)))
         except sa.exc.OperationalError:
-            _require(False, str(engine.url), "--db")
+            _require(False, shown(engine.url), "--db")
         try:
             yield
         finally:

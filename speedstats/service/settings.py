@@ -5,18 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from speedstats.errors import InputError
-from speedstats.github.client import DEFAULT_API_URL
+from speedstats.github.client import api_url
 from speedstats.github.credentials import App, Credentials, Token
-
-SECRETS = (
-    "SPEEDSTATS_WEBHOOK_SECRET",
-    "SPEEDSTATS_API_TOKEN",
-    "SPEEDSTATS_DASHBOARD_TOKEN",
-    "SPEEDSTATS_UPLOAD_TOKEN",
-    "SPEEDSTATS_SLACK_URL",
-    "SPEEDSTATS_DB",
-    "GITHUB_TOKEN",
-)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,7 +58,7 @@ def read_access() -> Access:
         raise InputError("Set either GITHUB_TOKEN, or both GITHUB_APP_ID and GITHUB_APP_KEY_FILE.")
     return Access(
         webhook_secret=secret,
-        api_url=os.environ.get("GITHUB_API_URL") or DEFAULT_API_URL,
+        api_url=api_url(),
         credentials=credentials,
         key_file=key_file,
     )

@@ -15,7 +15,7 @@ _ENDING_S = 10
 
 
 @dataclass(frozen=True, kw_only=True)
-class Spec:
+class Launch:
     command: list[str]
     env: dict[str, str]
     cwd: str
@@ -34,7 +34,7 @@ class Ended:
     """Empty if it exited with 0."""
 
 
-async def run_warded(spec: Spec, timeout_s: float) -> Ended:
+async def run_warded(spec: Launch, timeout_s: float) -> Ended:
     """When this returns or is cancelled, nothing that the command started is left."""
     pipe = asyncio.subprocess.PIPE
     warden = await asyncio.create_subprocess_exec(

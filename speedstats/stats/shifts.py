@@ -36,8 +36,8 @@ class Shift:
     is_drift: bool = False
 
 
-def find_shifts(levels: Sequence[float], tolerance: float) -> list[Shift]:
-    """`tolerance` is a logarithm too."""
+def find_shifts(levels: Sequence[float], band: float) -> list[Shift]:
+    """`band` is the logarithm of one plus the tolerance."""
     found: list[Shift] = []
     start, anchor = 0, None
     for end in range(2 * LASTING, len(levels) + 1):
@@ -45,9 +45,7 @@ def find_shifts(levels: Sequence[float], tolerance: float) -> list[Shift]:
             continue
         if anchor is None and end - start >= _ANCHOR_POINTS + _WINDOWS[-1]:
             anchor = median(levels[start : start + _ANCHOR_POINTS])
-        shift = _sudden(levels, start, end, tolerance) or _slow(
-            levels, start, end, tolerance, anchor
-        )
+        shift = _sudden(levels, start, end, band) or _slow(levels, start, end, band, anchor)
         if shift:
             found.append(shift)
             start, anchor = end - _WINDOWS[0] if shift.is_drift else shift.first_after, None
@@ -59,12 +57,12 @@ def level_now(levels: Sequence[float], shifts: Sequence[Shift]) -> float:
     return median(levels[max(start, len(levels) - _WINDOWS[0] + 1) :])
 
 
-def _sudden(levels: Sequence[float], start: int, end: int, tolerance: float) -> Shift | None:
+def _sudden(levels: Sequence[float], start: int, end: int, band: float) -> Shift | None:
     first = max(start, end - LASTING - _RECENT)
     before = median(levels[first : end - LASTING])
     sign = math.copysign(1, levels[end - 1] - before)
     least, second, *_ = sorted(sign * (each - before) for each in levels[end - LASTING : end])
-    if least <= tolerance / 2 or second <= tolerance:
+    if least <= band / 2 or second <= band:
         return None
     noise = _noise(levels, first, end - LASTING)
     if least <= _EVERY_POINT * noise or second <= _MOST_POINTS * noise:
@@ -79,7 +77,7 @@ def _sudden(levels: Sequence[float], start: int, end: int, tolerance: float) -> 
 
 
 def _slow(
-    levels: Sequence[float], start: int, end: int, tolerance: float, anchor: float | None
+    levels: Sequence[float], start: int, end: int, band: float, anchor: float | None
 ) -> Shift | None:
     """A step that is small beside the noise, or a drift, against where this stretch began."""
     for window in _WINDOWS:
@@ -88,13 +86,13 @@ def _slow(
             break
         before = median(levels[start : start + count]) if anchor is None else anchor
         after = median(levels[end - window : end])
-        # An estimate that only just passes the tolerance would, on some night, by chance.
-        if abs(after - before) <= tolerance:
+        # An estimate that only just passes the band would, on some night, by chance.
+        if abs(after - before) <= band:
             continue
         noise = _noise(levels, start, start + count, end)
         error = _MEDIAN_TO_MEAN * noise * math.sqrt(1 / window + 1 / count)
-        is_still = abs(median(levels[end - LASTING + 1 : end]) - before) > tolerance / 2
-        if abs(after - before) <= max(_A_WINDOW * error, tolerance + error) or not is_still:
+        is_still = abs(median(levels[end - LASTING + 1 : end]) - before) > band / 2
+        if abs(after - before) <= max(_A_WINDOW * error, band + error) or not is_still:
             continue
         share = (_beyond(levels[start : start + count], before, after) + 1) / (count + 2)
         if _chance(_beyond(levels[end - window : end], before, after), window, share) < _RARE:

@@ -46,7 +46,7 @@ class Build:
     ) -> None:
         """`base` has the framework, unless the project is one or needs none."""
         self._source, self._settings, self._base = source, settings, base
-        usual = oneflow.PYTHON if source.project.is_framework == "oneflow" else OWN_VERSION
+        usual = oneflow.PYTHON if source.project.own_framework == "oneflow" else OWN_VERSION
         self._python_version = settings.python or usual
         self.environment = Environment.named(
             "build",

@@ -114,7 +114,7 @@ def add(
         limits.write_text("\n".join(f"{name}; sys_platform == 'never'" for name in frameworks))
         if (done := installer.run_uv(*resolve, "--override", str(limits), cwd=cwd)).returncode:
             return done
-        lacking = [line for line in pins.read_text().splitlines() if not _is_pinned(line, held)]
+        lacking = [line for line in pins.read_text().splitlines() if not _is_held(line, held)]
         if not lacking:
             return done
         pins.write_text("\n".join(lacking))
@@ -143,6 +143,6 @@ def _is_met(text: str, packages: dict[str, str]) -> bool:
     return bool(version and not asked.url and asked.specifier.contains(version, prereleases=True))
 
 
-def _is_pinned(line: str, packages: dict[str, str]) -> bool:
+def _is_held(line: str, packages: dict[str, str]) -> bool:
     pin = re.fullmatch(r"([\w.-]+)==([^\s;]+).*", line)
     return bool(pin and packages.get(canonicalize_name(pin[1]), "").partition("+")[0] == pin[2])

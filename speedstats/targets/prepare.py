@@ -140,9 +140,14 @@ def _requirement(request: Request) -> Target:
     if request.install and (today := recipes.pinned(recipe)):
         return _installed(request, today)
     kept = [e for e in store.environments() if (r := e.receipt()) and r.spec == request.spec.text]
+    kept = [
+        e
+        for e in kept
+        if (r := e.receipt()) and f"{r.python_version}.".startswith(f"{request.needs.python or 3}.")
+    ]
     if request.install or not kept:
         # What stopped uv from resolving it stops the install too, which then says why.
-        return _installed(request, replace(recipe, content_sha256=uuid.uuid4().hex))
+        return _installed(request, replace(recipe, identity_hash=uuid.uuid4().hex))
     latest = max(kept, key=lambda each: each.last_used() or datetime.min)
     latest.claim()
     found = inspect_interpreter(latest.python, request.env)
@@ -153,10 +158,10 @@ def _source(request: Request) -> Target:
     needs, say = request.needs, request.say
     source = find_source(request.spec, leave_out=needs.outputs, fetch=request.install, say=say)
     base = _base_of(source, request)
-    framework = base.framework if base else request.framework or source.project.is_framework
+    framework = base.framework if base else request.framework or source.project.own_framework
     packages = needs.packages_for(framework)
     # What depends on a framework that is yet to be built goes in afterwards.
-    own = (*needs.build.packages, *(() if source.project.is_framework else packages))
+    own = (*needs.build.packages, *(() if source.project.own_framework else packages))
     settings = replace(needs.build, packages=own)
     shared = inspect_interpreter(base.python, {"PYTHONPATH": ""}) if base else None
     build = Build(source, settings, shared, needs.edition)
@@ -177,7 +182,7 @@ def _source(request: Request) -> Target:
     )
     added, is_fresh = layers.added(build.environment), build.environment.is_fresh
     target = replace(target, checkout=checkout, added=added, is_fresh=is_fresh)
-    if source.project.is_framework:
+    if source.project.own_framework:
         return layers.with_packages(
             target, packages, edition=needs.edition, install=request.install, say=say
         )
@@ -187,7 +192,7 @@ def _source(request: Request) -> Target:
 def _base_of(source: Source, request: Request) -> Target | None:
     """The framework that the revision runs on. Revisions that ask alike get the same install."""
     pin, text = source.project.pin, request.needs.build.base
-    if source.project.is_framework and not text:
+    if source.project.own_framework and not text:
         return None
     if not text and pin and request.framework in (None, pin.name):
         text = pin.name if _usual_one_fits(pin) else str(pin)

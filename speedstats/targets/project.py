@@ -19,7 +19,7 @@ _FRAMEWORK_FILES = {"torch": "torch/__init__.py", "oneflow": "python/oneflow/__i
 @dataclass(frozen=True, kw_only=True)
 class Project:
     is_installable: bool
-    is_framework: str | None
+    own_framework: str | None
     """The framework that the project itself is."""
     dependencies: tuple[str, ...]
     has_requirements_file: bool
@@ -45,7 +45,7 @@ def read_project(read: Callable[[str], str | None]) -> Project:
         is_installable=is_broken
         or setup is not None
         or bool({"project", "build-system"} & {*settings}),
-        is_framework=next((n for n, file in _FRAMEWORK_FILES.items() if read(file)), None),
+        own_framework=next((n for n, file in _FRAMEWORK_FILES.items() if read(file)), None),
         dependencies=dependencies,
         has_requirements_file=requirements is not None,
         pin=_pin([*texts, *_QUOTED.findall(setup or "")]),

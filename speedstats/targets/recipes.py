@@ -24,12 +24,12 @@ class Recipe:
     python_version: str
     origin: str
     index_url: str | None = None
-    content_sha256: str | None = None
-    """Of a wheel: it stands for the path, which says nothing of what is in the file."""
+    identity_hash: str | None = None
+    """In place of requirements that do not say what they install, such as a wheel's path."""
 
     def environment(self) -> Environment:
         identity = [
-            self.content_sha256 or self.requirements,
+            self.identity_hash or self.requirements,
             self.python_version,
             [platform.system(), platform.machine()],
             installer.package_sources(),
@@ -99,7 +99,7 @@ def wheel_recipe(spec: Spec) -> Recipe:
         requirements=(wheel.as_uri(),),
         python_version=python_version,
         origin=f"wheel {wheel.name} (sha256 {digest[:8]})",
-        content_sha256=digest,
+        identity_hash=digest,
     )
 
 

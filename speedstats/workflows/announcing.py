@@ -44,7 +44,7 @@ _CHANGES: dict[Trouble, Change] = {
     "late": "removed",
 }
 _Cause = list[tuple[Alert, tuple[Case, ...]]]
-"""One commit or error may show in every configuration of a branch."""
+"""One cause's alerts with their cases, since it may show in every configuration."""
 
 
 async def announce(

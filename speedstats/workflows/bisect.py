@@ -8,10 +8,10 @@ from typing import Any
 
 import msgspec
 
+from speedstats.digests import digest
 from speedstats.errors import InputError
 from speedstats.files import require_writable, write_atomically
 from speedstats.judge import bisection as judge
-from speedstats.judge.recovery import digest
 from speedstats.judge.signals import by_signature
 from speedstats.plan.job import make_job
 from speedstats.plan.nightly import as_target
@@ -76,7 +76,13 @@ class Bisector:
         self._job = make_job(self._against(self._builds[0], self._builds[-1]))
         for build in self._builds if not self._builds[0].startswith("git:") else ():
             side_specs(make_job(self._against(build, build)))
-        what = options.workloads, self._job.suite.name, options.axes, options.filters
+        what = (
+            options.workloads,
+            self._job.suite.name,
+            options.axes,
+            options.filters,
+            sorted(options.only or ()),
+        )
         self._state = Bisection(plan=digest(self._builds, what, self._job.tolerance))
         if self._out:
             require_writable(self._out)

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from speedstats.errors import InputError
-from speedstats.github import actions, jobs
+from speedstats.github import actions, ci
 from speedstats.github.client import (
-    DEFAULT_API_URL,
     Refused,
     Unauthorized,
+    api_url,
     connect,
     patiently,
 )
@@ -20,6 +20,7 @@ from speedstats.github.records import COMMIT_PATTERN, is_same
 from speedstats.github.repo import Repo
 from speedstats.plan.config import Config
 from speedstats.reports import comment
+from speedstats.reports.markup import SUMMARY_BYTES
 from speedstats.reports.message import Message, Section, of_sections
 from speedstats.results import store
 from speedstats.results.records import Result
@@ -70,7 +71,7 @@ async def post_results(
     message, commit = _offline(sections, manner), ""
     try:
         name, token = _repo_and_token(address)
-        async with connect(os.environ.get("GITHUB_API_URL") or DEFAULT_API_URL) as client:
+        async with connect(api_url()) as client:
             repo = Repo(client, token, name)
 
             async def attempt() -> tuple[Posting, Message, str]:
@@ -91,7 +92,7 @@ async def post_results(
         ) from error
     finally:
         summary = comment.render(
-            message, commit, is_classic=manner.is_classic, most_bytes=comment.SUMMARY_BYTES
+            message, commit, is_classic=manner.is_classic, most_bytes=SUMMARY_BYTES
         )
         actions.append("GITHUB_STEP_SUMMARY", summary)
     actions.append("GITHUB_OUTPUT", f"outcome={_OUTCOMES[message.state]}")
@@ -107,7 +108,7 @@ def _in_event(manner: Manner, event: actions.Event) -> Manner:
     return replace(
         manner,
         is_untrusted=is_untrusted,
-        fallback_url=jobs.run_url(),
+        fallback_url=ci.run_url(),
         dashboard_url=os.environ.get("SPEEDSTATS_URL", ""),
     )
 

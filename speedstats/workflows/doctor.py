@@ -23,7 +23,7 @@ BOTH_FRAMEWORKS_BYTES = 10 * 10**9
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     state: Literal["ok", "note", "broken"]
     """A note limits some uses, or will mend itself; what is broken stops a comparison."""
     subject: str
@@ -31,7 +31,7 @@ class Finding:
     fix: str = ""
 
 
-def examine() -> Iterator[Finding]:
+def examine() -> Iterator[Diagnosis]:
     """Yields as it goes, since importing a framework takes seconds."""
     essentials = [_uv(), _cache()]
     yield from essentials
@@ -43,25 +43,25 @@ def examine() -> Iterator[Finding]:
             yield _framework(framework)
 
 
-def _uv() -> Finding:
+def _uv() -> Diagnosis:
     try:
         done = installer.run_uv("--version")
     except InputError as error:
-        return Finding("broken", "uv", str(error))
+        return Diagnosis("broken", "uv", str(error))
     if done.returncode:
-        return Finding("broken", "uv", installer.output_end(done).strip(), "Install it again.")
-    return Finding("ok", "uv", done.stdout.strip())
+        return Diagnosis("broken", "uv", installer.output_end(done).strip(), "Install it again.")
+    return Diagnosis("ok", "uv", done.stdout.strip())
 
 
-def _cache() -> Finding:
+def _cache() -> Diagnosis:
     try:
         folder = cache_dir()
         tempfile.TemporaryFile(dir=folder).close()
     except InputError as error:
-        return Finding("broken", "cache", str(error))
+        return Diagnosis("broken", "cache", str(error))
     except OSError as error:
         fix = "Set SPEEDSTATS_CACHE to a folder that you may write to."
-        return Finding("broken", "cache", f"cannot be written: {error}", fix)
+        return Diagnosis("broken", "cache", f"cannot be written: {error}", fix)
     free_bytes = shutil.disk_usage(folder).free
     fact = f"{folder}, {decimal(free_bytes)} free"
     if free_bytes < BOTH_FRAMEWORKS_BYTES:
@@ -69,62 +69,66 @@ def _cache() -> Finding:
             f"Both frameworks take about {decimal(BOTH_FRAMEWORKS_BYTES)}. Free some with "
             "`speedstats env remove`, or set SPEEDSTATS_CACHE to a larger disk."
         )
-        return Finding("note", "cache", fact, fix)
-    return Finding("ok", "cache", fact)
+        return Diagnosis("note", "cache", fact, fix)
+    return Diagnosis("ok", "cache", fact)
 
 
-def _git() -> Finding:
+def _git() -> Diagnosis:
     if path := shutil.which("git"):
-        return Finding("ok", "git", path)
-    return Finding("note", "git", "not on PATH", "Install it to use a git+https:// requirement.")
+        return Diagnosis("ok", "git", path)
+    return Diagnosis(
+        "note", "git", "not on PATH", "Install it to measure commits or the work tree."
+    )
 
 
-def _compiler() -> Finding:
+def _compiler() -> Diagnosis:
     # The ones that torch.compile looks for.
     name = os.environ.get("CXX") or ("clang++" if psutil.MACOS else "g++")
     if path := shutil.which(name):
-        return Finding("ok", "C++ compiler", path)
+        return Diagnosis("ok", "C++ compiler", path)
     fix = "torch.compile needs one on the CPU. Install it, or set CXX to another."
-    return Finding("note", "C++ compiler", f"{name} is not on PATH", fix)
+    return Diagnosis("note", "C++ compiler", f"{name} is not on PATH", fix)
 
 
-def _cores() -> Finding:
+def _cores() -> Diagnosis:
     usable = psutil.cpu_count() if psutil.MACOS else len(psutil.Process().cpu_affinity())
     fact = f"{usable} usable, with {decimal(psutil.virtual_memory().available)} of memory free"
     if usable == 1:
         fix = "Two ranks on the CPU would take turns. Use --world-size 1, or more cores."
-        return Finding("note", "cores", fact, fix)
-    return Finding("ok", "cores", fact)
+        return Diagnosis("note", "cores", fact, fix)
+    return Diagnosis("ok", "cores", fact)
 
 
-def _oneflow_python() -> Finding:
+def _oneflow_python() -> Diagnosis:
     subject = f"Python {oneflow.PYTHON}"
     if python := find_python(oneflow.PYTHON):
-        return Finding("ok", subject, str(python))
+        return Diagnosis("ok", subject, str(python))
     fix = f"It is fetched when OneFlow is installed. Offline, put python{oneflow.PYTHON} on PATH."
-    return Finding("note", subject, "not found", fix)
+    return Diagnosis("note", subject, "not found", fix)
 
 
-def _framework(name: str) -> Finding:
+def _framework(name: str) -> Diagnosis:
     try:
         target = ready_framework(name)
     except InputError as error:
-        return Finding("broken", name, str(error))
+        return Diagnosis("broken", name, str(error))
     if target is None:
         return _absent(name)
     try:
         imported = check_import(target)
     except InputError as error:
-        return Finding("broken", name, f"{target.origin}, does not import: {error}", _mend(target))
-    return Finding("ok", name, f"{imported.version}, {target.origin}; {_devices(imported)}")
+        return Diagnosis(
+            "broken", name, f"{target.origin}, does not import: {error}", _mend(target)
+        )
+    return Diagnosis("ok", name, f"{imported.version}, {target.origin}; {_devices(imported)}")
 
 
-def _absent(name: str) -> Finding:
+def _absent(name: str) -> Diagnosis:
     if name == "oneflow" and not oneflow.has_wheel():
         fix = "Name an interpreter or a wheel with your own build as the target."
-        return Finding("note", name, oneflow.no_wheel_message(), fix)
+        return Diagnosis("note", name, oneflow.no_wheel_message(), fix)
     fix = "`speedstats compare` installs it into the cache on first use."
-    return Finding("note", name, "not installed", fix)
+    return Diagnosis("note", name, "not installed", fix)
 
 
 def _mend(target: Target) -> str:

@@ -1,6 +1,5 @@
 """A run's result as it grows: judged after every trial, and saved."""
 
-import hashlib
 import secrets
 import time
 import uuid
@@ -11,10 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from speedstats import __version__
+from speedstats.digests import digest
 from speedstats.errors import InputError
 from speedstats.judge import cases, prospects
 from speedstats.judge.causes import explained
-from speedstats.judge.outcome import outcome
+from speedstats.judge.outcome import with_cases
 from speedstats.judge.warnings import warnings_for
 from speedstats.measure import launch
 from speedstats.measure.faults import SideFault
@@ -24,6 +24,7 @@ from speedstats.plan import gates
 from speedstats.plan.cases import PlannedCase
 from speedstats.plan.job import Job
 from speedstats.results import store
+from speedstats.results.builds import state_of
 from speedstats.results.records import (
     Case,
     Machine,
@@ -120,8 +121,8 @@ class Ledger:
             candidate=sides["candidate"],
         )
         self.entries.append(Entry(planned, case))
-        digest = hashlib.sha256(f"{self.head.plan and self.head.plan.hash}{case.id}".encode())
-        plan = PlanSummary(hash=digest.hexdigest()[:16], size=len(self.entries))
+        so_far = digest(self.head.plan and self.head.plan.hash, case.id)
+        plan = PlanSummary(hash=so_far, size=len(self.entries))
         self.head = replace(self.head, plan=plan)
         if faults:
             self.record(self.entries[-1], Attempt(faults=faults))
@@ -138,8 +139,11 @@ class Ledger:
                 raise InputError(
                     f"There are more shards ({shards}) than cases ({plan.size}). Use fewer."
                 )
-            self.entries = self.entries[shard - 1 :: shards]
-            self.head = replace(self.head, plan=replace(plan, shard=shard, shards=shards))
+            plan = replace(plan, hash=self._terms(), shard=shard, shards=shards)
+            self.entries, self.head = (
+                self.entries[shard - 1 :: shards],
+                replace(self.head, plan=plan),
+            )
             self.warn(
                 Notice(
                     code="shard",
@@ -148,15 +152,27 @@ class Ledger:
                 )
             )
 
+    def _terms(self) -> str:
+        """A hash of what all shards must share, since none shows the others' cases."""
+        sources = [digest(file.read_bytes()) for file in self.loose_files if file.is_file()]
+        terms = [
+            (
+                case.id,
+                [(gate.kind, gate.limit, gate.enforced) for gate in case.gates],
+                case.same_work_policy,
+                [side.workload_hash for side in cases.sides(case).values()],
+            )
+            for case in (entry.case for entry in self.entries)
+        ]
+        return digest(terms, sorted(sources))
+
     def _usual_policy(
         self, planned: PlannedCase, hashes: Mapping[str, str | None]
     ) -> SameWorkPolicy:
         """A change to the model's source may be meant to change its work."""
         sides = [side for side in (self.head.baseline, self.head.candidate) if side]
         # The model may be defined in any file of a revision.
-        revisions = {
-            side.revision and (side.revision.commit, side.revision.changes) for side in sides
-        }
+        revisions = {state_of(side) for side in sides}
         is_changed = len(revisions) > 1 and not planned.workload.is_built_in
         is_one_source = len(set(hashes.values())) < 2 and not is_changed
         return "require" if is_one_source or planned.scenario == "accuracy" else "warn"
@@ -174,16 +190,9 @@ class Ledger:
         entry.case = replace(case, warnings=(*entry.notices, *warnings_for(case, self.head)))
 
     def result(self, *, complete: bool = False) -> Result:
-        found, settings = tuple(entry.case for entry in self.entries), self.head.settings
-        return replace(
-            self.head,
-            cases=found,
-            complete=complete,
-            outcome=outcome(
-                found, complete=complete, strict=settings.strict, forgive=settings.forgive
-            ),
-            duration_s=self.earlier_s + time.monotonic() - self.started,
-        )
+        duration_s = self.earlier_s + time.monotonic() - self.started
+        head = replace(self.head, complete=complete, duration_s=duration_s)
+        return with_cases(head, (entry.case for entry in self.entries))
 
     def save_if_due(self) -> None:
         """After every trial, unless the result is so large that saving would slow the run."""

@@ -9,20 +9,32 @@ from pathlib import Path
 from speedstats.errors import InputError
 from speedstats.files import require_writable
 from speedstats.judge.causes import explained
-from speedstats.judge.outcome import outcome
+from speedstats.judge.outcome import with_cases
 from speedstats.judge.statuses import sides
 from speedstats.reports.text import listed
 from speedstats.results import store
-from speedstats.results.records import Case, Machine, Notice, Result, Side
+from speedstats.results.builds import pin_of, state_of
+from speedstats.results.records import Case, Machine, Notice, Result
 
 _OF_SIDES = ("framework", "version", "commit", "python_version", "execution", "env")
-_OF_SETTINGS = ("tolerance", "confidence", "strict", "forgive", "allocator", "trials", "steps")
+_OF_SETTINGS = (
+    "tolerance",
+    "confidence",
+    "strict",
+    "forgive",
+    "allocator",
+    "trials",
+    "steps",
+    "memory_limit_bytes",
+)
 
 
 def merge_files(files: Sequence[Path], out: Path | None) -> Result:
     """Raises InputError for shards that do not belong together."""
     if out:
         require_writable(out)
+    if twice := [file for file in files if files.count(file) > 1]:
+        raise InputError(f"{twice[0]} is named twice. Name each shard once.")
     loaded = {file: store.load(file) for file in files}
     # A shard that could not be built never made a plan.
     unbuilt = [r for r in loaded.values() if not r.cases and not r.complete and not r.plan]
@@ -79,7 +91,7 @@ def differences(first: Result, second: Result) -> Iterator[str]:
     """What two parts of one run must not differ in."""
     plans = [(r.kind, r.suite, r.plan and replace(r.plan, shard=None)) for r in (first, second)]
     if plans[0] != plans[1]:
-        yield "their list of cases, or the number of shards"
+        yield "their cases, gates or workloads' source, or the number of shards"
     for role in ("baseline", "candidate"):
         a, b = getattr(first, role), getattr(second, role)
         for name in _OF_SIDES if a and b else ():
@@ -89,7 +101,7 @@ def differences(first: Result, second: Result) -> Iterator[str]:
                 and values[0] != values[1]
             ):
                 yield f"the {role}'s {name}"
-        if a and b and _build(a) != _build(b):
+        if a and b and (state_of(a), pin_of(a)) != (state_of(b), pin_of(b)):
             yield f"the {role}'s build"
     for name in _OF_SETTINGS:
         if getattr(first.settings, name) != getattr(second.settings, name):
@@ -114,7 +126,6 @@ def joined(
     is_whole = head.plan is not None and len(cases) == head.plan.size
     complete = is_whole and not gaps and all(part.complete for part in parts)
     warnings = (each for part in parts for each in part.warnings if each.code != "shard")
-    settings = head.settings
     result = replace(
         head,
         run_id=uuid.uuid5(uuid.NAMESPACE_OID, " ".join(sorted(p.run_id for p in parts))).hex,
@@ -123,18 +134,8 @@ def joined(
         machines=machines,
         warnings=tuple(dict.fromkeys([*gaps, *warnings])),
         complete=complete,
-        outcome=outcome(cases, complete=complete, strict=settings.strict, forgive=settings.forgive),
-        cases=tuple(cases),
     )
-    return explained(result)
-
-
-def _build(side: Side) -> object:
-    """A wheel's or an interpreter's path may differ between machines."""
-    wheel = re.search(r"sha256 \w+", side.origin)
-    pin = re.search(r"==\S+$", side.origin)
-    found = wheel or pin
-    return side.revision and (side.revision.commit, side.revision.changes), found and found[0]
+    return explained(with_cases(result, cases))
 
 
 def _sources(result: Result) -> dict[tuple[str, str], str]:

@@ -7,15 +7,15 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from speedstats.errors import InputError
-from speedstats.github import jobs
+from speedstats.github import ci
 from speedstats.history.adding import add_run
 from speedstats.history.records import Placement, stream_name
 from speedstats.plan.config import Config
 from speedstats.plan.job import make_job
 from speedstats.plan.nightly import Entry, entries
 from speedstats.plan.options import Options
-from speedstats.reports.sides import home_of, release_of
 from speedstats.results import store
+from speedstats.results.builds import home_of, release_of
 from speedstats.results.records import Fault, Result, Side
 from speedstats.targets.spec import without_secrets
 from speedstats.workflows.compare import compare
@@ -90,5 +90,5 @@ def _placement(entry: Entry, result: Result, config: Config) -> Placement:
         branch=entry.build,
         configuration=entry.configuration,
         version=version or (entry.build if entry.build[0].isdigit() else ""),
-        commits_url=config.signal.commits_url or home_of(side) or jobs.repo_url(),
+        commits_url=config.signal.commits_url or home_of(side) or ci.repo_url(),
     )

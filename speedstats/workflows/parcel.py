@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from speedstats.errors import InputError
+from speedstats.plan.config import Suite
 from speedstats.plan.job import Job
 from speedstats.plan.options import Options, SideOptions
 from speedstats.processes.children import scratch_folder
@@ -67,6 +68,8 @@ class _Packer:
         job = self._job
         sides = {role: self._side(side) for role, side in job.sides.items()}
         own = [each for each in job.workloads.values() if not each.is_built_in]
+        if not job.options.workloads:
+            self._require_inside(job.suite)
         if own or self._commits:
             self._add_project()
         if self._commits and self._repository:
@@ -84,14 +87,29 @@ class _Packer:
             ray=None,
         )
 
+    def _require_inside(self, suite: Suite) -> None:
+        """The configuration travels as it is, so its paths must hold on a node too."""
+        for text in (str(t) for m in (suite.matrix, *suite.include) for t in m.get("workload", ())):
+            file = Path(os.path.expanduser(text.rpartition(":")[0]))
+            place = Path(os.path.abspath(self._job.config.folder / file))
+            if file.suffix == ".py" and (
+                file.is_absolute() or not place.is_relative_to(self._root)
+            ):
+                raise InputError(
+                    f"The suite's workload {text} cannot travel. Give it a relative path within "
+                    f"{self._root}, or name it in the command."
+                )
+
     def _inside(self, path: Path) -> Path:
         return _PROJECT / path.relative_to(self._root)
 
     def _add(self, file: Path, *, apart: str = "") -> str:
         """Returns its path from the folder to run in."""
         place = Path(apart, file.name) if apart else self._inside(file)
+        # A link out of the project would lead nowhere, but to git its target is another file.
+        is_out = file.is_file() and not (self._commits or file.resolve().is_relative_to(self._root))
         if os.path.lexists(file):
-            self.files[place] = file.resolve() if apart else file
+            self.files[place] = file.resolve() if apart or is_out else file
         return os.path.join(".", os.path.relpath(place, self.folder))
 
     def _side(self, side: SideOptions) -> SideOptions:

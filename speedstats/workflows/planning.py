@@ -22,7 +22,7 @@ def draft_cases(job: Job, device: Device = "cpu") -> list[PlannedCase]:
     """The cases as far as they are known without a target, and checked: as if every workload
     took the case, on that device where none is named."""
     forms: dict[str, Form] = dict.fromkeys(job.workloads, "case")
-    cases = plan_cases(job, forms, device)
+    cases = plan_cases(job, forms, device, is_draft=True)
     checks.check_job(job, cases, machine.usable_cores())
     return cases
 

@@ -1,14 +1,14 @@
 """A result under other gates than those that it was measured with."""
 
 import contextlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 
 from speedstats.errors import InputError
 from speedstats.judge import stored
 from speedstats.judge.cases import mark_case
 from speedstats.judge.causes import explained
-from speedstats.judge.outcome import outcome
+from speedstats.judge.outcome import with_cases
 from speedstats.plan import gates
 from speedstats.plan.axes import Point
 from speedstats.plan.cases import point_of
@@ -22,14 +22,14 @@ from speedstats.units import scale_of
 def binding(result: Result) -> Result:
     """Every gate is enforced, but those that are muted."""
     cases = (case if case.mute else _enforcing(case, True) for case in result.cases)
-    return _with_cases(result, cases)
+    return with_cases(result, cases)
 
 
 def advisory(result: Result, config: Config) -> Result:
     """For a stranger's result: its numbers under that configuration's gates, none enforced."""
     result = replace(result, settings=replace(result.settings, confidence=Settings().confidence))
     result = _under(replace(result, plan=None), Options(), config, _suite(result, config))
-    return _with_cases(result, (_enforcing(case, False) for case in result.cases))
+    return with_cases(result, (_enforcing(case, False) for case in result.cases))
 
 
 def gated(result: Result, options: Options, config: Config) -> Result:
@@ -41,7 +41,7 @@ def gated(result: Result, options: Options, config: Config) -> Result:
 
 def excused(result: Result, config: Config) -> Result:
     """With that configuration's mutes and known failures too."""
-    return _with_cases(result, map(excuser(config), result.cases))
+    return with_cases(result, map(excuser(config), result.cases))
 
 
 def excuser(config: Config) -> Callable[[Case], Case]:
@@ -80,7 +80,7 @@ def _under(result: Result, options: Options, config: Config, suite: Suite) -> Re
         )
         return mark_case(case, result)
 
-    return explained(_with_cases(result, map(regated, result.cases)))
+    return explained(with_cases(result, map(regated, result.cases)))
 
 
 def _fitting(job: Job, point: Point, case: Case) -> tuple[Gate, ...]:
@@ -102,11 +102,3 @@ def _suite(result: Result, config: Config) -> Suite:
 
 def _enforcing(case: Case, enforced: bool) -> Case:
     return replace(case, gates=tuple(replace(gate, enforced=enforced) for gate in case.gates))
-
-
-def _with_cases(result: Result, cases: Iterable[Case]) -> Result:
-    found, settings = tuple(cases), result.settings
-    judged = outcome(
-        found, complete=result.complete, strict=settings.strict, forgive=settings.forgive
-    )
-    return replace(result, cases=found, outcome=judged)

@@ -12,12 +12,11 @@ from speedstats.judge.signals import Signal, is_believed
 from speedstats.plan.config import Config
 from speedstats.plan.options import Options
 from speedstats.processes import children
-from speedstats.reports.sides import commit_of
+from speedstats.processes.withheld import SECRETS
 from speedstats.reports.text import counted, log_tail
+from speedstats.results.builds import commit_of
 from speedstats.results.records import Case, Result, Side
 from speedstats.workflows.diff import Request, diff, load_any
-
-_SECRETS = ("GITHUB_TOKEN", "SPEEDSTATS_DB", "SPEEDSTATS_SLACK_URL")
 
 
 def confirmed(signals: Sequence[Signal], result: Result, config: Config) -> list[Signal]:
@@ -99,6 +98,6 @@ def _run(config: Config, variables: dict[str, str]) -> "subprocess.CompletedProc
     return children.run(
         ["/bin/sh", "-c", f"exec 2>&1\n{config.signal.remeasure}"],
         cwd=config.folder,
-        env={name: value for name, value in os.environ.items() if name not in _SECRETS} | variables,
+        env={name: value for name, value in os.environ.items() if name not in SECRETS} | variables,
         timeout_s=config.signal.remeasure_timeout_s,
     )

@@ -10,7 +10,8 @@ from speedstats.errors import InputError
 from speedstats.judge import cases
 from speedstats.judge.warnings import warnings_for
 from speedstats.plan import gates
-from speedstats.results.records import Case, Result, Side
+from speedstats.results.builds import state_of
+from speedstats.results.records import Case, Result
 from speedstats.workflows.ledger import Ledger
 
 _OF_SIDES = ("target", "python", "framework", "version", "commit", "execution", "threads", "env")
@@ -41,7 +42,7 @@ def _differences(now: Result, earlier: Result) -> Iterator[str]:
         yield "the list of cases is"
     for role in ("baseline", "candidate"):
         own, old = getattr(now, role), getattr(earlier, role)
-        if own and old and _state(own) != _state(old):
+        if own and old and state_of(own) != state_of(old):
             yield f"the {role}'s commit, or an uncommitted file that git does not ignore, is"
         for name in _OF_SIDES if own and old else ():
             # A framework is described only once something has imported it.
@@ -62,10 +63,6 @@ def _edited(files: set[Path], earlier: Result) -> Iterator[str]:
         # The start is recorded to the second.
         started = datetime.fromisoformat(earlier.started_at).timestamp() + 1
         yield from (f"{f} is" for f in sorted(files) if f.exists() and f.stat().st_mtime > started)
-
-
-def _state(side: Side) -> object:
-    return side.revision and (side.revision.commit, side.revision.changes)
 
 
 def _hardware(result: Result) -> set[object]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from speedstats.errors import InputError
 from speedstats.github import tickets
-from speedstats.github.client import DEFAULT_API_URL, Refused, Unauthorized, connect, patiently
+from speedstats.github.client import Refused, Unauthorized, api_url, connect, patiently
 from speedstats.github.credentials import Token
 from speedstats.github.repo import Repo
 from speedstats.github.tickets import Memo, Ticket
@@ -62,7 +62,7 @@ async def file_signals(
 async def _repo(filing: Filing, say: Say) -> AsyncIterator[Repo | None]:
     name, token = filing.repo or os.environ.get("GITHUB_REPOSITORY"), os.environ.get("GITHUB_TOKEN")
     if name and token:
-        async with connect(os.environ.get("GITHUB_API_URL") or DEFAULT_API_URL) as client:
+        async with connect(api_url()) as client:
             yield Repo(client, Token(token), name)
     elif filing.is_dry:
         say("Without a repository and GITHUB_TOKEN, this takes it that there is no issue yet.")
@@ -80,9 +80,10 @@ class _Filer:
         self._result, self._config, self._filing = result, config, filing
         self._repo, self._say = repo, say
         self._is_remeasured = bool(config.signal.remeasure) and not filing.is_dry
-        self._signals = signals(result, with_suspects=self._is_remeasured)
+        self._signals: list[Signal] = []
 
     async def run(self) -> int:
+        self._signals = signals(self._result, with_suspects=self._is_remeasured)
         if self._is_remeasured:
             await self._remeasure((await patiently(self._agenda, self._say))[1])
         elif self._config.signal.remeasure:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from speedstats.github import jobs
+from speedstats.github import ci
 from speedstats.judge.signals import signals
 from speedstats.plan import axes
 from speedstats.plan.cases import point_of
@@ -35,7 +35,7 @@ def context_for(cases: Sequence[Case], config: Config, repo_url: str = "") -> si
     )
     return signal.Context(
         owners=tuple(owners)[:_MOST_OWNERS],
-        run_url=jobs.run_url(),
+        run_url=ci.run_url(),
         commits_url=config.signal.commits_url,
-        own_url=jobs.repo_url() or repo_url,
+        own_url=ci.repo_url() or repo_url,
     )

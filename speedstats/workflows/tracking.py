@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from speedstats.digests import digest
 from speedstats.formats.entries import case_id, moment
 from speedstats.formats.table import FAILURES_ONLY
 from speedstats.github.tickets import Memo, Ticket, within_limit
@@ -49,7 +50,7 @@ class Tracker:
             for c in result.cases
         )
         side = result.candidate
-        self._hash = recovery.digest(values, side and (side.commit, side.revision, side.version))
+        self._hash = digest(values, side and (side.commit, side.revision, side.version))
 
     def agenda(self, signals: Sequence[Signal]) -> Agenda:
         joined: dict[int, Signal] = {}

@@ -44,6 +44,6 @@ async def _upload(url: str, token: str, result: Result, placement: Placement) ->
             return Added(str((await answer.json())["key"]), answer.status == 201)
     except (aiohttp.ClientError, asyncio.TimeoutError, KeyError, ValueError) as error:
         raise InputError(
-            f"The upload failed: {error or 'no answer in time'}. Check --to and try again; "
+            f"The upload failed: {str(error) or 'no answer in time'}. Check --to and try again; "
             "it will double nothing."
         ) from error

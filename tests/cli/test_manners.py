@@ -57,6 +57,8 @@ def test_a_table_that_is_too_wide_is_stacked():
     text = terminal.render(examples.eventful(), terminal.Screen(width=44))
     assert max(map(len, text.splitlines())) <= 44
     assert "batch 8: same" in text and "1.152" in text
+    fitted = terminal.fitted("key  " + "a long outcome " * 9, terminal.Screen(width=44))
+    assert max(map(len, fitted.splitlines())) <= 44
 
 
 @pytest.mark.parametrize(
@@ -74,7 +76,7 @@ def test_a_pipe_in_an_ascii_locale_gets_plain_ascii(words):
     save(torchbench(optim()), "a")
     save(torchbench(optim(times=lambda name: "err" if "SGD" in name else 2)), "b")
     add_nights("db", range(17, 40), eventful)
-    plain = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0", "SPEEDSTATS_DB": "db"}
+    plain = {"LC_ALL": "C", "PYTHONUTF8": "", "SPEEDSTATS_DB": "db"}
     done = subprocess.run(
         [*SPEEDSTATS, *words.split()], env=os.environ | plain, capture_output=True
     )

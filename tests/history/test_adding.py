@@ -53,8 +53,9 @@ def test_a_folder_goes_by_its_files_dates():
     for day in (1, 2):
         save(torchbench({"a": 1}), f"old/metrics-2020010{day}000000.json")
     assert command("history", "add", "old").out.count("Added") == 2
-    save(torchbench({"a": 1}), "old/undated.json")
-    assert "undated.json has no date" in command("history", "add", "old").err
+    save(torchbench({"a": 1}), "old/a.json")
+    run = command("history", "add", "old")
+    assert "a.json: It has no date" in run.err and run.out.count("there already") == 2
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from speedstats.reports import comment
 from speedstats.reports.formats import FORMATS
 from speedstats.reports.message import Section, of_sections
 from speedstats.results import store
-from tests.running import NO_FRAMEWORK, speedstats, write_on_fake_clock
+from tests.running import BRIEF, NO_FRAMEWORK, speedstats, write_on_fake_clock
 from tests.stored import by_id, command, diff, jitter, optim, save, speeds, torchbench
 
 pytestmark = pytest.mark.usefixtures("in_tmp")
@@ -213,6 +213,11 @@ def test_cases_narrows_a_suite_to_the_listed_ids():
     save("resnet18 batch_size=4 device=cpu input_shape=4x3x64x64\n", "ids")
     out = command("compare", "resnet18", "resnet50", "--cases", "ids", "--dry-run").out
     assert "batch_size=4" in out and "batch_size=8" not in out and "resnet50" not in out
+    save("w.py:f device=cpu", "ids")
+    write_on_fake_clock("def f(): return lambda: time.sleep(0.02)")
+    assert speedstats(
+        "compare", "w.py:f", "--mode=inference", "--cases=ids", *NO_FRAMEWORK, *BRIEF
+    ).case
 
 
 @pytest.mark.parametrize(

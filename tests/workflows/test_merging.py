@@ -45,10 +45,11 @@ def test_shards_that_do_not_belong_together_are_refused():
 
     assert "both shard 1" in refusal("1/2")
     assert "number of shards" in refusal("2/3")
-    assert "list of cases" in refusal("2/2", "--batch-size", "1,2,4")
+    assert "their cases" in refusal("2/2", "--batch-size", "1,2,4")
     assert "candidate's env" in refusal("2/2", "--candidate-env", "D=1")
-    assert "setting tolerance" in refusal("2/2", "--tolerance", "9%")
+    assert "gates" in refusal("2/2", "--min-speed", "0.01")
+    assert "memory_limit" in refusal("2/2", "--memory-limit", "9GiB")
     write_on_fake_clock(WORKLOAD.replace("0.02", "0.03"))
-    assert "source of w.py:f" in refusal("2/2")
+    assert "source" in refusal("2/2")
     assert "more shards (4) than cases (3)" in shard("4/4", "x").err
     assert "Count from 1" in shard("0/2", "x").err

@@ -1,4 +1,4 @@
-"""An adapter per framework. A new framework is one file, and one line here."""
+"""An adapter per framework. docs/architecture.md says where to register one."""
 
 from .adapter import Adapter
 from .oneflow_adapter import OneFlowAdapter

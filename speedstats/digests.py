@@ -1,0 +1,7 @@
+"""A short name for any values, the same on every machine."""
+
+import hashlib
+
+
+def digest(*things: object) -> str:
+    return hashlib.sha256(ascii(things).encode()).hexdigest()[:16]
