@@ -52,7 +52,8 @@ def test_the_history_and_the_jobs(kept_as, monkeypatch):
         save(gzip.decompress((FIRST / "speedstats.sqlite.gz").read_bytes()), "db")
     assert len(command("history", "list").out.splitlines()) == 1 + 13
     alerts = command("history", "check").out
-    assert "20% slower" in alerts and "began to fail" in alerts and "overdue" not in alerts
+    assert "began to fail" in alerts and "slower" not in alerts  # That one was accepted.
+    assert "A step: 20% slower" in command("history", "show", "net dtype=float32").out
 
     async def sections(queue):
         return await queue.sections((await queue.newest(1))[0])
