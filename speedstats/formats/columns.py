@@ -24,7 +24,7 @@ _ROLES: dict[Role, str] = {
     # These differ between two runs of one case, so they cannot tell cases apart.
     "fact": "commit sha date timestamp note notes comment comments url log trial run run_id repeat "
     "repetition iteration min max std stddev stdev sd stderr variance iqr outliers p50 p90 p95 p99 "
-    "user system",
+    "user system remark remarks description",
     # So may these. They are axes only where rows would otherwise have one name.
     "either": "n version host hostname machine iterations rounds samples size block",
 }

@@ -65,7 +65,7 @@ class Entry:
 
 
 def status_of(text: str) -> Status:
-    lowered = text[:_MESSAGE_CHARACTERS].strip().lower()
+    lowered = " ".join(text[:_MESSAGE_CHARACTERS].lower().split())
     return next((status for status, form in _STATUSES.items() if form.search(lowered)), "error")
 
 

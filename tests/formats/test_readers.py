@@ -144,6 +144,7 @@ def test_hud_records_come_as_an_array_or_one_a_line():
         ("name,value,error\nn,2,\nm,1,Segmentation fault\n", {"n": 2, "m": "crashed"}),
         ("name,mean,median,trial\nn,1,9,1\nn,3,9,2\n", {"n": 2}),
         ("name;value\nn;1.234,5\nm;2,100\n", {"n": 1234.5, "m": 2.1}),
+        ("name,error,remarks\nn,out\u00a0of memory,seen\n", {"n": "oom"}),
         ('name,value\nn,"2,100"\n', {"n": 2100}),
         ("dtype,mode,value\nfloat32,eval,4\n", {"float32 mode=eval": 4}),
     ],
