@@ -60,7 +60,8 @@ def compare(options: Options, progress: Progress | None = None, *, is_timed: boo
         ledger = Ledger(job, setups, out=None if earlier else out)
         bench = Bench(setups, options.timeout_s, random.Random(ledger.head.settings.seed))
         # While the first workers start, the harness has nothing else to do.
-        threading.Thread(target=importlib.import_module, args=["scipy.special"]).start()
+        importing = threading.Thread(target=importlib.import_module, args=["scipy.special"])
+        importing.start()
         try:
             plan_run(bench, ledger, likely, progress)
             if not is_timed:
@@ -79,6 +80,7 @@ def compare(options: Options, progress: Progress | None = None, *, is_timed: boo
             raise
         finally:
             bench.clear()
+            importing.join()  # SciPy fails loudly if it is still importing when Python exits.
         return ledger.close(is_cut_short=False)
 
 
