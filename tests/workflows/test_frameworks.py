@@ -150,7 +150,8 @@ def test_the_drop_in_script_under_oneflows_launcher():
     script = [ROOT / "scripts/compare_speed_with_pytorch.py", "w.py", "Net", "4x3x8x8"]
     options = ["--ddp", "--times", "14", "--no-show-memory"]
     out = subprocess.check_output([*launcher, *script, *options], env=process_environment(target))
-    *_, oneflow, torch, ratio = out.decode().splitlines()
+    # The launcher's banner comes first or last, as Python's buffering has it.
+    oneflow, torch, ratio = (line for line in out.decode().splitlines() if " (= " in line)
     assert oneflow.startswith("OneFlow Net time: ") and torch.startswith("PyTorch Net time: ")
     assert oneflow.endswith("ms / 14, input_shape=[4, 3, 8, 8], ddp, world size=2)")
     assert float(ratio.removeprefix("Relative speed:").partition("(")[0]) > 0
