@@ -6,7 +6,7 @@ from typing import Any
 
 from speedstats.digests import digest
 from speedstats.history.records import RATIO
-from speedstats.judge import stored
+from speedstats.judge import crowding, stored
 from speedstats.reports.sides import build_text
 from speedstats.results.records import Case, Interval, Result
 from speedstats.stats import intervals
@@ -69,9 +69,9 @@ def _is_ratio(case: Case, result: Result) -> bool:
 
 def _interval(case: Case, result: Result) -> Interval | None:
     if _is_ratio(case, result):
-        return case.relative_speed
+        return None if crowding.spoils_ratio(case, result) else case.relative_speed
     side, value = case.candidate, stored.amount(case.candidate)
-    if not (value and side.value) or stored.is_valueless(case):
+    if not (value and side.value) or stored.is_valueless(case) or crowding.is_crowded(case, result):
         return None
     if side.low is not None and side.high is not None:
         size = value / side.value

@@ -4,7 +4,7 @@ import math
 import statistics
 from dataclasses import replace
 
-from speedstats.judge import memory, rules, statuses, stored, untimed
+from speedstats.judge import crowding, memory, rules, statuses, stored, untimed
 from speedstats.judge.statuses import sides as sides
 from speedstats.results.records import Case, Gate, Interval, Measurement, Result
 from speedstats.stats import intervals, means
@@ -63,9 +63,14 @@ def mark_case(case: Case, result: Result) -> Case:
     verdict, failure = statuses.verdict(case, result)
     speed = None if verdict else case.relative_speed
     time_ms = None if verdict == "mismatch" else time_of(case.candidate)
-    bounds = _bounded(speed, design), _bounded(time_ms, time_design)
-    if bounds[0]:
-        verdict = rules.verdict(bounds[0], result.settings.tolerance)
+    speed_bounds, time_bounds = _bounded(speed, design), _bounded(time_ms, time_design)
+    if speed and crowding.spoils_ratio(case, result):
+        speed = speed_bounds = Interval(estimate=speed.estimate)
+    if time_bounds and crowding.spoils_limit(case, result):
+        time_bounds = replace(time_bounds, low=0)
+    if speed_bounds:
+        verdict = rules.verdict(speed_bounds, result.settings.tolerance)
+    bounds = speed_bounds, time_bounds
     peak = memory.candidate_bytes(case)
     gates = tuple(replace(gate, marker=rules.marker(gate, *bounds, peak)) for gate in case.gates)
     measured = speed or (time_ms if verdict is None else None)
@@ -95,6 +100,8 @@ def needs_trial(case: Case, result: Result) -> bool:
     trials, design = len(case.candidate.trials), design_of(result)
     if design.fixed_trials:
         return trials < design.fixed_trials
+    if crowding.spoils(case, result):
+        return trials < design.first_look  # In case the crowd leaves.
     least = intervals.FEWEST_TRIALS if case.baseline else design.first_look
     is_open = is_unsure(case) or long_trials_owed(case, result) > 0
     return trials < least or (is_open and trials < intervals.MOST_TRIALS)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from speedstats.judge import cases, reach, rules
+from speedstats.judge import cases, crowding, reach, rules
 from speedstats.results.records import Case, Interval, Result
 from speedstats.stats import effort, intervals
 from speedstats.stats.intervals import Design
@@ -15,6 +15,8 @@ _USUAL_SD = 0.03
 
 def trials_to_settle(case: Case, result: Result) -> int | None:
     """If the estimates and the spread stay as they are. None if no number of trials would."""
+    if crowding.spoils(case, result):
+        return None
     design = replace(cases.design_of(result), fixed_trials=None)
     speeds, times = cases.log_speeds(case), cases.log_times(case).get("candidate", [])
     total = len(times) + 1

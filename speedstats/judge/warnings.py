@@ -4,7 +4,7 @@ import math
 import statistics
 from collections.abc import Callable, Iterator
 
-from speedstats.judge import cases
+from speedstats.judge import cases, crowding
 from speedstats.results.records import Case, Measurement, Notice, Result
 from speedstats.stats import effort, intervals
 
@@ -78,7 +78,7 @@ def _drift(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
 def _lottery(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
     speeds = cases.log_speeds(case)
     is_wide = len(speeds) >= 4 and intervals.mean_and_sd(speeds)[1] > _LOTTERY_SD
-    if is_wide and cases.is_unsure(case) and result.settings.allocator == "system":
+    if is_wide and _is_open(case, result) and result.settings.allocator == "system":
         yield Notice(
             code="allocator",
             message="The ratio moved by more than 8% between trials, as it does when the system "
@@ -91,11 +91,17 @@ def _busy(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
     machine = result.machines.get(case.machine or "")
     loads = [t.other_load for s in sides.values() for t in s.trials if t.other_load is not None]
     least = max(_BUSY_SHARE * (machine.cores or 1), 0.4) if machine else math.inf
-    if loads and statistics.median(loads) >= least:
+    if crowding.spoils(case, result):
+        yield Notice(
+            code="crowded",
+            message="Other programs took cores that its threads needed. That can slow one "
+            "framework many times more than another, so its times are not held against it.",
+            remedy="Stop them, or leave them cores with a lower OMP_NUM_THREADS.",
+        )
+    elif loads and statistics.median(loads) >= least:
         yield Notice(
             code="busy",
-            message="Other programs kept the machine busy, which widens intervals, and can slow "
-            "one framework's threads far more than another's.",
+            message="Other programs kept the machine busy, which widens intervals.",
             remedy="Stop them, or measure on another machine.",
         )
 
@@ -130,12 +136,16 @@ def _short_trials(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
 def _few_trials(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
     is_timed = any(gate.kind == "max_time" and gate.marker == "unsure" for gate in case.gates)
     least = cases.design_of(result, is_ratio=not is_timed).first_look
-    if cases.is_unsure(case) and 1 < len(case.candidate.trials) < least:
+    if _is_open(case, result) and 1 < len(case.candidate.trials) < least:
         yield Notice(
             code="few_trials",
             message=f"With fewer than {least} trials an interval is kept wide, since a few "
             "processes can agree by chance.",
         )
+
+
+def _is_open(case: Case, result: Result) -> bool:
+    return cases.is_unsure(case) and not crowding.spoils(case, result)
 
 
 def cores_used(side: Measurement) -> float:

@@ -71,7 +71,17 @@ def rank_environments(setup: Setup, world_size: int) -> list[dict[str, str]]:
 
 
 def threads_per_rank(setup: Setup, world_size: int) -> int | None:
-    text = rank_environments(setup, world_size)[0]["OMP_NUM_THREADS"]
+    return _threads(rank_environments(setup, world_size)[0])
+
+
+def spare_cores(environments: list[dict[str, str]]) -> int:
+    """Those beyond a container's quota are spare too. A rank without a count takes them all."""
+    cores = len(machine.allowed_cpus())
+    return max(cores - sum(_threads(each) or cores for each in environments), 0)
+
+
+def _threads(environment: dict[str, str]) -> int | None:
+    text = environment["OMP_NUM_THREADS"]
     return int(text) or None if text.isdecimal() else None
 
 

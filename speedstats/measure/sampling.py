@@ -4,7 +4,7 @@ import itertools
 import math
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from speedstats.measure.bench import Bench
 from speedstats.measure.meter import Meter, Sample
@@ -71,8 +71,11 @@ def sample_case(bench: Bench, pace: Pace) -> Mapping[str, Trial]:
     falling = _falling(meter, count)
     settled = {r for r in meter.live if count >= effort.PERIOD or has_settled[r]} - {*falling}
     return {
-        role: _trial(
-            samples[:-count], samples[-count:], role in settled, is_long and count == wanted
+        role: replace(
+            _trial(samples[:-count], samples[-count:]),
+            is_long=is_long and count == wanted,
+            warmup_settled=role in settled,
+            spare_cores=bench.teams[role].spare_cores,
         )
         for role, samples in meter.live.items()
     }
@@ -142,13 +145,11 @@ def _steps(samples: list[Sample]) -> int:
     return sum(sample.steps for sample in samples)
 
 
-def _trial(before: list[Sample], kept: list[Sample], is_settled: bool, is_long: bool) -> Trial:
+def _trial(before: list[Sample], kept: list[Sample]) -> Trial:
     return Trial(
         samples=tuple(float(f"{1000 * sample.step_s:.6g}") for sample in kept),
         steps_per_sample=kept[0].steps,
-        is_long=is_long,
         warmup_steps=_steps(before),
-        warmup_settled=is_settled,
         first_step_s=before[0].seconds,
         page_faults=sum(sample.page_faults for sample in kept),
         cpu_s=max(sum(sample.cpu_s for sample in kept), 0),

@@ -26,6 +26,7 @@ class Team:
 
     def __init__(self, setup: Setup, world_size: int, timeout_s: float) -> None:
         envs = launch.rank_environments(setup, world_size)
+        self.spare_cores = launch.spare_cores(envs)
         self._kernel_kills = faults.kernel_kills()
         self.ranks = [Rank(setup.target, env) for env in envs]
         self._cap = MemoryCap([rank.process for rank in self.ranks], setup.memory_limit_bytes)

@@ -79,6 +79,8 @@ class Trial:
     cpu_s: float | None = None
     other_load: float | None = None
     """Cores that other programs kept busy during this side's samples."""
+    spare_cores: int | None = None
+    """Those that this side's threads left to other programs."""
 
 
 @dataclass(frozen=True, kw_only=True)

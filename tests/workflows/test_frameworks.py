@@ -2,11 +2,13 @@
 
 import json
 import subprocess
+import sys
 from pathlib import Path
 
 import psutil
 import pytest
 
+from speedstats.measure.machine import allowed_cpus
 from speedstats.targets.environment import process_environment
 from tests.running import BRIEF, ROOT, compare, is_alive, needs_oneflow, speedstats, wait_for, write
 from tests.targets.support import output_of, prepare
@@ -175,3 +177,18 @@ def test_killing_the_drop_in_script_ends_its_run():
     process.wait()
     assert len(descendants) >= 3
     wait_for(lambda: not any(map(is_alive, descendants)))
+
+
+@needs_oneflow
+def test_a_crowded_machine_gives_no_verdict_between_frameworks():
+    write(FORMS)
+    spin = [sys.executable, "-c", "while True: pass"]
+    crowd = [subprocess.Popen(spin) for _ in range(2 * len(allowed_cpus()))]
+    try:
+        run = compare("w.py:plain", "--device=cpu", "--min-speed=1000", *BRIEF)
+    finally:
+        for process in crowd:
+            process.kill()
+            process.wait()
+    assert (run.case["verdict"], run.case["marker"], run.status) == ("unsure", "unsure", 0)
+    assert "Other programs took cores" in run.out and "settle" not in run.out
