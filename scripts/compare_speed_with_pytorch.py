@@ -126,6 +126,8 @@ def main() -> int:
             subprocess.call([speedstats, "report", result], stdout=sys.stderr)
         elif done.returncode:
             sys.stderr.write(done.stderr)
+        else:
+            sys.stderr.writelines(re.findall(r"(?m)^No ratio for .*\n", done.stdout))
     return done.returncode
 
 

@@ -8,6 +8,7 @@ from speedstats.errors import InputError
 from speedstats.formats import entries
 from speedstats.formats.columns import column
 from speedstats.formats.source import Source
+from speedstats.judge.crowding import spoils_ratio
 from speedstats.results.records import ParamValue, Result
 
 TOOL = "the PyTorch HUD"
@@ -115,7 +116,7 @@ def records(result: Result, facts: dict[str, Any]) -> Iterator[dict[str, Any]]:
         value, unit = entries.in_milliseconds(side)
         name = column(case.metric.name).key if unit else case.metric.name
         figures = {f"{name} ({unit})" if unit else name: value}
-        if case.relative_speed and result.kind == "compare":
+        if case.relative_speed and result.kind == "compare" and not spoils_ratio(case, result):
             figures["speedup"] = case.relative_speed.estimate
         for name, figure in figures.items():
             values = [] if figure is None else [figure]

@@ -127,8 +127,10 @@ def _readings(connection: sa.Connection, found: Sequence[Run], base: Version) ->
     for run in _telling(found):
         is_direct = _release(run.reference_version) == base
         for row in connection.execute(query.where(points.c.run == run.id)).all():
-            if row[2] != "missing" or row[:2] not in readings:
-                readings[row[:2]] = Reading._make(row[2:]), is_direct
+            reading = Reading._make(row[2:])
+            is_blank = reading.status == "ok" and reading.level is None and not row.is_valueless
+            if row[:2] not in readings or not (is_blank or reading.status == "missing"):
+                readings[row[:2]] = reading, is_direct
     return readings
 
 

@@ -30,9 +30,10 @@ def judge_case(case: Case, result: Result) -> Case:
     if untimed.is_untimed(case):
         return untimed.judge(case, result)
     design, time_design = design_of(result), design_of(result, is_ratio=False)
-    found = _trial_means(case)
+    counted = crowding.without_passing_crowds(case, result)
+    found = _trial_means(counted)
     logs = dict(zip(found, means.log_times([*found.values()]), strict=True))
-    pools = _pools(case, found)
+    pools = _pools(counted, found)
 
     def valued(role: str, side: Measurement) -> Measurement:
         if role not in logs:
@@ -100,7 +101,7 @@ def needs_trial(case: Case, result: Result) -> bool:
     trials, design = len(case.candidate.trials), design_of(result)
     if design.fixed_trials:
         return trials < design.fixed_trials
-    if crowding.spoils(case, result):
+    if crowding.spoils_all(case, result):
         return trials < design.first_look  # In case the crowd leaves.
     least = intervals.FEWEST_TRIALS if case.baseline else design.first_look
     is_open = is_unsure(case) or long_trials_owed(case, result) > 0
@@ -112,6 +113,7 @@ def long_trials_owed(case: Case, result: Result) -> int:
 
     A failure that rests on stalls owes them too: short trials overweigh one that comes early.
     """
+    case = crowding.without_passing_crowds(case, result)
     is_failing = any(gate.marker == "fail" for gate in timed_gates(case))
     if result.settings.steps or (is_failing and not stalling_side(case)):
         return 0

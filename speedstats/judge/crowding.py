@@ -4,19 +4,26 @@ Threads that wait for one another lose far more than the cores taken from them, 
 loses differently. Neither alternation nor more trials cancel that.
 """
 
-import statistics
+import math
+from dataclasses import replace
 
 from speedstats.judge.statuses import sides
-from speedstats.results.records import Case, Result
+from speedstats.results.records import Case, Measurement, Notice, Result, Trial
 
+NOTICE = Notice(
+    code="crowded",
+    message="Other programs took cores that its threads needed, so its times may be many times "
+    "too high. What rests on them alone is left open.",
+    remedy="Stop those programs, or leave them cores with a lower OMP_NUM_THREADS.",
+)
 _CORES_TAKEN = 0.4
+_ROUNDING_S = 0.02
+"""The most that the kernel's ticks put a core's busy time off, in one sample."""
 
 
 def spoils_ratio(case: Case, result: Result) -> bool:
-    """Sides that run their threads alike suffer alike."""
-    both = filter(None, (result.baseline, result.candidate))
-    runtimes = {(side.framework, side.execution, side.threads) for side in both}
-    return len(runtimes) > 1 and case.relative_speed is not None and is_crowded(case, result)
+    is_ratio = case.relative_speed is not None
+    return is_ratio and not _suffer_alike(result) and is_crowded(case, result)
 
 
 def spoils_limit(case: Case, result: Result) -> bool:
@@ -26,21 +33,57 @@ def spoils_limit(case: Case, result: Result) -> bool:
     return is_over and is_crowded(case, result)
 
 
-def spoils(case: Case, result: Result) -> bool:
-    return spoils_ratio(case, result) or spoils_limit(case, result)
+def spoils_all(case: Case, result: Result) -> bool:
+    """Whether it leaves nothing that more trials could settle."""
+    return (spoils_ratio if case.relative_speed else spoils_limit)(case, result)
+
+
+def spoils_any(case: Case, result: Result) -> bool:
+    is_only_a_time = case.relative_speed is None and is_crowded(case, result)
+    return is_only_a_time or spoils_ratio(case, result) or spoils_limit(case, result)
 
 
 def is_crowded(case: Case, result: Result) -> bool:
+    """In at least half of a side's trials."""
+    return any(
+        2 * len(_crowded_trials(side, case, result)) >= max(len(side.trials), 1)
+        for side in sides(case).values()
+    )
+
+
+def without_passing_crowds(case: Case, result: Result) -> Case:
+    """The case without the trials that were crowded on either side, where those are the few."""
+    found = {n for side in sides(case).values() for n in _crowded_trials(side, case, result)}
+    if not found or _suffer_alike(result) or is_crowded(case, result):
+        return case
+
+    def rest(side: Measurement) -> Measurement:
+        return replace(side, trials=tuple(t for n, t in enumerate(side.trials) if n not in found))
+
+    baseline = case.baseline and rest(case.baseline)
+    return replace(case, baseline=baseline, candidate=rest(case.candidate))
+
+
+def _suffer_alike(result: Result) -> bool:
+    """Sides that take turns under one load, and run their threads alike."""
+    both = filter(None, (result.baseline, result.candidate))
+    runtimes = {(side.framework, side.execution, side.threads) for side in both}
+    return result.kind == "compare" and len(runtimes) == 1
+
+
+def _crowded_trials(side: Measurement, case: Case, result: Result) -> list[int]:
     """Only a framework on a CPU is known to use the threads that it is given."""
     framework = result.candidate and result.candidate.framework
     if not framework or case.params.get("device", "cpu") != "cpu":
+        return []
+    machine = result.machines.get(case.machine or "")
+    cores = (machine and machine.cores) or 1
+    return [n for n, trial in enumerate(side.trials) if _lost_cores(trial, cores)]
+
+
+def _lost_cores(trial: Trial, cores: int) -> bool:
+    if trial.other_load is None or trial.spare_cores is None:
         return False
-    for side in sides(case).values():
-        taken = [
-            trial.other_load - trial.spare_cores
-            for trial in side.trials
-            if trial.other_load is not None and trial.spare_cores is not None
-        ]
-        if taken and statistics.median(taken) >= _CORES_TAKEN:
-            return True
-    return False
+    taken = trial.other_load - trial.spare_cores
+    taken_s = taken * sum(trial.samples) * trial.steps_per_sample / 1000
+    return taken >= _CORES_TAKEN and taken_s > _ROUNDING_S * math.sqrt(cores * len(trial.samples))

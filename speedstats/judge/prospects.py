@@ -15,7 +15,7 @@ _USUAL_SD = 0.03
 
 def trials_to_settle(case: Case, result: Result) -> int | None:
     """If the estimates and the spread stay as they are. None if no number of trials would."""
-    if crowding.spoils(case, result):
+    if crowding.spoils_ratio(case, result) or crowding.spoils_limit(case, result):
         return None
     design = replace(cases.design_of(result), fixed_trials=None)
     speeds, times = cases.log_speeds(case), cases.log_times(case).get("candidate", [])

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import replace
 
-from speedstats.judge import memory, rules, statuses
+from speedstats.judge import crowding, memory, rules, statuses
 from speedstats.results.records import (
     STATUS_METRIC,
     Case,
@@ -34,18 +34,22 @@ def judge(case: Case, result: Result) -> Case:
     rate = (1 - result.settings.confidence) / max(len(result.cases), 1)
     verdict, failure = statuses.verdict(case, result)
     baseline, candidate, speed = case.baseline, case.candidate, None
-    bounds, warnings = None, tuple(each for each in case.warnings if each != _ZERO)
+    is_crowded = crowding.is_crowded(case, result)
+    warnings = tuple(each for each in case.warnings if each not in (_ZERO, crowding.NOTICE))
+    bounds, warnings = None, warnings + (crowding.NOTICE,) * is_crowded
     if verdict is None and baseline:
         speed = _speed(case, baseline, rate)
         verdict = _without_ratio(case, baseline)
-        if speed:
+        if speed and is_crowded:
+            speed = bounds = Interval(estimate=speed.estimate)
+        elif speed:
             bounds = _bounds(speed, result.settings.tolerance)
             verdict = rules.verdict(bounds, result.settings.tolerance)
         elif verdict == "same":
             bounds = Interval(estimate=1, low=1, high=1)
         elif 0 in (baseline.value, candidate.value):
             warnings += (_ZERO,)
-    gates = tuple(_marked(gate, case, bounds) for gate in case.gates)
+    gates = tuple(_marked(gate, case, bounds, is_crowded) for gate in case.gates)
     trials = min(len(side.trials) for side in statuses.sides(case).values())
     return replace(
         case,
@@ -114,12 +118,12 @@ def _bounds(speed: Interval, tolerance: float) -> Interval:
     return Interval(estimate=point, low=point, high=point)
 
 
-def _marked(gate: Gate, case: Case, speed: Interval | None) -> Gate:
+def _marked(gate: Gate, case: Case, speed: Interval | None, is_crowded: bool) -> Gate:
     own, side = None, case.candidate
     if gate.kind in ("max_time", "max_memory") and (value := amount(side)) is not None:
         size = (1000 if gate.kind == "max_time" else 1) * scale_of(side.unit)[1]
         point = float(f"{value * (1000 if gate.kind == 'max_time' else 1):.12g}")
         low, high = (point if end is None else end * size for end in (side.low, side.high))
-        own = Interval(estimate=point, low=low, high=high)
+        own = Interval(estimate=point, low=0 if is_crowded else low, high=high)
     peak = own if scale_of(side.unit)[0] == "size" else memory.candidate_bytes(case)
     return replace(gate, marker=rules.marker(gate, speed, own, peak))

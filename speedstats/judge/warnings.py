@@ -16,6 +16,7 @@ _CORES_RATIO = 1.4
 
 
 def warnings_for(case: Case, result: Result) -> tuple[Notice, ...]:
+    case = crowding.without_passing_crowds(case, result)
     timed = {role: side for role, side in cases.sides(case).items() if side.value is not None}
     if not any(side.trials for side in timed.values()):
         return ()
@@ -91,13 +92,8 @@ def _busy(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
     machine = result.machines.get(case.machine or "")
     loads = [t.other_load for s in sides.values() for t in s.trials if t.other_load is not None]
     least = max(_BUSY_SHARE * (machine.cores or 1), 0.4) if machine else math.inf
-    if crowding.spoils(case, result):
-        yield Notice(
-            code="crowded",
-            message="Other programs took cores that its threads needed. That can slow one "
-            "framework many times more than another, so its times are not held against it.",
-            remedy="Stop them, or leave them cores with a lower OMP_NUM_THREADS.",
-        )
+    if crowding.spoils_any(case, result):
+        yield crowding.NOTICE
     elif loads and statistics.median(loads) >= least:
         yield Notice(
             code="busy",
@@ -145,7 +141,7 @@ def _few_trials(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
 
 
 def _is_open(case: Case, result: Result) -> bool:
-    return cases.is_unsure(case) and not crowding.spoils(case, result)
+    return cases.is_unsure(case) and not crowding.spoils_all(case, result)
 
 
 def cores_used(side: Measurement) -> float:

@@ -75,5 +75,5 @@ class Meter:
         total = 0.0
         for helper in self._helpers.get(role, ()):
             with contextlib.suppress(psutil.Error):
-                total += sum(helper.cpu_times()[:2])
+                total += sum(helper.cpu_times()[:4])  # With the children that it has reaped.
         return total

@@ -7,7 +7,7 @@ and `(`. So names hold neither character, and lines without a number name no fra
 import re
 from collections.abc import Sequence
 
-from speedstats.judge import rules
+from speedstats.judge import crowding, rules
 from speedstats.reports import findings, header, outcome, quantities, sides, verdicts
 from speedstats.reports.text import one_line
 from speedstats.results.records import Case, GateKind, Measurement, Result
@@ -34,6 +34,8 @@ def case_lines(result: Result, case: Case, *, markers: bool) -> list[str]:
     baseline_ms, candidate_ms = _time_ms(case.baseline), _time_ms(case.candidate)
     if case.verdict == "mismatch":
         lines.append(f"No ratio for {_workload(case)}, since the sides did different work")
+    elif crowding.spoils_ratio(case, result):
+        lines.append(f"No ratio for {_workload(case)}, since other programs took its cores")
     elif (
         case.relative_speed
         and result.kind == "diff"

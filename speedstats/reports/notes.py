@@ -73,7 +73,7 @@ def _same_work(result: Result, case: Case) -> Iterator[Note]:
 def _openness(result: Result, case: Case, settling: str) -> Iterator[Note]:
     if verdicts.is_memory_open(case):
         yield Note("The candidate's peak memory is too close to its limit to tell, or is unknown.")
-    if result.kind == "diff" or not verdicts.is_open(case) or crowding.spoils(case, result):
+    if result.kind == "diff" or not verdicts.is_open(case) or crowding.spoils_all(case, result):
         return
     if case.settle_s is not None or result.settings.trials is not None:
         yield Note(settling)

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from speedstats.errors import InputError
 from speedstats.formats.table import FAILURES_ONLY
+from speedstats.judge import crowding
 from speedstats.judge.signals import Signal, is_believed
 from speedstats.plan.config import Config
 from speedstats.plan.options import Options
@@ -31,6 +32,12 @@ def confirmed(signals: Sequence[Signal], result: Result, config: Config) -> list
         raise InputError(
             f"signal.remeasure left out {counted(len(absent), 'suspect')}, such as "
             f"{absent[0][:200]!r}. Have it run all the cases that $SPEEDSTATS_SUSPECTS lists."
+        )
+    slower = (by_id[c.id] for c in suspects if c.verdict == "slower" and c.id in by_id)
+    if any(crowding.spoils_ratio(case, fresh) for case in slower):
+        raise InputError(
+            "Other programs took the cores that signal.remeasure needed, so no issue was opened. "
+            "Stop them, and run this again."
         )
 
     def agrees(case: Case, again: Case | None) -> bool:

@@ -2,15 +2,27 @@ from dataclasses import replace
 
 import pytest
 
+from speedstats.database.engine import open_database
+from speedstats.errors import InputError
+from speedstats.history.adding import add_run
 from speedstats.history.points import point_of
+from speedstats.history.records import Placement
+from speedstats.history.releases import release_table
 from speedstats.judge import cases, prospects
+from speedstats.judge.outcome import with_cases
+from speedstats.judge.signals import signals
 from speedstats.judge.warnings import warnings_for
 from speedstats.measure import launch, machine
-from speedstats.results.records import Gate, Settings
-from tests.judge.test_cases import HEAD, ONEFLOW, TORCH, judged, timed
+from speedstats.reports import classic
+from speedstats.results.records import Gate, Measurement, Settings
+from speedstats.workflows import remeasuring
+from tests.judge.test_cases import DEFAULT_GATE, HEAD, ONEFLOW, TORCH, judged, timed
 
 UNLIKE = replace(HEAD, candidate=ONEFLOW)
+RUN = replace(HEAD, kind="run", baseline=None, settings=Settings(allocator="steady"))
 CROWD = {"other_load": 1, "spare_cores": 0}
+CALM = {"other_load": 0, "spare_cores": 0}
+LIMIT = Gate(kind="max_time", limit=50, enforced=True)
 
 
 def thrice_as_slow(head, trials=5, load=CROWD, **more):
@@ -60,11 +72,70 @@ def test_the_budget_is_not_spent_on_a_crowd():
     ("limit", "load", "marker"), [(50, {}, "fail"), (50, CROWD, "unsure"), (200, CROWD, "pass")]
 )
 def test_a_crowd_fails_no_limit_and_enters_no_history(limit, load, marker):
-    head = replace(HEAD, kind="run", baseline=None, settings=Settings(allocator="steady"))
-    gates = (Gate(kind="max_time", limit=limit, enforced=True),)
-    case = judged(None, timed(*[100] * 9, **load), head, gates)
+    case = judged(None, timed(*[100] * 9, **load), RUN, (replace(LIMIT, limit=limit),))
     assert case.marker == marker
-    assert (point_of(case, head)["level"] is None) == bool(load)
+    assert (point_of(case, RUN)["level"] is None) == bool(load)
+
+
+def test_trials_in_a_passing_crowd_are_not_counted():
+    def side(crowded_ms):
+        calm, crowded = timed(100, 101, 99, **CALM).trials, timed(crowded_ms, **CROWD).trials
+        return Measurement(status="ok", trials=(calm + 2 * crowded) * 6)
+
+    case = judged(side(150), side(450), UNLIKE)
+    assert (case.verdict, case.candidate.value) == ("same", pytest.approx(100, rel=1e-3))
+    assert len(case.candidate.trials) == 30 and not warnings_for(case, UNLIKE)
+
+
+def test_the_rounding_of_clock_ticks_is_no_crowd():
+    case = judged(timed(*[1] * 9, **CROWD), timed(*[3] * 9, **CROWD), UNLIKE)
+    assert case.verdict == "slower"
+
+
+def test_alike_sides_go_on_to_their_long_trials_though_a_limit_is_spoilt():
+    side = timed(*[100] * 5, **CROWD)
+    side = replace(side, trials=tuple(replace(each, is_long=False) for each in side.trials))
+    case = judged(side, side, HEAD, (DEFAULT_GATE, LIMIT))
+    assert [gate.marker for gate in case.gates] == ["pass", "unsure"]
+    assert cases.needs_trial(case, HEAD)
+
+
+@pytest.mark.parametrize(("load", "marker"), [(CALM, "fail"), (CROWD, "unsure")])
+def test_stored_runs_did_not_share_a_crowd(load, marker):
+    head = replace(HEAD, kind="diff")
+    sides = judged(
+        timed(*[100] * 5, **CALM), timed(*[300] * 5, **load), HEAD, (DEFAULT_GATE, LIMIT)
+    )
+    case = cases.mark_case(sides, head)
+    assert [gate.marker for gate in case.gates] == [marker, marker]
+    assert (case.confirmed, bool(case.warnings)) == (load is CALM, load is CROWD)
+    assert cases.mark_case(case, head) == case
+
+
+def test_a_spoilt_ratio_reaches_no_filter_and_clears_no_suspect(monkeypatch):
+    calm, crowded = (
+        with_cases(UNLIKE, [thrice_as_slow(UNLIKE, load=load)]) for load in (CALM, CROWD)
+    )
+    assert "Relative speed: 0.33" in classic.render(calm)
+    assert "Relative speed" not in classic.render(crowded)
+    monkeypatch.setattr(remeasuring, "_measure", lambda *_: crowded)
+    with pytest.raises(InputError, match="Other programs took the cores"):
+        remeasuring.confirmed(signals(calm), calm, None)
+
+
+def test_a_crowded_run_replaces_no_reading_of_a_release(tmp_path):
+    engine = open_database(str(tmp_path / "history.db"))
+    for day, (version, time_ms, load) in enumerate(
+        [("1.0", 100, CALM), ("1.1", 150, CALM), ("1.1", 100, CROWD)], 1
+    ):
+        head = replace(RUN, run_id=str(day), started_at=f"2026-01-0{day}T00:00:00+00:00")
+        case = judged(None, timed(*[time_ms] * 12, **load), head, ())
+        add_run(engine, with_cases(head, [case]), Placement(version=version))
+    assert [each.code for each in warnings_for(case, head)] == ["crowded"]
+    with engine.connect() as connection:
+        (cell,) = release_table(connection, "1.0").sheets[0].rows["c"]
+    engine.dispose()
+    assert cell.marker == "fail"
 
 
 @pytest.mark.parametrize(("threads", "spare"), [(["2", "2"], 4), (["16"], 0), (["2,1"], 0)])

@@ -181,11 +181,17 @@ def test_killing_the_drop_in_script_ends_its_run():
 
 @needs_oneflow
 def test_a_crowded_machine_gives_no_verdict_between_frameworks():
-    write(FORMS)
+    write("""
+        import oneflow as flow
+        def f():
+            square = flow.randn(1500, 1500)
+            return lambda: square @ square
+    """)
     spin = [sys.executable, "-c", "while True: pass"]
     crowd = [subprocess.Popen(spin) for _ in range(2 * len(allowed_cpus()))]
+    many_steps = ["--trials=1", "--steps=12"]
     try:
-        run = compare("w.py:plain", "--device=cpu", "--min-speed=1000", *BRIEF)
+        run = compare("w.py:f", "--device=cpu", "--min-speed=1000", *many_steps)
     finally:
         for process in crowd:
             process.kill()
