@@ -83,7 +83,11 @@ def test_compile_against_graph():
     write(FORMS)
     sides = ["--baseline=torch", "--baseline-execution=compile"]
     sides += ["--candidate=oneflow", "--candidate-execution=graph"]
-    run = compare("w.py:Net", *sides, "--input-shape=2x3x8x8", *BRIEF)
+    # OneFlow 0.9.0's graph runtime has a race that now and then kills it. A fault of ours repeats.
+    for _ in range(3):
+        run = compare("w.py:Net", *sides, "--input-shape=2x3x8x8", *BRIEF)
+        if run.case["candidate"]["status"] != "crashed":
+            break
     assert (run.status, run.case["same_work"]) == (0, "checked"), run.out
     for side in (run.case["baseline"], run.case["candidate"]):
         assert side["compile_s"] * 1000 > side["value"]
