@@ -34,3 +34,9 @@ def test_it_compares_when_installed(form, in_tmp):
     case = ["--baseline=torch", "--input-shape=2x3x32x32", "--mode=inference", *BRIEF]
     done = speedstats("compare", *case, program=["tool/bin/speedstats"])
     assert (done.status, done.case["same_work"]) == (0, "checked"), done.out + done.err
+
+
+@pytest.mark.parametrize("python", ["3.10", "3.13"])
+def test_what_the_scripts_install_exists_for(python):
+    resolve = [uv.find_uv_bin(), "pip", "compile", "--quiet", "--python", sys.executable]
+    run(*resolve, "--python-version", python, "--extra=dev", ROOT / "pyproject.toml")
