@@ -69,7 +69,7 @@ def _pool(noise: Noise, count: int) -> NDArray[np.float32]:
     steps *= np.exp(rng.normal(0, noise.offset_sd, (_POOL_SIZE, 1, 2)))
     steps *= np.where(rng.random(shape) < noise.spike_rate, rng.uniform(1.5, 8, shape), 1)
     # Each trial in both orders, so that the pool's own mean is exactly no difference.
-    return np.concatenate([steps, steps[..., ::-1]]).astype(np.float32)
+    return np.asarray(np.concatenate([steps, steps[..., ::-1]]), np.float32)
 
 
 def simulate_case(

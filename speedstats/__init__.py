@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from speedstats.errors import InputError
+from speedstats.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from speedstats.api import compare, diff, load
@@ -32,7 +33,6 @@ if TYPE_CHECKING:
         Trial,
     )
 
-__version__ = "0.1.0"
 __all__ = [
     "Breakdown",
     "Case",

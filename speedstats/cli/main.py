@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-from speedstats import __version__
 from speedstats.cli import (
     bisect,
     calibrate,
@@ -25,6 +24,7 @@ from speedstats.cli import (
     validate,
 )
 from speedstats.errors import InputError
+from speedstats.version import __version__
 
 EXIT_BAD_INPUT = 2
 EXIT_INTERRUPTED = 130

@@ -99,7 +99,9 @@ def _revision(engine: sa.Engine) -> str | None:
     with engine.connect() as connection:
         if not sa.inspect(connection).has_table("speedstats_version"):
             return None
-        return connection.exec_driver_sql("SELECT version_num FROM speedstats_version").scalar()
+        found = connection.exec_driver_sql("SELECT version_num FROM speedstats_version")
+        revision: str | None = found.scalar()
+        return revision
 
 
 def _migrate(engine: sa.Engine) -> None:

@@ -129,8 +129,9 @@ def _readings(connection: sa.Connection, found: Sequence[Run], base: Version) ->
         for row in connection.execute(query.where(points.c.run == run.id)).all():
             reading = Reading._make(row[2:])
             is_blank = reading.status == "ok" and reading.level is None and not row.is_valueless
-            if row[:2] not in readings or not (is_blank or reading.status == "missing"):
-                readings[row[:2]] = reading, is_direct
+            key = row.name, row.is_valueless
+            if key not in readings or not (is_blank or reading.status == "missing"):
+                readings[key] = reading, is_direct
     return readings
 
 

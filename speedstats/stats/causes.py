@@ -76,7 +76,7 @@ class Grouping:
 
     def _distinct(self, left: Numbers, hits: NDArray[np.bool_]) -> tuple[Numbers, ...]:
         """The size, hits and mark of each group. Two names for the same cases are one group."""
-        parts = [np.zeros((3, 0), np.int64)]
+        parts: list[Numbers] = [np.zeros((3, 0), np.int64)]
         for groups, sizes in self._partitions(left):
             inside = np.bincount(groups[hits], minlength=len(sizes))
             marks = np.bincount(groups, self._weights[left]).astype(np.int64)

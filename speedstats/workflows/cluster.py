@@ -9,11 +9,11 @@ from typing import Any
 
 import ray
 
-from speedstats import __version__
 from speedstats.errors import InputError
 from speedstats.plan.options import Options
 from speedstats.processes.children import scratch_folder
 from speedstats.results.records import Result
+from speedstats.version import __version__
 from speedstats.workflows.compare import compare
 from speedstats.workflows.parcel import Parcel
 

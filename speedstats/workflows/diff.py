@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
 from pathlib import Path
 
-from speedstats import __version__
 from speedstats.errors import InputError
 from speedstats.files import require_writable
 from speedstats.formats import own, reading
@@ -19,6 +18,7 @@ from speedstats.plan.options import Options
 from speedstats.reports.text import counted
 from speedstats.results import store
 from speedstats.results.records import Fault, Machine, Measurement, Notice, Result
+from speedstats.version import __version__
 from speedstats.workflows import pairing, regating
 from speedstats.workflows.pairing import Across
 

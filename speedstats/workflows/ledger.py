@@ -9,7 +9,6 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
-from speedstats import __version__
 from speedstats.digests import digest
 from speedstats.errors import InputError
 from speedstats.judge import cases, prospects
@@ -38,6 +37,7 @@ from speedstats.results.records import (
     Settings,
     Side,
 )
+from speedstats.version import __version__
 from speedstats.workflows.recording import with_attempt
 
 _DESCRIBED = ("framework", "version", "commit", "path", "python_version", "driver")
