@@ -74,8 +74,10 @@ def _find_header(text: str) -> tuple[int, str] | None:
 def _rows(
     lines: Iterator[str], delimiter: str, above: int, path: Path
 ) -> Iterator[tuple[int, list[str]]]:
+    # Python 3.10's reader refuses a NUL.
+    plain = (line.replace("\0", "?") for line in lines)
     # A tab-separated cell often opens with a quote that is part of its text.
-    reader = csv.reader(lines, delimiter=delimiter, strict=delimiter != "\t", skipinitialspace=True)
+    reader = csv.reader(plain, delimiter=delimiter, strict=delimiter != "\t", skipinitialspace=True)
     try:
         before = 0
         for cells in reader:
