@@ -24,7 +24,10 @@ _now = [0.0]
 def _pass(seconds=1e-6):
     _now[0] += seconds
     return _now[0]
-time.sleep = time.perf_counter = _pass
+def _sleep(seconds, really=time.sleep):
+    really(1e-5)  # The kernel must see the thread wait.
+    _pass(seconds)
+time.sleep, time.perf_counter = _sleep, _pass
 """
 
 

@@ -46,6 +46,10 @@ def compare(format_name: str, dry_run: bool, **given: Any) -> None:
     options or in speedstats.toml, the baseline is torch and the candidate oneflow. Otherwise an
     omitted target copies the other.
 
+    Two promises hold for a report of any size. A change under half the tolerance fails it at most
+    1% of the time. A slowdown beyond the tolerance passes it at most 1% of the time. Between the
+    two, either may happen. Each case stops as soon as its gate is settled.
+
     Exits with 0 if no enforced gate failed, 1 if one did, 2 on bad input, and 3 on a new failure,
     a mismatch or an incomplete run.
 

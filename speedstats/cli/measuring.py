@@ -167,6 +167,21 @@ case_options = _all_of(
         show_default=True,
         help="steady removes page faults from the times, and with them much noise.",
     ),
+    click.option(
+        "--threads",
+        type=values.count(4096),
+        help="Threads for each rank. With 1 the sides can share a core, which settles a case "
+        "far sooner.  [default: all the cores, split among the ranks]",
+    ),
+    click.option(
+        "--timing",
+        type=click.Choice(["auto", "shared", "turns"]),
+        default="auto",
+        show_default=True,
+        help="auto runs both sides at once on one core wherever that is valid, and otherwise in "
+        "turns. shared does the same with one thread, and warns where turns must decide.",
+    ),
+    click.option("--verbose", is_flag=True, help="Say why each trial was as long as it was."),
 )
 
 selection_options = _all_of(

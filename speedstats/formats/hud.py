@@ -8,7 +8,7 @@ from speedstats.errors import InputError
 from speedstats.formats import entries
 from speedstats.formats.columns import column
 from speedstats.formats.source import Source
-from speedstats.judge.crowding import spoils_ratio
+from speedstats.method.crowding import spoils_ratio
 from speedstats.results.records import ParamValue, Result
 
 TOOL = "the PyTorch HUD"

@@ -6,10 +6,11 @@ from typing import Any
 
 from speedstats.digests import digest
 from speedstats.history.records import RATIO
-from speedstats.judge import crowding, stored
+from speedstats.judge import stored
+from speedstats.method import crowding, intervals
 from speedstats.reports.sides import build_text
+from speedstats.reports.text import counted
 from speedstats.results.records import Case, Interval, Result
-from speedstats.stats import intervals
 from speedstats.units import scale_of
 
 _BASE_UNITS = {"time": "s", "size": "B"}
@@ -51,6 +52,7 @@ def segment_of(case: Case, result: Result) -> dict[str, str]:
         machine and machine.cores and f"{machine.cores} cores",
         machine and machine.accelerator,
         result.settings.allocator and f"{result.settings.allocator} allocator",
+        result.settings.threads and counted(result.settings.threads, "thread"),
         side.workload_hash and f"workload {side.workload_hash[:12]}",
     ]
     description = plain(" · ".join(str(part) for part in parts if part))

@@ -5,8 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from speedstats.method import intervals
 from speedstats.results.records import Case, Cause, Change, Noise, ParamValue, Result
-from speedstats.stats import intervals, noise
+from speedstats.stats import noise
 
 if TYPE_CHECKING:
     from speedstats.stats.causes import Grouping
@@ -164,7 +165,7 @@ def _among_few(
     )
     others = [log for number, log in logs.items() if number not in moved]
     bound = min(
-        intervals.half_width(0, 1, design), noise.bound_beside(others, design.error_rate(1))
+        intervals.half_width(0, 1, design), noise.bound_beside(others, 2 * design.error_rate(1))
     )
     return [n for n in moved if table.cases[n].confirmed or abs(logs[n]) > bound]
 

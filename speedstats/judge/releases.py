@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from speedstats.judge import rules
+from speedstats.method import rules
 from speedstats.results.records import FAILED_STATUSES, Gate, Interval, Marker, Status
 
 Decision = Literal["go", "no-go", "incomplete"]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import replace
 
-from speedstats.judge import crowding, memory, rules, statuses
+from speedstats.method import crowding, intervals, memory, rules, statuses
 from speedstats.results.records import (
     STATUS_METRIC,
     Case,
@@ -16,7 +16,6 @@ from speedstats.results.records import (
     Result,
     Verdict,
 )
-from speedstats.stats import intervals
 from speedstats.units import scale_of
 
 CONFIRMING_TRIALS = 5

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from speedstats.judge import rules, statuses
+from speedstats.method import rules, statuses
 from speedstats.results.records import Case, Interval, Result
 
 

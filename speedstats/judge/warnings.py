@@ -3,44 +3,114 @@
 import math
 import statistics
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
-from speedstats.judge import cases, crowding
+from speedstats.method import (
+    crowding,
+    estimators,
+    failures,
+    intervals,
+    pilot,
+    statuses,
+    stopping,
+    warmup,
+)
+from speedstats.method.constants import METHOD
 from speedstats.results.records import Case, Measurement, Notice, Result
-from speedstats.stats import effort, intervals
 
 _CAPPED = 1.1
 _DRIFT = 1.3
 _LOTTERY_SD = 0.08
 _BUSY_SHARE = 0.2
 _CORES_RATIO = 1.4
+_EMPTY_CALLS = 3
+_WORKING_STEP_MS = 1.0
+_IDLE_SHARE = 1e-3
 
 
 def warnings_for(case: Case, result: Result) -> tuple[Notice, ...]:
-    case = crowding.without_passing_crowds(case, result)
-    timed = {role: side for role, side in cases.sides(case).items() if side.value is not None}
-    if not any(side.trials for side in timed.values()):
-        return ()
-    return tuple(notice for check in _CHECKS for notice in check(case, timed, result))
+    case = pilot.counted(case, result)
+    timed = {role: side for role, side in statuses.sides(case).items() if side.value is not None}
+    checks = _CHECKS if any(side.trials for side in timed.values()) else ()
+    return (*_flaky(case), *(notice for check in checks for notice in check(case, timed, result)))
 
 
 Sides = dict[str, Measurement]
 
 
+def _flaky(case: Case) -> Iterator[Notice]:
+    both = statuses.sides(case)
+    if flaky := [side for side in both.values() if failures.is_flaky(side)]:
+        counts = " and ".join(f"the {role} in {side.failures}" for role, side in both.items())
+        last = flaky[-1].last_failure or flaky[-1].fault
+        cause = f" The last failure: {last.message.splitlines()[0]}" if last else ""
+        yield Notice(
+            code="flaky",
+            message=f"It is flaky: of {flaky[0].attempts} attempts, "
+            f"{counts.replace(' in ', ' failed in ', 1)}.{cause}",
+            remedy="The result file holds that failure's log.",
+        )
+
+
+def _no_work(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
+    for role, side in sides.items():
+        if not (empty_ms := side.trials[-1].empty_step_ms):
+            continue
+        step_ms = statistics.median(side.trials[-1].samples)
+        first_ms = 1000 * (side.first_step_s or 0)
+        if first_ms > _WORKING_STEP_MS and step_ms < _IDLE_SHARE * first_ms:
+            yield Notice(
+                code="no_work",
+                message=f"The {role}'s later steps do almost none of the first one's work, so "
+                "there may be nothing in its time.",
+                remedy="Unless that step only compiles, look for a cached result or an iterator "
+                "that has run out.",
+            )
+        elif step_ms < _EMPTY_CALLS * empty_ms:
+            yield Notice(
+                code="no_work",
+                message=f"The {role}'s step takes no longer than an empty call, so nothing is "
+                "being timed.",
+                remedy="Do the work in the function that the workload returns.",
+            )
+
+
 def _stalls(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
-    if role := cases.stalling_side(case):
+    times = {role: estimators.time_of(side, result) for role, side in sides.items()}
+    stalling = [role for role, found in times.items() if found.is_plain]
+    if len(stalling) == 1:
         yield Notice(
             code="stalls",
-            message=f"The {role} stalls{' more than the other side' if len(sides) > 1 else ''}: "
+            message=f"The {stalling[0]} stalls{' more than the other side' * (len(sides) > 1)}: "
             "a few of its steps take far longer than the rest, and are counted in full.",
             remedy="Look for periodic work, such as logging or garbage collection.",
         )
-    elif any((side.plain_mean or 0) > _CAPPED * (side.value or 0) for side in sides.values()):
+    elif any(times[role].reference > _CAPPED * (side.value or 0) for role, side in sides.items()):
         yield Notice(
             code="uneven",
             message="The plain mean of all steps is over 10% above the time shown, in which "
-            "occasional stalls are capped and every trial counts alike.",
+            "occasional stalls are capped.",
             remedy="If the stalls are the workload's own, go by plain_mean in the result.",
         )
+
+
+def _timing(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
+    if result.settings.timing == "shared" and case.why_turns:
+        yield Notice(
+            code="timing",
+            message=f"A shared core was asked for, but turns decide, since {case.why_turns}.",
+        )
+    elif _is_open(case, result) and would_gain_from_one_thread(case, result):
+        yield Notice(
+            code="threads",
+            message="With one thread the sides could share a core, which cancels most noise.",
+            remedy="If how the work spreads over threads is not in question, use --threads 1.",
+        )
+
+
+def would_gain_from_one_thread(case: Case, result: Result) -> bool:
+    is_threaded = any(side and side.threads != 1 for side in (result.baseline, result.candidate))
+    return is_threaded and estimators.THREADS in (case.why_turns or "")
 
 
 def _unsettled(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
@@ -77,7 +147,8 @@ def _drift(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
 
 
 def _lottery(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
-    speeds = cases.log_speeds(case)
+    found = estimators.speed_of(case, result)
+    speeds = found.logs if found else ()
     is_wide = len(speeds) >= 4 and intervals.mean_and_sd(speeds)[1] > _LOTTERY_SD
     if is_wide and _is_open(case, result) and result.settings.allocator == "system":
         yield Notice(
@@ -91,7 +162,10 @@ def _lottery(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
 def _busy(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
     machine = result.machines.get(case.machine or "")
     loads = [t.other_load for s in sides.values() for t in s.trials if t.other_load is not None]
-    least = max(_BUSY_SHARE * (machine.cores or 1), 0.4) if machine else math.inf
+    # The load is that of every core in sight, which under a container's quota is more than ours.
+    spare = max(side.trials[-1].spare_cores or 0 for side in sides.values())
+    in_sight = max((machine and machine.cores) or 1, spare + 1)
+    least = max(_BUSY_SHARE * in_sight, METHOD.cores_taken) if machine else math.inf
     if crowding.spoils_any(case, result):
         yield crowding.NOTICE
     elif loads and statistics.median(loads) >= least:
@@ -111,27 +185,29 @@ def _cores_used(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
             code="cores",
             message=f"The sides used different numbers of cores: {used[0]:.1f} for the baseline "
             f"and {used[1]:.1f} for the candidate. The ratio may differ on another machine.",
-            remedy="To compare core for core, set OMP_NUM_THREADS=1.",
+            remedy="To compare core for core, use --threads 1.",
         )
 
 
 def _short_trials(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
     trials = next(iter(sides.values())).trials
-    steps = max(len(trial.samples) * trial.steps_per_sample for trial in trials)
-    is_owed = not any(
-        gate.marker == "unsure" for gate in cases.timed_gates(case)
-    ) and cases.long_trials_owed(case, result)
-    if is_owed or (steps < effort.PERIOD and result.settings.steps is None):
+    steps = max(len(warmup.deciding_samples(t)) * t.steps_per_sample for t in trials)
+    is_owed = not stopping.is_unsure(case) and stopping.owes_long_trial(case, result)
+    # A slow step that was missed could hardly undo a difference that is plain from so few.
+    is_brief = steps < METHOD.period and result.settings.steps is None and case.marker != "fail"
+    if is_owed or is_brief:
         yield Notice(
             code="short_trials",
             message="Its trials were short, so an occasional slow step could have been missed.",
-            remedy=f"To look for one, use --steps {100 if is_owed else effort.PERIOD} or more.",
+            remedy=f"To look for one, use --steps {100 if is_owed else METHOD.period} or more.",
         )
 
 
 def _few_trials(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
     is_timed = any(gate.kind == "max_time" and gate.marker == "unsure" for gate in case.gates)
-    least = cases.design_of(result, is_ratio=not is_timed).first_look
+    design, speed = intervals.design_of(result, is_ratio=not is_timed), case.relative_speed
+    leans_to_pass = speed and speed.estimate * (1 + result.settings.tolerance) >= 1
+    least = (replace(design, cases=1) if leans_to_pass else design).first_look
     if _is_open(case, result) and 1 < len(case.candidate.trials) < least:
         yield Notice(
             code="few_trials",
@@ -141,7 +217,7 @@ def _few_trials(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
 
 
 def _is_open(case: Case, result: Result) -> bool:
-    return cases.is_unsure(case) and not crowding.spoils_all(case, result)
+    return stopping.is_unsure(case) and not crowding.spoils_all(case, result)
 
 
 def cores_used(side: Measurement) -> float:
@@ -151,7 +227,9 @@ def cores_used(side: Measurement) -> float:
 
 
 _CHECKS: tuple[Callable[[Case, Sides, Result], Iterator[Notice]], ...] = (
+    _no_work,
     _stalls,
+    _timing,
     _unsettled,
     _drift,
     _lottery,

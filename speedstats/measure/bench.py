@@ -82,11 +82,14 @@ class Bench:
         return True
 
     def together(
-        self, op: str, args: Callable[[str], Mapping[str, Any]] = lambda role: {}
+        self,
+        op: str,
+        args: Callable[[str], Mapping[str, Any]] = lambda role: {},
+        expected_s: float = 0,
     ) -> dict[str, list[Any]]:
-        """Untimed work, on all sides at once. The answers of those that had no fault."""
+        """Have all sides work at once, and return the answers of those that had no fault."""
         for role in self.shuffled(self.teams):
-            self.teams[role].send(op, **args(role))
+            self.teams[role].send(op, expected_s, **args(role))
         answers = {role: self._guarded(role, team.receive) for role, team in [*self.teams.items()]}
         return {role: answer for role, answer in answers.items() if answer is not None}
 
@@ -96,6 +99,9 @@ class Bench:
         return self._guarded(role, lambda: team.call(op, **args)) if team else None
 
     def clear(self) -> None:
+        # Freeing a large process's memory takes a while, so all are killed before any is awaited.
+        for team in self.teams.values():
+            team.kill()
         for team in self.teams.values():
             team.end()
         self.teams, self.faults, self._group, self.cases_served = {}, {}, None, 0

@@ -10,8 +10,8 @@ from speedstats.judge import blame
 from speedstats.measure.bench import Bench
 from speedstats.results.records import Breakdown, Case
 
-_FEWEST_LAPS, _MOST_LAPS = 2, 60
-_LAPS_S_AT_ONE_PERCENT, _MOST_LAPS_S = 40.0, 10.0
+_FEWEST_LAPS, _MOST_LAPS = 1, 60
+_LAPS_S_AT_ONE_PERCENT, _MOST_LAPS_S = 30.0, 4.0
 """A small slowdown needs more steps to stand out."""
 _PROFILES, _PROFILED_STEPS = 5, 3
 _LISTED_OPERATORS = 5

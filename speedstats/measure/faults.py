@@ -5,7 +5,7 @@ import re
 import signal
 from pathlib import Path
 
-from speedstats.results.records import Fault, Status
+from speedstats.results.records import FAILED_STATUSES, Fault, Status
 from speedstats.results.signatures import signature
 
 # Only an exception's own first line, or a dying process's last words, are searched: the same
@@ -57,6 +57,11 @@ def from_exit(code: int | None, who: str, log: str, *, kernel_killed: bool = Fal
 
 def may_lack_memory(fault: SideFault) -> bool:
     return fault.status == "oom" or (fault.status == "crashed" and "SIGKILL" in str(fault))
+
+
+def is_worth_retrying(fault: SideFault) -> bool:
+    """Tell whether the fault may be chance. A lack of memory is confirmed in its own way."""
+    return fault.status in FAILED_STATUSES and fault.status != "oom"
 
 
 def kernel_kills() -> int:

@@ -1,6 +1,5 @@
 """A case's peak memory, and the largest batch that fits."""
 
-import time
 from collections.abc import Iterable
 
 from speedstats.measure import faults
@@ -8,6 +7,7 @@ from speedstats.measure.bench import Bench
 from speedstats.measure.faults import SideFault
 from speedstats.measure.trial import Attempt, build, group_of
 from speedstats.plan.cases import PlannedCase
+from speedstats.processes import clock
 from speedstats.results.records import Notice
 
 LARGEST_BATCH_SIZE = 2**20
@@ -46,7 +46,7 @@ def _search(bench: Bench, case: PlannedCase, deadline: float) -> tuple[int, int,
     fitting, too_large, fault = 0, LARGEST_BATCH_SIZE + 1, None
     # Batch normalisation may refuse a batch of 1, so that comes only if 2 does not fit.
     size = 2
-    while fitting + 1 < too_large and time.monotonic() < deadline:
+    while fitting + 1 < too_large and clock.now() < deadline:
         failed = _run(bench, case.with_batch_size(size))
         if failed and bench.cases_served > 1:  # What smaller batches left behind may be the cause.
             failed = _run(bench, case.with_batch_size(size))

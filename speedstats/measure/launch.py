@@ -20,6 +20,12 @@ STEADY_ALLOCATOR = {
     "MALLOC_TRIM_THRESHOLD_": "4000000000",
     "MALLOC_TOP_PAD_": "268435456",
 }
+_THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
 _LOOPBACK = "127.0.0.1"
 
 
@@ -31,6 +37,8 @@ class Setup:
     execution: Execution
     allocator: Allocator
     injected_slowdown: float
+    threads: int | None = None
+    """For each rank. It wins over inherited variables, but not over those given for a side."""
     memory_limit_bytes: int | None = None
     env: Mapping[str, str] = field(default_factory=dict)
     """Variables for a pass with needs of its own. The user's win."""
@@ -66,12 +74,19 @@ def rank_environments(setup: Setup, world_size: int) -> list[dict[str, str]]:
         "TRITON_CACHE_DIR": str(setup.folder / "triton"),
         "GLOG_log_dir": str(setup.folder),
     }
+    if setup.threads:
+        ours |= dict.fromkeys(_THREAD_VARIABLES, str(setup.threads))
     shared = overridable | inherited | ours | dict(setup.target.env)
     return [shared | {"RANK": str(rank), "LOCAL_RANK": str(rank)} for rank in range(world_size)]
 
 
 def threads_per_rank(setup: Setup, world_size: int) -> int | None:
     return _threads(rank_environments(setup, world_size)[0])
+
+
+def has_chosen_threads(setup: Setup) -> bool:
+    """Tell whether the user set this side's threads, by an option or by a variable."""
+    return bool(setup.threads or process_environment(setup.target).keys() & {*_THREAD_VARIABLES})
 
 
 def spare_cores(environments: list[dict[str, str]]) -> int:

@@ -8,7 +8,8 @@ from typing import Any
 
 from speedstats.errors import InputError
 from speedstats.measure.bench import Bench, Group
-from speedstats.measure.faults import SideFault
+from speedstats.measure.faults import SideFault, is_worth_retrying
+from speedstats.method.intervals import Design
 from speedstats.plan.cases import Form
 from speedstats.plan.workloads import Workload
 
@@ -24,8 +25,12 @@ class Survey:
 
 
 def survey_workload(bench: Bench, workload: Workload, world_size: int) -> Survey:
-    bench.use(Group.of(workload, world_size))
-    inspected = bench.together("inspect", lambda role: {"name": workload.name})
+    # As in a trial, it takes several failures to tell a broken workload from a flaky one.
+    for _ in range(Design().first_look):
+        bench.use(Group.of(workload, world_size))
+        inspected = bench.together("inspect", lambda role: {"name": workload.name})
+        if inspected or not any(map(is_worth_retrying, bench.faults.values())):
+            break
     if not inspected:
         faults = dict(bench.faults)
         if all(fault.status == "missing" for fault in faults.values()):

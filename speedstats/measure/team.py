@@ -13,7 +13,7 @@ from speedstats.measure.faults import SideFault
 from speedstats.measure.launch import Setup
 from speedstats.measure.memory_cap import MemoryCap
 from speedstats.measure.rank import Rank
-from speedstats.processes import children
+from speedstats.processes import children, clock
 from speedstats.units import duration_text
 
 _POLL_S = 0.25
@@ -39,9 +39,10 @@ class Team:
         self.send(op, **args)
         return self.receive()
 
-    def send(self, op: str, **args: Any) -> None:
+    def send(self, op: str, expected_s: float = 0, **args: Any) -> None:
+        """`expected_s` is what a request for many samples should take. It may take twice that."""
         self._signal(signal.SIGCONT)
-        self._deadline = time.monotonic() + self._timeout_s
+        self._deadline = clock.now() + self._timeout_s + 2 * expected_s
         for rank in self.ranks:
             rank.send(op, args)
 
@@ -59,13 +60,16 @@ class Team:
             raise self._death(self.ranks[0])
         return [values[rank] for rank in self.ranks]
 
+    def kill(self) -> None:
+        self._signal(signal.SIGKILL)
+
     def end(self) -> list[str]:
         """Each rank's log."""
         if self.is_ended:
             return [""] * len(self.ranks)
         self.is_ended = True
         self._cap.stop()
-        self._signal(signal.SIGKILL)
+        self.kill()
         return [rank.end() for rank in self.ranks]
 
     def _read(self, rank: Rank) -> dict[str, Any] | None:
@@ -92,7 +96,7 @@ class Team:
         for rank in self.ranks:
             if rank.process.poll() is not None:
                 raise self._death(rank)
-        if time.monotonic() > self._deadline:
+        if clock.now() > self._deadline:
             raise self._timeout(waiting)
 
     def _death(self, rank: Rank) -> SideFault:

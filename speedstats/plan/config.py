@@ -101,6 +101,7 @@ class Config:
     baseline: str | None = None
     candidate: str | None = None
     suite: str | None = None
+    threads: int | None = None
     build: BuildSettings = field(default_factory=BuildSettings)
     targets: Mapping[str, SideOptions] = field(default_factory=dict)
     suites: Mapping[str, Suite] = field(default_factory=dict)

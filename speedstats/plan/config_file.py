@@ -130,6 +130,7 @@ def _config(document: dict[str, Any], path: Path) -> Config:
         baseline=target(document.get("baseline")),
         candidate=target(document.get("candidate")),
         suite=document.get("suite"),
+        threads=int(document["threads"]) if "threads" in document else None,
         build=BuildSettings(
             **build | {"base": target(build.get("base")), "packages": _packages(build, "build")}
         ),

@@ -42,6 +42,12 @@ class Job:
         usual_s = None if self.options.trials else self.suite.budget_s or DEFAULT_BUDGET_S
         return self.options.budget_s or usual_s
 
+    @property
+    def threads(self) -> int | None:
+        """The number for each rank, or None to give the ranks all the cores."""
+        is_shared = self.options.timing == "shared"
+        return self.options.threads or (1 if is_shared else self.config.threads)
+
     def values(self, axis: str) -> list[str | int | float]:
         found = (value for matrix in self.matrices for value in matrix.get(axis, ()))
         return list(dict.fromkeys(found))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from speedstats.plan.axes import Matrix
-from speedstats.results.records import Allocator, Execution, PlanSummary, SameWorkPolicy
+from speedstats.results.records import Allocator, Execution, PlanSummary, SameWorkPolicy, Timing
 
 Device = Literal["cpu", "cuda", "xpu", "mps"]
 
@@ -64,7 +64,10 @@ class Options:
     steps: int | None = None
     warmup: int | None = None
     allocator: Allocator = "steady"
+    timing: Timing = "auto"
+    threads: int | None = None
     seed: int | None = None
+    verbose: bool = False
 
     memory: bool = False
     memory_limit_bytes: int | None = None

@@ -6,8 +6,9 @@ from collections import Counter
 from tabulate import tabulate
 
 from speedstats.reports.notes import warning_text
+from speedstats.reports.quantities import speed_text
 from speedstats.reports.text import one_line
-from speedstats.results.calibration import Calibration, Replays
+from speedstats.results.calibration import Calibration, Replays, is_biased
 from speedstats.units import duration_text
 
 
@@ -19,6 +20,7 @@ def render(found: Calibration) -> str:
         ),
         f"On identical code one trial is off by {found.noise:.1%} (standard deviation of "
         f"{found.trials} trials).",
+        _bias(found),
     ]
     titles = ("change", "replays of those trials", "median time", "real runs")
     table = tabulate([_row(found, each) for each in found.replays], titles, tablefmt="plain")
@@ -28,15 +30,27 @@ def render(found: Calibration) -> str:
 
 
 def _row(found: Calibration, replays: Replays) -> tuple[str, ...]:
-    shares = [f"{_percent(n / replays.count)} {verdict}" for verdict, n in replays.verdicts.items()]
+    slower = replays.verdicts.get("slower", 0)
+    ended = {"passed": replays.passed, "slower": slower}
+    ended["unsure"] = replays.count - sum(ended.values())
+    shares = [f"{_percent(n / replays.count)} {word}" for word, n in ended.items() if n]
     runs = [run for run in found.real_runs if run.slowdown == replays.slowdown]
-    real = ", ".join(f"{n} {verdict}" for verdict, n in Counter(r.verdict for r in runs).items())
+    words = Counter("passed" if run.passed else run.verdict for run in runs)
+    real = ", ".join(f"{n} {word}" for word, n in words.items())
     return (
         f"{_percent(replays.slowdown)} slower" if replays.slowdown else "none",
         ", ".join(shares),
         duration_text(replays.median_s),
         real and f"{real}; median {duration_text(statistics.median(r.seconds for r in runs))}",
     )
+
+
+def _bias(found: Calibration) -> str:
+    speed = f"identical code has a relative speed of {speed_text(found.bias)}."
+    if not is_biased(found.bias):
+        return f"Neither side is favoured: {speed}"
+    role = "candidate" if found.bias.estimate > 1 else "baseline"
+    return f"This machine favours the {role}: {speed} The replays keep that bias."
 
 
 def _false_alarms(found: Calibration) -> str:

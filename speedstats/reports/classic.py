@@ -7,7 +7,7 @@ and `(`. So names hold neither character, and lines without a number name no fra
 import re
 from collections.abc import Sequence
 
-from speedstats.judge import crowding, rules
+from speedstats.method import crowding, rules
 from speedstats.reports import findings, header, outcome, quantities, sides, verdicts
 from speedstats.reports.text import one_line
 from speedstats.results.records import Case, GateKind, Measurement, Result

@@ -51,17 +51,20 @@ def allocator(result: Result) -> str:
 
 def method(result: Result) -> list[str]:
     """How it was measured, and then the times that the table leaves out."""
-    how = _metrics(result) if is_stored(result) else [_trials(result), allocator(result)]
+    threads = counted(result.settings.threads, "thread") if result.settings.threads else ""
+    how = _metrics(result) if is_stored(result) else [_trials(result), threads, allocator(result)]
     parts = [result.suite and f"suite {result.suite}", *how]
     speeds = [case.relative_speed for case in result.cases if case.relative_speed]
     if result.kind != "run":
         parts.append(f"tolerance {quantities.percent_text(result.settings.tolerance)}")
     if result.kind == "compare" or any(speed.low is not None for speed in speeds):
-        parts.append(f"{quantities.percent_text(result.settings.confidence)} intervals")
+        kind = "bounds" if result.settings.indifference else "intervals"
+        parts.append(f"{quantities.percent_text(result.settings.confidence)} {kind}")
     if result.duration_s is not None:
         parts.append(f"took {quantities.time_range_text([result.duration_s])}")
     lines = [
         "Method: " + " · ".join(filter(None, parts)),
+        _timing(result),
         _times_apart(result, "First step", lambda side: side.first_step_s),
         _times_apart(result, "Compile time", lambda side: side.compile_s),
     ]
@@ -72,6 +75,19 @@ def _metrics(result: Result) -> list[str]:
     metrics = dict.fromkeys(c.metric for c in result.cases if c.metric.name != STATUS_METRIC)
     named = [f"{metric.name} ({metric.better} is better)" for metric in metrics]
     return ["stored results", listed(named, 4)]
+
+
+def _timing(result: Result) -> str:
+    """Say where the ratios come from, and why that is not a shared core."""
+    counts = Counter((case.timing, case.why_turns) for case in result.cases if case.timing)
+    parts = [
+        ("the sides shared a core" if timing == "shared" else "the sides took turns")
+        + f" for {counted(count, 'case')}" * (len(counts) > 1)
+        + f", since {why}" * bool(why)
+        for (timing, why), count in counts.most_common()
+    ]
+    shown = " (the times shown are from turns)" * any(timing == "shared" for timing, _ in counts)
+    return f"Timing: {'; '.join(parts)}{shown}" if parts else ""
 
 
 def _trials(result: Result) -> str:

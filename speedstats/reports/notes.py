@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from speedstats.judge import crowding
+from speedstats.method import crowding
 from speedstats.reports import breakdown, sides, verdicts
 from speedstats.reports.text import log_tail, sentence
 from speedstats.results.records import Case, Notice, Result

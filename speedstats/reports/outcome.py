@@ -81,6 +81,10 @@ def _reservations(result: Result) -> str:
     parts = []
     if unsure := sum(map(_is_unsure, result.cases)):
         parts.append(f"{counted(unsure, 'case')} {'is' if unsure == 1 else 'are'} unsure")
+    if flaky := sum(map(verdicts.is_flaky, result.cases)):
+        parts.append(f"{counted(flaky, 'case')} {'is' if flaky == 1 else 'are'} flaky")
+    if empty := sum(map(verdicts.times_nothing, result.cases)):
+        parts.append(f"{counted(empty, 'case')} may be timing nothing")
     if lost := sum(case.verdict in _NOT_COMPARED for case in result.cases):
         parts.append(f"{counted(lost, 'case')} gave no result")
     if lone := sum(case.verdict in ("added", "removed") for case in result.cases):
@@ -91,7 +95,7 @@ def _reservations(result: Result) -> str:
 
 
 def _is_unsure(case: Case) -> bool:
-    return case.verdict == "unsure" or verdicts.is_open(case) or verdicts.is_memory_open(case)
+    return verdicts.is_undecided(case) or verdicts.is_open(case) or verdicts.is_memory_open(case)
 
 
 def _gated(result: Result, marker: Marker, *, enforced: bool) -> str:
@@ -106,11 +110,13 @@ def _gated(result: Result, marker: Marker, *, enforced: bool) -> str:
 def _tally(result: Result) -> str:
     """Slower and faster are counted apart, so that they never cancel."""
     counts = Counter(
-        verdicts.NOT_YET if verdicts.is_pending(result, case) else case.verdict or "measured"
+        verdicts.NOT_YET
+        if verdicts.is_pending(result, case)
+        else verdicts.gate_verdict(case) or case.verdict or "measured"
         for case in result.cases
     )
-    order = ["measured", *get_args(Verdict), verdicts.NOT_YET]
-    parts = ", ".join(f"{counts[word]} {word}" for word in order if counts[word])
+    order = ["measured", *get_args(Verdict), *sorted(counts)]
+    parts = ", ".join(f"{counts[word]} {word}" for word in dict.fromkeys(order) if counts[word])
     failures = Counter(case.failure for case in result.cases if case.failure)
     if result.kind == "diff" and failures:
         whose = ", ".join(f"{failures[f]} {word}" for f, word in _WHOSE.items() if failures[f])

@@ -2,7 +2,16 @@
 
 from speedstats.judge.outcome import applies, is_broken
 from speedstats.reports import quantities
-from speedstats.results.records import STATUS_METRIC, Case, Failure, Gate, Marker, Result, Status
+from speedstats.results.records import (
+    STATUS_METRIC,
+    Case,
+    Failure,
+    Gate,
+    GateKind,
+    Marker,
+    Result,
+    Status,
+)
 from speedstats.units import size_text
 
 MARKERS: dict[Marker, str] = {"pass": "✔️", "unsure": "❔", "fail": "❌"}
@@ -23,6 +32,12 @@ _FAILURES: dict[Failure, str] = {
     "fixed": "failed on the baseline only: fixed",
     "known": "failed: a known failure",
     "both": "fails on the baseline too",
+}
+NOT_SLOWER = "not slower"
+_GATE_VERDICTS: dict[tuple[GateKind, Marker], str] = {
+    ("not_slower", "pass"): NOT_SLOWER,
+    ("min_speed", "pass"): "fast enough",
+    ("min_speed", "fail"): "too slow",
 }
 _UNTIMED: dict[tuple[object, str | None], str] = {
     ("accuracy", "same"): "accurate",
@@ -47,7 +62,27 @@ def is_open(case: Case) -> bool:
     """Whether the case was timed, and its verdict or a gate is still unsure."""
     markers = [gate.marker for gate in case.gates if gate.kind != "max_memory"]
     is_repeated = "scenario" not in case.params
-    return (case.verdict == "unsure" or "unsure" in markers) and _was_timed(case) and is_repeated
+    return (is_undecided(case) or "unsure" in markers) and _was_timed(case) and is_repeated
+
+
+def is_undecided(case: Case) -> bool:
+    return case.verdict == "unsure" and not gate_verdict(case)
+
+
+def gate_verdict(case: Case) -> str:
+    """Word a case that stopped when its gate was settled, before its verdict was."""
+    for gate in case.gates if case.verdict == "unsure" and case.timing else ():
+        if words := _GATE_VERDICTS.get((gate.kind, gate.marker)):
+            return words
+    return ""
+
+
+def is_flaky(case: Case) -> bool:
+    return case.verdict != "failed" and any(each.code == "flaky" for each in case.warnings)
+
+
+def times_nothing(case: Case) -> bool:
+    return any(each.code == "no_work" for each in case.warnings)
 
 
 def is_memory_open(case: Case) -> bool:
@@ -60,7 +95,9 @@ def is_noise(result: Result, case: Case) -> bool:
 
 
 def is_unchanged(case: Case) -> bool:
-    return case.verdict == "same" and case.marker in ("pass", None) and case.same_work != "differs"
+    is_level = case.verdict == "same" or gate_verdict(case) == NOT_SLOWER
+    has_doubt = case.same_work == "differs" or is_flaky(case) or times_nothing(case)
+    return is_level and case.marker in ("pass", None) and not has_doubt
 
 
 def urgency(case: Case) -> tuple[float, ...]:
@@ -86,7 +123,7 @@ def verdict_text(result: Result, case: Case) -> str:
         return "mismatch: the sides did different work"
     if is_pending(result, case):
         return NOT_YET
-    verdict: str = case.verdict or ""
+    verdict = gate_verdict(case) or case.verdict or ""
     if case.metric.name == STATUS_METRIC and case.verdict in (None, "same"):
         return "passes"
     if worded := _UNTIMED.get((case.params.get("scenario"), case.verdict)):
@@ -98,8 +135,9 @@ def verdict_text(result: Result, case: Case) -> str:
     if is_noise(result, case):
         verdict += ", within the noise"
     gates = " and ".join(filter(None, (_gate_text(case, gate) for gate in case.gates)))
-    joint = ", but " if case.verdict in ("faster", "same") or case.marker == "pass" else ", and "
-    return joint.join(filter(None, [verdict, gates]))
+    is_good = case.verdict in ("faster", "same") or verdict == NOT_SLOWER
+    joint = ", but " if is_good or case.marker == "pass" else ", and "
+    return joint.join(filter(None, [verdict, gates])) + " (flaky)" * is_flaky(case)
 
 
 def _own_limits(case: Case) -> str:
@@ -126,6 +164,6 @@ def _gate_text(case: Case, gate: Gate) -> str:
             return f"{doubt}below the required speed of {gate.limit:g}"
         case "min_speed", "pass" if case.verdict == "slower" and case.marker == "pass":
             return f"above the required speed of {gate.limit:g}"
-        case "not_slower", "pass" if case.verdict == "unsure" and case.marker == "pass":
+        case "not_slower", "pass" if is_undecided(case) and case.marker == "pass":
             return f"no more than {quantities.percent_text(gate.limit)} slower"
     return ""

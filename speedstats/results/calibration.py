@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from speedstats.results.records import Notice, Verdict
+from speedstats.results.records import Interval, Notice, Verdict
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -11,6 +11,7 @@ class RealRun:
     """Injected into the candidate: 0.05 makes its steps take 5% longer."""
     verdict: Verdict
     seconds: float
+    passed: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +21,8 @@ class Replays:
     slowdown: float
     count: int
     verdicts: dict[Verdict, int]
+    passed: int
+    """How many passed the gate. A run stops then, even if its verdict is still `unsure`."""
     median_s: float
 
 
@@ -35,6 +38,8 @@ class Calibration:
     trials: int
     noise: float
     """The standard deviation of one trial's relative speed, on identical code."""
+    bias: Interval
+    """The relative speed of identical code, over all those trials."""
     real_runs: tuple[RealRun, ...]
     replays: tuple[Replays, ...]
     """The first is of identical code."""
@@ -43,3 +48,8 @@ class Calibration:
     smallest_slowdown: float | None
     """The smallest that 95% of replays caught."""
     warnings: tuple[Notice, ...] = ()
+
+
+def is_biased(bias: Interval) -> bool:
+    """Tell whether identical code was faster on one side, beyond what chance explains."""
+    return bias.low is not None and bias.high is not None and not bias.low <= 1 <= bias.high

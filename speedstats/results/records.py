@@ -17,6 +17,7 @@ SameWork = Literal["checked", "unchecked", "differs"]
 SameWorkPolicy = Literal["require", "warn", "off"]
 Execution = Literal["eager", "compile", "graph"]
 Allocator = Literal["steady", "system"]
+Timing = Literal["auto", "shared", "turns"]
 GateKind = Literal["not_slower", "min_speed", "max_time", "max_memory"]
 Change = Literal["slower", "faster", "removed", "failed"]
 ParamValue = str | int | float | bool
@@ -65,9 +66,15 @@ class Trial:
 
     samples: tuple[float, ...]
     """Time per step in the measurement's unit: the slowest rank's, in the order taken."""
+    shared_samples: tuple[float, ...] = ()
+    """The side's own time per step while both sides ran at once on one core."""
     steps_per_sample: int = 1
     is_long: bool = False
-    """Whether it went as far as a trial must before its case may pass."""
+    """Whether it went as far as one trial must before its case may stop."""
+    warmup_samples: tuple[float, ...] = ()
+    """Time per step before the samples, from the first step on."""
+    warmup_blocks: tuple[int, ...] = ()
+    """The number of steps in each of those."""
     warmup_steps: int = 0
     warmup_settled: bool = True
     setup_s: float | None = None
@@ -77,6 +84,12 @@ class Trial:
     page_faults: int | None = None
     """Over the samples and all ranks, like `cpu_s`."""
     cpu_s: float | None = None
+    helper_share: float | None = None
+    """The CPU time of other threads and of child processes, as a share of the samples' time."""
+    wait_share: float | None = None
+    """The share of the samples' time that was spent asleep, where the system tells."""
+    empty_step_ms: float | None = None
+    """What a step that does nothing takes. It is measured only for very fast steps."""
     other_load: float | None = None
     """Cores that other programs kept busy during this side's samples."""
     spare_cores: int | None = None
@@ -142,6 +155,12 @@ class Measurement:
     workload_hash: str | None = None
     memory: Memory | None = None
     trials: tuple[Trial, ...] = ()
+    attempts: int = 0
+    """How often a trial was tried. One that failed on either side is not among the trials."""
+    failures: int = 0
+    """How many of the attempts failed on this side."""
+    last_failure: Fault | None = None
+    """The latest of those, while the side is not blamed for them."""
     fault: Fault | None = None
 
 
@@ -169,6 +188,10 @@ class Case:
     marker: Marker | None = None
     gates: tuple[Gate, ...] = ()
     relative_speed: Interval | None = None
+    timing: Literal["shared", "turns"] | None = None
+    """Which samples the relative speed comes from."""
+    why_turns: str | None = None
+    """Why a shared core does not decide, where one was wanted."""
     baseline: Measurement | None
     candidate: Measurement
     breakdown: Breakdown | None = None
@@ -231,16 +254,22 @@ class Machine:
 class Settings:
     tolerance: float = 0.03
     confidence: float = 0.99
+    indifference: float = 0
+    """The share of the tolerance that an interval must rule out for `slower` or `faster`."""
     strict: bool = False
     forgive: int = 0
     """How many enforced gates may fail without failing the run."""
     memory_limit_bytes: int | None = None
     allocator: Allocator | None = None
+    timing: Timing | None = None
+    threads: int | None = None
+    """For each rank, where the user or a crowded machine set it."""
     budget_s: float | None = None
     timeout_s: float | None = None
     trials: int | None = None
     """A count fixed by the user; null when the stopping rule decided."""
     steps: int | None = None
+    warmup: int | None = None
     seed: int | None = None
 
 

@@ -4,8 +4,8 @@ import math
 import statistics
 from collections.abc import Sequence
 
+from speedstats.method.intervals import t_quantile
 from speedstats.results.records import Noise
-from speedstats.stats.intervals import t_quantile
 
 FEWEST_CASES = 5
 MANY_CASES = 20

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import os
+from typing import Iterator
 
 _ALLOWED = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
 
@@ -40,6 +41,26 @@ def move_to(core: int) -> None:
         with contextlib.suppress(OSError):
             os.sched_setaffinity(0, {core})
             os.sched_setaffinity(0, allowed)
+
+
+@contextlib.contextmanager
+def pinned(core: int) -> Iterator[None]:
+    """Keep this thread on that core."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {core})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+def can_pin() -> bool:
+    """Tell whether pinning works. A sandbox may lack it, or refuse it."""
+    try:
+        os.sched_setaffinity(0, os.sched_getaffinity(0))
+    except (AttributeError, OSError):
+        return False
+    return True
 
 
 def _first_sibling(cpu: int) -> int:

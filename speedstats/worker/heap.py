@@ -4,6 +4,7 @@ import ctypes
 import resource
 
 MOST_BYTES = 192 * 2**20
+_PAGE_BYTES = resource.getpagesize()
 
 
 def touch_ahead() -> None:
@@ -17,5 +18,7 @@ def touch_ahead() -> None:
     libc.malloc.restype = ctypes.c_void_p
     block = libc.malloc(ctypes.c_size_t(size))
     if block:
-        ctypes.memset(block, 0, size)
+        # One byte a page is enough, and is far quicker where the pages are there already.
+        pages = memoryview((ctypes.c_char * size).from_address(block)).cast("B")[::_PAGE_BYTES]
+        pages[:] = bytes(len(pages))
         libc.free(ctypes.c_void_p(block))

@@ -54,6 +54,7 @@ class Model:
             raise Unsupported("The module has no parameter to train. Use --mode inference.")
         self._is_distributed = self.is_training and adapter.world_size > 1
         adapter.require_execution(execution, self._is_distributed)
+        self.timed_optimizer: Any = None
         self._broadcast_buffers = case.broadcast_buffers
         self._may_have_unused = self._is_distributed and adapter.must_be_told_of_unused
         self._wrap(has_unused=False)
@@ -101,7 +102,11 @@ class Model:
         return functools.partial(run, *(inputs if isinstance(inputs, tuple) else (inputs,)))
 
     def timed_step(self) -> Callable[[], Any]:
-        return self.step(TIMED_LEARNING_RATE)
+        def keep_optimizer(loss: Any, optimizer: Any) -> tuple[Any, Any]:
+            self.timed_optimizer = optimizer
+            return loss, optimizer
+
+        return self.step(TIMED_LEARNING_RATE, keep_optimizer)
 
     def barrier(self) -> None:
         if self._is_distributed:

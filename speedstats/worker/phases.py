@@ -19,7 +19,6 @@ class Stopwatch:
         self._seconds = dict.fromkeys(PHASES, 0.0)
         self._last = 0.0
         self._step = model.step(TIMED_LEARNING_RATE, self._watch)
-        self.lap()  # A new optimizer makes its state in its first step.
 
     def lap(self) -> dict[str, float]:
         self._model.barrier()
@@ -43,7 +42,8 @@ class Stopwatch:
             self._end("forward")
             return value
 
-        self._optimizer = optimizer
+        # A new optimizer would spend its first step on making its state.
+        self._optimizer = self._model.timed_optimizer
         return watched_loss, self
 
     def _end(self, phase: str) -> None:

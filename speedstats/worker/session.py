@@ -15,6 +15,7 @@ import time
 from typing import Any, Callable
 
 from . import accuracy, affinity, aliases, heap, memory, observation, state, timing, workloads
+from .completion import CompletedStep
 from .frameworks import ADAPTERS
 from .frameworks.adapter import Adapter
 from .model import Model, split_bundle
@@ -36,7 +37,9 @@ class Session:
         self._inspected: tuple[str, Any] | None = None
         self._model: Model | None = None
         self._step: Callable[[], object] | None = None
+        self._callable: CompletedStep | None = None
         self._stopwatch: Stopwatch | None = None
+        self._has_released = False
         self._device = "cpu"
         self.dtype = "float32"
 
@@ -120,7 +123,7 @@ class Session:
                 f"with the execution {execution}. Return a module, or compile it yourself."
             )
         else:
-            self._step = made
+            self._callable = CompletedStep(made)
         gc.collect()
         if gc.get_threshold()[0] == 0:
             gc.set_threshold(self._gc_threshold)
@@ -130,9 +133,9 @@ class Session:
             "setup_s": time.perf_counter() - started,
         }
 
-    def list_state(self) -> dict[str, Any]:
+    def list_state(self, checksum: bool) -> dict[str, Any]:
         assert self._model
-        return state.listing(self._model)
+        return state.listing(self._model, checksum)
 
     def export_state(self, folder: str) -> None:
         assert self._model
@@ -146,18 +149,38 @@ class Session:
         assert self._model
         return observation.observe(self._model, frozen=frozen, jitter=jitter)
 
-    def time(self, count: int, slowdown: float, core: int | None) -> list[float | None]:
-        """Seconds, CPU seconds and page faults of `count` steps, and the core they ended on."""
-        adapter, step = self._adapter(), self._ready_step()
-        sync = adapter.syncer(self._device) if adapter else lambda: None
+    def time(self, count: int, slowdown: float, core: int | None) -> dict[str, Any]:
+        """Take one sample of `count` steps, and say on which core it ended."""
+        step, sync = self._ready_step(), self._syncer()
         if core is not None:
             affinity.move_to(core)
-        cpu_s, faults = timing.usage()
-        seconds = timing.time_steps(step, count, sync, slowdown)
-        cpu_after_s, faults_after = timing.usage()
+        sample = timing.sample(step, count, sync, slowdown)
         if self._model and self._model.adapt_to_unused_parameters():
             self._step = None
-        return [seconds, cpu_after_s - cpu_s, faults_after - faults, affinity.current_core()]
+        return {**sample, "core": affinity.current_core()}
+
+    def time_shared(
+        self, count: int, samples: int, slowdown: float, core: int, flags: list[str]
+    ) -> list[dict[str, Any]]:
+        """Take samples on a core that the other side is using too.
+
+        `flags` are two files, by which this side and the other say that they have finished.
+        """
+        step, sync = self._ready_step(), self._syncer()
+        with affinity.pinned(core):
+            started = time.monotonic()
+            found = [
+                timing.sample(step, count, sync, slowdown, is_shared=True) for _ in range(samples)
+            ]
+            timing.keep_company(step, flags[0], flags[1], taken_s=time.monotonic() - started)
+        return found
+
+    def time_empty(self, count: int) -> float | None:
+        """Return the seconds of one step that does nothing, or None for a module's step."""
+        if not self._callable:
+            return None
+        empty, sync = self._callable.empty_step(), self._syncer()
+        return min(timing.time_steps(empty, count, sync) for _ in range(3)) / count
 
     def against_float64(self, rounding: float) -> dict[str, Any]:
         assert self._model
@@ -167,14 +190,12 @@ class Session:
         """The seconds of each phase of one step. None for a step that has none."""
         if not (self._model and self._model.has_phases):
             return None
-        self._step = None  # Its optimizer's state would take memory twice.
         self._stopwatch = self._stopwatch or Stopwatch(self._model)
         return self._stopwatch.lap()
 
     def profile(self, count: int, trace: str | None) -> dict[str, float] | None:
         """Only the first rank writes the trace."""
         adapter, step = self._adapter(), self._ready_step()
-        self._stopwatch = None
         step()
         if adapter is None:
             return None
@@ -200,18 +221,28 @@ class Session:
 
     def release(self) -> None:
         """Leave the process as the next case would have found it had it come first."""
-        self._model = self._step = self._stopwatch = None
-        gc.collect()
+        self._model = self._step = self._callable = self._stopwatch = None
         adapter = self._adapter()
+        gc.collect()
         if adapter:
             adapter.release(self._device)
+        if not self._has_released:
+            # The first case imported modules, which every later collection would have to walk.
+            gc.collect()
+            gc.freeze()
+            self._has_released = True
 
     def _ready_step(self) -> Callable[[], object]:
-        if self._model:
-            self._step = self._step or self._model.timed_step()
-            self._model.barrier()
-        assert self._step
+        if self._callable:
+            return self._callable.step
+        assert self._model
+        self._step = self._step or self._model.timed_step()
+        self._model.barrier()
         return self._step
+
+    def _syncer(self) -> Callable[[], None]:
+        adapter = self._adapter()
+        return adapter.syncer(self._device) if adapter else lambda: None
 
     def _make(self, workload: Workload, case: CaseView) -> Any:
         adapter = self._adapter()

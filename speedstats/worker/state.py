@@ -38,11 +38,11 @@ def tensors_by_kind(model: Model) -> dict[str, list[tuple[str, Any]]]:
     }
 
 
-def listing(model: Model) -> dict[str, Any]:
+def listing(model: Model, with_checksum: bool) -> dict[str, Any]:
     """Each kind's names, shapes and types, and a checksum of all the values."""
     kinds = tensors_by_kind(model)
     checksum = 0
-    for found in kinds.values():
+    for found in kinds.values() if with_checksum else ():
         for _, tensor in found:
             checksum = zlib.crc32(model.adapter.to_bytes(tensor), checksum)
     return {"checksum": checksum, **{kind: _described(found) for kind, found in kinds.items()}}

@@ -13,6 +13,7 @@ import types
 from importlib.util import decode_source
 from typing import Any, Dict
 
+from .completion import awaited
 from .refusals import Missing, Misused, Unsupported
 
 _BUILT_IN_PACKAGE = "_speedstats_models"
@@ -48,6 +49,8 @@ class Workload:
     def make(self, case: CaseView) -> Any:
         try:
             made = self._factory(case=case) if self.takes_case else self._factory()
+            if inspect.isawaitable(made):
+                made = awaited(made)
         except NotImplementedError as error:
             raise Unsupported(str(error) or "The workload raised NotImplementedError.") from error
         is_bundle = isinstance(made, (tuple, list)) and len(made) in (2, 3)

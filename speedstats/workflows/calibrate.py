@@ -12,15 +12,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from speedstats.errors import InputError
-from speedstats.judge import cases, reach
-from speedstats.judge.replay import Draw, replay
+from speedstats.method import estimators, intervals, statuses
+from speedstats.method.replay import Draw, recorded_draw, replay
 from speedstats.plan.axes import Matrix
 from speedstats.plan.options import DEFAULT_BUDGET_S, Options
 from speedstats.plan.workloads import DEFAULT
 from speedstats.reports import sides
-from speedstats.results.calibration import Calibration, RealRun, Replays
+from speedstats.results.calibration import Calibration, RealRun, Replays, is_biased
 from speedstats.results.records import Result, Trial
-from speedstats.stats import intervals
 from speedstats.units import duration_text
 from speedstats.workflows.compare import compare
 from speedstats.workflows.progress import Progress
@@ -51,15 +50,21 @@ def calibrate(options: Options, progress: Progress | None = None) -> Calibration
             f"Use --budget {duration_text(needed_s)} or more."
         )
     started = time.monotonic()
-    sampled_s = sum(sum(cases.sampled_s(result.cases[0])) for result in identical)
-    replays = _replay_all(pairs, identical[0], (spent_s - sampled_s) / len(pairs), trial_s)
+    estimates = filter(None, (estimators.speed_of(r.cases[0], r) for r in identical))
+    logs = [log for found in estimates for log in found.logs]
+    mean, noise = intervals.mean_and_sd(logs)
+    bias = intervals.interval(mean, noise, len(logs), intervals.Design(fixed_trials=len(logs)))
+    # On identical code either side could have been the candidate, unless the machine favours one.
+    pool = pairs if is_biased(bias) else [*pairs, *(pair[::-1] for pair in pairs)]
+    stepping_s = sum(_stepping_s(trial) for pair in pairs for trial in pair)
+    start_s = max(spent_s - stepping_s, 0) / len(pairs)
+    replays = _replay_all(pool, identical[0], start_s, _run_budget_s(trial_s))
     smallest = next((each.slowdown for each in replays[1:] if _is_caught(each)), None)
     left_s = budget_s - spent_s - (time.monotonic() - started)
     injected = (
         [*_runs(options, smallest, left_s, _MOST_INJECTED_RUNS, progress)] if smallest else []
     )
     first = identical[0]
-    logs = [log for result in identical for log in cases.log_speeds(result.cases[0])]
     warnings = {w.code: w for r in identical for w in (*r.warnings, *r.cases[0].warnings)}
     return Calibration(
         case=first.cases[0].id,
@@ -67,9 +72,10 @@ def calibrate(options: Options, progress: Progress | None = None) -> Calibration
         machine=sides.device_name(first, first.cases[0]),
         allocator=str(first.settings.allocator),
         tolerance=first.settings.tolerance,
-        run_budget_s=min(DEFAULT_BUDGET_S, _MOST_REPLAYED_TRIALS * trial_s),
+        run_budget_s=_run_budget_s(trial_s),
         trials=len(pairs),
-        noise=intervals.mean_and_sd(logs)[1],
+        noise=noise,
+        bias=bias,
         real_runs=(*(_real(r, 0) for r in identical), *(_real(r, smallest or 0) for r in injected)),
         replays=replays,
         false_alarm_rate=replays[0].verdicts.get("slower", 0) / replays[0].count,
@@ -113,13 +119,15 @@ def _runs(
         candidate = replace(options.candidate, injected_slowdown=slowdown)
         result = compare(replace(options, candidate=candidate, budget_s=budget_s), progress)
         case = result.cases[0]
-        if fault := next((side.fault for side in cases.sides(case).values() if side.fault), None):
+        if fault := next(
+            (side.fault for side in statuses.sides(case).values() if side.fault), None
+        ):
             raise InputError(
                 f"{case.workload} does not run: {fault.message}\n"
                 "Mend that first; `speedstats run` shows its log."
             )
         budget_s -= result.duration_s or 0
-        least_s = cases.design_of(result).first_look * (case.trial_s or budget_s)
+        least_s = intervals.design_of(result).first_look * (case.trial_s or budget_s)
         yield result
 
 
@@ -130,20 +138,37 @@ def _pairs(result: Result) -> list[tuple[Trial, Trial]]:
     )
 
 
+def _run_budget_s(trial_s: float) -> float:
+    return min(DEFAULT_BUDGET_S, _MOST_REPLAYED_TRIALS * trial_s)
+
+
+def _stepping_s(trial: Trial) -> float:
+    warm = zip(trial.warmup_samples, trial.warmup_blocks, strict=True)
+    timed_ms = sum(trial.samples + trial.shared_samples) * trial.steps_per_sample
+    return (sum(ms * steps for ms, steps in warm) + timed_ms) / 1000
+
+
 def _replay_all(
-    pairs: list[tuple[Trial, Trial]], head: Result, overhead_s: float, trial_s: float
+    pool: list[tuple[Trial, Trial]], head: Result, start_s: float, budget_s: float
 ) -> tuple[Replays, ...]:
-    most_trials = max(min(int(DEFAULT_BUDGET_S / trial_s), _MOST_REPLAYED_TRIALS), 1)
+    # A core is shared in the replays only if it was in the real trials.
+    can_share = all(trial.shared_samples for pair in pool for trial in pair)
+    head = replace(head, settings=replace(head.settings, timing="auto" if can_share else "turns"))
 
     def replays(slowdown: float, count: int) -> Replays:
-        draw = _drawer(pairs, slowdown, head)
-        ended = [replay(draw, head, most_trials) for _ in range(count)]
-        times_s = [sum(each + overhead_s for each in cases.sampled_s(case)) for case in ended]
+        rng = random.Random(0)
+
+        def new_trial() -> Draw:
+            return recorded_draw(rng.choice(pool), slowdown)
+
+        ended = [replay(new_trial, head, start_s=start_s, budget_s=budget_s) for _ in range(count)]
+        verdicts = Counter(case.verdict or "unsure" for case, _ in ended)
         return Replays(
             slowdown=slowdown,
             count=count,
-            verdicts=dict(Counter(case.verdict or "unsure" for case in ended).most_common()),
-            median_s=statistics.median(times_s),
+            verdicts=dict(verdicts.most_common()),
+            passed=sum(case.marker == "pass" for case, _ in ended),
+            median_s=statistics.median(seconds for _, seconds in ended),
         )
 
     found = [replays(0, _IDENTICAL_REPLAYS)]
@@ -154,27 +179,15 @@ def _replay_all(
     return tuple(found)
 
 
-def _drawer(pairs: list[tuple[Trial, Trial]], slowdown: float, head: Result) -> Draw:
-    rng = random.Random(0)
-    # On identical code either side could have been the candidate.
-    pool = [(a, _slowed(b, slowdown)) for pair in pairs for a, b in (pair, pair[::-1])]
-    short = [pair for pair in pool if not pair[0].is_long] or pool
-    long = [pair for pair in pool if pair[0].is_long] or [
-        (replace(a, is_long=True), replace(b, is_long=True)) for a, b in pool
-    ]
-    return lambda case: rng.choice(
-        long if reach.next_s(case, head) == reach.long_s(head) else short
-    )
-
-
-def _slowed(trial: Trial, slowdown: float) -> Trial:
-    return replace(trial, samples=tuple(sample * (1 + slowdown) for sample in trial.samples))
-
-
 def _is_caught(replays: Replays) -> bool:
     return replays.verdicts.get("slower", 0) >= CAUGHT_SHARE * replays.count
 
 
 def _real(result: Result, slowdown: float) -> RealRun:
     verdict = result.cases[0].verdict or "unsure"
-    return RealRun(slowdown=slowdown, verdict=verdict, seconds=result.duration_s or 0)
+    return RealRun(
+        slowdown=slowdown,
+        verdict=verdict,
+        seconds=result.duration_s or 0,
+        passed=result.cases[0].marker == "pass",
+    )

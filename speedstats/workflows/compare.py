@@ -15,10 +15,12 @@ from speedstats.measure.launch import Setup
 from speedstats.measure.turns import machine_turn
 from speedstats.plan.job import Job, make_job
 from speedstats.plan.options import Options
+from speedstats.processes import clock
 from speedstats.processes.children import scratch_folder
 from speedstats.results import store
 from speedstats.results.records import Result
 from speedstats.targets.target import Target
+from speedstats.workflows.crowded_start import make_room
 from speedstats.workflows.ledger import Ledger
 from speedstats.workflows.peaks import measure_peaks
 from speedstats.workflows.planning import likely_cases, plan_run
@@ -49,13 +51,14 @@ def compare(options: Options, progress: Progress | None = None, *, is_timed: boo
     if options.profile:
         require_folder(options.traces)
     earlier = store.load(out) if out and options.resume and out.exists() else None
-    try:
-        targets = prepare_sides(job, likely, progress)
-    except SideNotBuilt as failure:
-        if out and not earlier:
-            store.save(failure.result, out)
-        return failure.result
+    # A build would spoil another run's times, so it too waits for its turn.
     with machine_turn(progress.say), scratch_folder() as scratch, contextlib.closing(progress):
+        try:
+            targets = prepare_sides(job, likely, progress)
+        except SideNotBuilt as failure:
+            if out and not earlier:
+                store.save(failure.result, out)
+            return failure.result
         setups = _setups(job, targets, scratch)
         ledger = Ledger(job, setups, out=None if earlier else out)
         bench = Bench(setups, options.timeout_s, random.Random(ledger.head.settings.seed))
@@ -64,13 +67,16 @@ def compare(options: Options, progress: Progress | None = None, *, is_timed: boo
         importing.start()
         try:
             plan_run(bench, ledger, likely, progress)
+            start_s = (clock.now() - ledger.started) / len(job.workloads)
             if not is_timed:
                 return ledger.result()
+            importing.join()
+            make_room(bench, ledger, progress, earlier)
             if earlier and out:
                 resume(ledger, earlier, out)
                 ledger.out = out  # Until now, saving would have lost the earlier trials.
             measure_peaks(bench, ledger, progress)
-            Rounds(bench, ledger, scratch, progress).run()
+            Rounds(bench, ledger, scratch, progress, start_s).run()
             warn_of_doubts(ledger, targets)
         except KeyboardInterrupt:
             bench.clear()
@@ -94,6 +100,7 @@ def _setups(job: Job, targets: Mapping[str, Target], scratch: Path) -> dict[str,
             execution=side.execution or "eager",
             allocator=launch.usable_allocator(job.options.allocator),
             injected_slowdown=side.injected_slowdown,
+            threads=job.threads,
             memory_limit_bytes=job.options.memory_limit_bytes,
             folder=scratch / name,
         )

@@ -159,6 +159,13 @@ def _doubts(baseline: Result, candidate: Result, result: Result) -> Iterator[Not
             f"the {allocators[1]} one, which alone can change the times.",
             remedy="Measure both with the same.",
         )
+    if baseline.settings.threads != candidate.settings.threads:
+        yield Notice(
+            code="machines",
+            message="The runs were given different numbers of threads, which alone can change "
+            "the times.",
+            remedy="Measure both with the same --threads.",
+        )
 
 
 def _split_by_an_axis(result: Result) -> Iterator[Notice]:

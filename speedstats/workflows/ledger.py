@@ -1,7 +1,6 @@
 """A run's result as it grows: judged after every trial, and saved."""
 
 import secrets
-import time
 import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -11,7 +10,7 @@ from typing import Any
 
 from speedstats.digests import digest
 from speedstats.errors import InputError
-from speedstats.judge import cases, prospects
+from speedstats.judge import cases
 from speedstats.judge.causes import explained
 from speedstats.judge.outcome import with_cases
 from speedstats.judge.warnings import warnings_for
@@ -19,9 +18,12 @@ from speedstats.measure import launch
 from speedstats.measure.faults import SideFault
 from speedstats.measure.launch import Setup
 from speedstats.measure.trial import Attempt
+from speedstats.method import forecast, intervals, statuses, stopping
+from speedstats.method.constants import METHOD
 from speedstats.plan import gates
 from speedstats.plan.cases import PlannedCase
 from speedstats.plan.job import Job
+from speedstats.processes import clock
 from speedstats.results import store
 from speedstats.results.builds import state_of
 from speedstats.results.records import (
@@ -54,13 +56,13 @@ _METRICS = {
 class Entry:
     planned: PlannedCase
     case: Case
-    overhead_s: float | None = None
-    """What its last trial spent on anything but samples and starting processes."""
-    warmup_steps: int = 0
-    """As many as an earlier trial found that it needs."""
+    least_s: float = 0
+    """The least that another trial would take, without starting processes."""
     notices: tuple[Notice, ...] = ()
     is_checked: bool = False
     """Whether this process has given the sides the same state and compared their work."""
+    needs_fresh_processes: bool = False
+    """Whether it has failed after another case, which may have been the cause."""
     is_apart: bool = False
     """Whether its sides fit in memory only one at a time."""
 
@@ -69,7 +71,7 @@ class Ledger:
     def __init__(self, job: Job, setups: Mapping[str, Setup], out: Path | None) -> None:
         self.job, self.out = job, out
         self.entries: list[Entry] = []
-        self.started = time.monotonic()
+        self.started = clock.now()
         self.earlier_s = 0.0
         """The time that the run took before it was resumed."""
         self.loose_files: set[Path] = set()
@@ -89,6 +91,16 @@ class Ledger:
             facts = {key: found.get(key) for key in _DESCRIBED}
             side: Any = replace(getattr(self.head, role), **facts)
             self.head = replace(self.head, **{role: side})
+
+    def set_threads(self, threads: int) -> None:
+        sides: dict[str, Any] = {
+            role: replace(side, threads=threads)
+            for role in ("baseline", "candidate")
+            if (side := getattr(self.head, role))
+        }
+        self.head = replace(
+            self.head, settings=replace(self.head.settings, threads=threads), **sides
+        )
 
     def set_machine(self, machine: Machine) -> None:
         self.head = replace(self.head, machines={machine.host: machine})
@@ -160,7 +172,7 @@ class Ledger:
                 case.id,
                 [(gate.kind, gate.limit, gate.enforced) for gate in case.gates],
                 case.same_work_policy,
-                [side.workload_hash for side in cases.sides(case).values()],
+                [side.workload_hash for side in statuses.sides(case).values()],
             )
             for case in (entry.case for entry in self.entries)
         ]
@@ -184,30 +196,33 @@ class Ledger:
         case = replace(
             case, known_failure=gates.known_failure(self.job, planned.point, case.candidate)
         )
-        case = cases.judge_case(case, self.head)
         entry.notices = tuple(dict.fromkeys((*entry.notices, *attempt.notices)))
-        entry.planned = planned
+        entry.planned, entry.case = planned, case
+        self.judge(entry)
+
+    def judge(self, entry: Entry) -> None:
+        case = cases.judge_case(entry.case, self.head)
         entry.case = replace(case, warnings=(*entry.notices, *warnings_for(case, self.head)))
 
     def result(self, *, complete: bool = False) -> Result:
-        duration_s = self.earlier_s + time.monotonic() - self.started
+        duration_s = self.earlier_s + clock.now() - self.started
         head = replace(self.head, complete=complete, duration_s=duration_s)
         return with_cases(head, (entry.case for entry in self.entries))
 
     def save_if_due(self) -> None:
         """After every trial, unless the result is so large that saving would slow the run."""
-        started = time.monotonic()
+        started = clock.now()
         allowed_s = _SAVING_GRACE_S + _SAVING_SHARE * (started - self.started)
         if self.out and self._saving_s < allowed_s:
             store.save(self.result(), self.out)
-            self._saving_s += time.monotonic() - started
+            self._saving_s += clock.now() - started
 
     def save_if_measured(self) -> None:
         if self.out and any(entry.case.candidate.trials for entry in self.entries):
             store.save(self.result(), self.out)
 
     def close(self, *, is_cut_short: bool) -> Result:
-        design = cases.design_of(self.head)
+        design = intervals.design_of(self.head)
         owed = [entry.case for entry in self.entries if cases.needs_trial(entry.case, self.head)]
         # An open case is an answer. One never timed, or short of a fixed count, is not.
         is_short = any(design.fixed_trials or not case.candidate.trials for case in owed)
@@ -220,8 +235,8 @@ class Ledger:
                 )
             )
         for entry in self.entries:
-            if cases.is_unsure(entry.case) and entry.case.trial_s:
-                more = prospects.trials_to_settle(entry.case, self.head)
+            if stopping.is_unsure(entry.case) and entry.case.trial_s:
+                more = forecast.trials_to_settle(entry.case, self.head)
                 entry.case = replace(entry.case, settle_s=more and more * entry.case.trial_s)
         result = explained(self.result(complete=not (is_cut_short or is_short)))
         if self.out:
@@ -265,13 +280,17 @@ def _settings(job: Job) -> Settings:
     options = job.options
     return Settings(
         tolerance=job.tolerance,
+        indifference=METHOD.indifference,
         strict=options.strict,
         forgive=job.suite.forgive,
         memory_limit_bytes=options.memory_limit_bytes,
         allocator=launch.usable_allocator(options.allocator),
+        timing=options.timing,
+        threads=job.threads,
         budget_s=job.budget_s,
         timeout_s=options.timeout_s,
         trials=options.trials,
         steps=options.steps,
+        warmup=options.warmup,
         seed=secrets.randbits(31) if options.seed is None else options.seed,
     )

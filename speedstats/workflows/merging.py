@@ -10,7 +10,7 @@ from speedstats.errors import InputError
 from speedstats.files import require_writable
 from speedstats.judge.causes import explained
 from speedstats.judge.outcome import with_cases
-from speedstats.judge.statuses import sides
+from speedstats.method.statuses import sides
 from speedstats.reports.text import listed
 from speedstats.results import store
 from speedstats.results.builds import pin_of, state_of
@@ -25,6 +25,9 @@ _OF_SETTINGS = (
     "allocator",
     "trials",
     "steps",
+    "warmup",
+    "timing",
+    "threads",
     "memory_limit_bytes",
 )
 

@@ -1,11 +1,12 @@
 """The pass that measures each case's peak memory, before any is timed."""
 
-import time
 from dataclasses import replace
 
-from speedstats.judge import cases, memory
+from speedstats.judge import cases
 from speedstats.measure import footprint
 from speedstats.measure.bench import Bench
+from speedstats.method import memory
+from speedstats.processes import clock
 from speedstats.results.records import Case, Measurement, Memory, Notice
 from speedstats.workflows.ledger import Entry, Ledger
 from speedstats.workflows.progress import Progress
@@ -22,7 +23,7 @@ def measure_peaks(bench: Bench, ledger: Ledger, progress: Progress) -> None:
     ]
     wanted = [e for e in timed if job.options.memory or job.suite.memory or _is_gated(e.case)]
     for entry in sorted(wanted, key=lambda each: not _is_gated(each.case)):
-        if job.budget_s and time.monotonic() - ledger.started > _BUDGET_SHARE * job.budget_s:
+        if job.budget_s and clock.now() - ledger.started > _BUDGET_SHARE * job.budget_s:
             message = "Half of the budget went on peak memory, so some cases have none."
             ledger.warn(Notice(code="memory", message=message, remedy="Raise --budget."))
             return

@@ -10,7 +10,8 @@ import time
 from collections.abc import Callable
 from typing import TextIO
 
-from speedstats.reports.text import one_line
+from speedstats.method.sampling import SamplingPlan
+from speedstats.reports.text import counted, one_line
 from speedstats.results.records import Case
 from speedstats.units import duration_text
 
@@ -43,7 +44,7 @@ class Progress:
         case: Case,
         settled: int,
         total: int,
-        likely_s: Callable[[], float | None],
+        forecast_s: Callable[[bool], float | None],
         most_s: float,
     ) -> None:
         if self._stream is None or time.monotonic() < self._next:
@@ -54,10 +55,22 @@ class Progress:
         batch = f", batch {case.params['batch_size']}" if "batch_size" in case.params else ""
         parts = [
             f"{settled} of {total} settled",
-            _time_left(likely_s(), most_s),
+            _time_left(forecast_s(False), forecast_s(True), most_s),
             f"trial {trial} of {case.workload}{batch}",
         ]
         self.show(" | ".join(filter(None, parts)))
+
+    def explain_trial(self, number: int, case: Case, plan: SamplingPlan, seconds: float) -> None:
+        trial = (case.candidate.trials or (None,))[-1]
+        shared = f"{plan.shared} on one core and " * bool(plan.shared)
+        warmup = counted(trial.warmup_steps if trial else plan.warmup_steps, "step")
+        self.say(
+            one_line(
+                f"Trial {number} of {case.id} took {seconds:.1f} s: {warmup} of warm-up, then "
+                f"samples of {counted(plan.steps_per_sample, 'step')}, {shared}{plan.turns} in "
+                f"turns. That is because {plan.reason}."
+            )
+        )
 
     def close(self) -> None:
         if self._is_terminal:
@@ -70,7 +83,9 @@ class Progress:
                 self._stream.flush()
 
 
-def _time_left(likely_s: float | None, most_s: float) -> str:
-    if likely_s is not None and likely_s < most_s:
-        return f"about {duration_text(max(likely_s, 1))} left"
+def _time_left(likely_s: float | None, cautious_s: float | None, most_s: float) -> str:
+    """Give a range, since a forecast from an estimate alone is too hopeful for a close case."""
+    if likely_s is not None and cautious_s is not None and cautious_s < most_s:
+        texts = dict.fromkeys(duration_text(max(each, 1)) for each in (likely_s, cautious_s))
+        return f"about {' to '.join(texts)} left"
     return f"at most {duration_text(max(most_s, 1))} left" if math.isfinite(most_s) else ""

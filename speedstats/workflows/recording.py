@@ -4,7 +4,7 @@ import statistics
 from dataclasses import replace
 
 from speedstats.measure.trial import Attempt
-from speedstats.results.records import Case, Measurement, Result, Side
+from speedstats.results.records import FAILED_STATUSES, Case, Measurement, Result, Side
 
 
 def with_attempt(case: Case, attempt: Attempt, head: Result) -> Case:
@@ -22,9 +22,25 @@ def with_attempt(case: Case, attempt: Attempt, head: Result) -> Case:
     )
 
 
+def with_counts(case: Case, attempt: Attempt) -> Case:
+    """Count an attempt for both sides, whether or not its trial is kept."""
+
+    def counted(own: Measurement, role: str) -> Measurement:
+        own, fault = replace(own, attempts=own.attempts + 1), attempt.faults.get(role)
+        if fault and fault.status in FAILED_STATUSES:
+            return replace(own, failures=own.failures + 1, last_failure=fault.fault)
+        return own
+
+    return replace(
+        case,
+        baseline=case.baseline and counted(case.baseline, "baseline"),
+        candidate=counted(case.candidate, "candidate"),
+    )
+
+
 def _with_trial(own: Measurement, role: str, attempt: Attempt, *, is_compiled: bool) -> Measurement:
     if fault := attempt.faults.get(role):
-        return replace(own, status=fault.status, fault=fault.fault)
+        return replace(own, status=fault.status, fault=fault.fault, last_failure=None)
     if own.fault:
         return own  # The other side has gone on alone, so their trials no longer pair up.
     if role not in attempt.trials:

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from speedstats.errors import InputError
 from speedstats.formats.table import FAILURES_ONLY
-from speedstats.judge import crowding
 from speedstats.judge.signals import Signal, is_believed
+from speedstats.method import crowding
 from speedstats.plan.config import Config
 from speedstats.plan.options import Options
 from speedstats.processes import children

@@ -7,15 +7,16 @@ from datetime import datetime
 from pathlib import Path
 
 from speedstats.errors import InputError
-from speedstats.judge import cases
-from speedstats.judge.warnings import warnings_for
+from speedstats.method import statuses
 from speedstats.plan import gates
 from speedstats.results.builds import state_of
 from speedstats.results.records import Case, Result
 from speedstats.workflows.ledger import Ledger
 
 _OF_SIDES = ("target", "python", "framework", "version", "commit", "execution", "threads", "env")
-_OF_SETTINGS = ("allocator", "steps", "memory_limit_bytes")
+_OF_SETTINGS = ("allocator", "steps", "warmup", "timing", "memory_limit_bytes")
+_OF_ATTEMPTS = ("retried", "alone", "apart", "reference", "sensitive", "search", "profile")
+"""These warnings cannot be worked out again from the samples."""
 
 
 def resume(ledger: Ledger, earlier: Result, path: Path) -> None:
@@ -31,9 +32,9 @@ def resume(ledger: Ledger, earlier: Result, path: Path) -> None:
         now = entry.case
         kept = replace(case, gates=now.gates, mute=now.mute, machine=now.machine, settle_s=None)
         known = gates.known_failure(ledger.job, entry.planned.point, case.candidate)
-        entry.case = cases.judge_case(replace(kept, known_failure=known), ledger.head)
-        of_samples = warnings_for(case, earlier)
-        entry.notices = tuple(each for each in case.warnings if each not in of_samples)
+        entry.case = replace(kept, known_failure=known)
+        entry.notices = tuple(each for each in case.warnings if each.code in _OF_ATTEMPTS)
+        ledger.judge(entry)
         entry.is_apart = any(warning.code == "apart" for warning in case.warnings)
 
 
@@ -48,7 +49,8 @@ def _differences(now: Result, earlier: Result) -> Iterator[str]:
             # A framework is described only once something has imported it.
             if getattr(old, name) not in (None, getattr(own, name)):
                 yield f"the {role}'s {name} is"
-    for name in _OF_SETTINGS:
+    # A result without a timing is from a release that recorded no warm-up either.
+    for name in _OF_SETTINGS if earlier.settings.timing else {*_OF_SETTINGS} - {"warmup", "timing"}:
         if getattr(now.settings, name) != getattr(earlier.settings, name):
             yield f"the setting {name} is"
     if _hardware(now) != _hardware(earlier):
@@ -70,4 +72,4 @@ def _hardware(result: Result) -> set[object]:
 
 
 def _hashes(case: Case) -> list[str | None]:
-    return [side.workload_hash for side in cases.sides(case).values()]
+    return [side.workload_hash for side in statuses.sides(case).values()]

@@ -14,6 +14,10 @@ _TEXT = """\
 baseline = {baseline}
 candidate = "."
 suite = "main"
+# With one thread the sides can share a core, which cancels most of the machine's noise and settles
+# a case far sooner. It cannot see a change in how well the work spreads over several threads:
+# remove this line to measure that.
+threads = 1
 
 [suites.main.matrix]
 # Name your own as "FILE.py:NAME": a module's class, or a function that returns one step.

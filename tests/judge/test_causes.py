@@ -1,6 +1,6 @@
 import pytest
 
-from scripts.simulate_causes import DRAWS, counts
+from benchmarks.simulate_causes import DRAWS, counts
 from speedstats.judge.causes import explained
 from speedstats.reports.formats import render
 from tests.reports import examples

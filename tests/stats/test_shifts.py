@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from scripts.simulate_history import TOLERANCE, drifts, false_alarms, series, steps
+from benchmarks.simulate_history import TOLERANCE, drifts, false_alarms, series, steps
 from speedstats.judge.schedule import due_s
 from speedstats.judge.trends import trend
 from speedstats.stats.shifts import find_shifts

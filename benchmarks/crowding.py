@@ -1,6 +1,6 @@
 """What a busy program does to the ratio of OneFlow and PyTorch. Run it on an idle machine.
 
-Usage: .venv/bin/python scripts/benchmark_crowding.py
+Usage: .venv/bin/python -m benchmarks.crowding
 """
 
 import subprocess
@@ -13,17 +13,16 @@ from speedstats.results import store
 
 COMPARE = [sys.executable, "-m", "speedstats", "compare", "--device=cpu", "--batch-size=1"]
 SIDES = ["--baseline=torch", "--candidate=oneflow"]
-BRIEFLY = ["--world-size=1", "--trials=3", "--steps=4"]
+BRIEFLY = ["--world-size=1", "--trials=3", "--steps=4", "--timing=turns"]
 
 
 def measure(threads: int, neighbours: int) -> str:
     spin = [sys.executable, "-c", "while True: pass"]
     crowd = [subprocess.Popen(spin) for _ in range(neighbours)]
-    limits = [f"--{role}-env=OMP_NUM_THREADS={threads}" for role in ("baseline", "candidate")]
     try:
         with tempfile.TemporaryDirectory() as folder:
             out = Path(folder, "result.json")
-            command = [*COMPARE, *SIDES, *BRIEFLY, *limits, f"--out={out}"]
+            command = [*COMPARE, *SIDES, *BRIEFLY, f"--threads={threads}", f"--out={out}"]
             subprocess.run(command, check=True, capture_output=True)
             case = store.load(out).cases[0]
     finally:

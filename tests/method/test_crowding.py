@@ -8,15 +8,16 @@ from speedstats.history.adding import add_run
 from speedstats.history.points import point_of
 from speedstats.history.records import Placement
 from speedstats.history.releases import release_table
-from speedstats.judge import cases, prospects
+from speedstats.judge import cases
 from speedstats.judge.outcome import with_cases
 from speedstats.judge.signals import signals
 from speedstats.judge.warnings import warnings_for
 from speedstats.measure import launch, machine
+from speedstats.method import forecast
 from speedstats.reports import classic
 from speedstats.results.records import Gate, Measurement, Settings
 from speedstats.workflows import remeasuring
-from tests.judge.test_cases import DEFAULT_GATE, HEAD, ONEFLOW, TORCH, judged, timed
+from tests.method.test_cases import DEFAULT_GATE, HEAD, ONEFLOW, TORCH, judged, timed
 
 UNLIKE = replace(HEAD, candidate=ONEFLOW)
 RUN = replace(HEAD, kind="run", baseline=None, settings=Settings(allocator="steady"))
@@ -38,7 +39,7 @@ def test_unlike_sides_get_no_verdict_in_a_crowd(candidate):
     assert (case.verdict, case.marker, case.confirmed) == ("unsure", "unsure", False)
     assert case.relative_speed.low is None and cases.mark_case(case, head) == case
     assert [each.code for each in warnings_for(case, head)] == ["crowded"]
-    assert prospects.trials_to_settle(case, head) is None
+    assert forecast.trials_to_settle(case, head) is None
     assert point_of(case, head)["level"] is None
 
 
@@ -64,7 +65,7 @@ def test_a_single_trial_shows_no_gulf_in_a_crowd():
 
 
 def test_the_budget_is_not_spent_on_a_crowd():
-    goes_on = [cases.needs_trial(thrice_as_slow(UNLIKE, trials), UNLIKE) for trials in (4, 5)]
+    goes_on = [cases.needs_trial(thrice_as_slow(UNLIKE, trials), UNLIKE) for trials in (3, 4)]
     assert goes_on == [True, False]
 
 
@@ -85,6 +86,17 @@ def test_trials_in_a_passing_crowd_are_not_counted():
     case = judged(side(150), side(450), UNLIKE)
     assert (case.verdict, case.candidate.value) == ("same", pytest.approx(100, rel=1e-3))
     assert len(case.candidate.trials) == 30 and not warnings_for(case, UNLIKE)
+
+
+def test_a_trial_that_is_left_out_does_not_steer_the_forecast():
+    def case(*crowded_ms):
+        baseline = (
+            timed(*[100] * 6, **CALM).trials + timed(*[100] * len(crowded_ms), **CROWD).trials
+        )
+        candidate = timed(*[97, 103] * 3, **CALM).trials + timed(*crowded_ms, **CROWD).trials
+        return judged(*(Measurement(status="ok", trials=t) for t in (baseline, candidate)), UNLIKE)
+
+    assert forecast.trials_to_settle(case(900), UNLIKE) == forecast.trials_to_settle(case(), UNLIKE)
 
 
 def test_the_rounding_of_clock_ticks_is_no_crowd():

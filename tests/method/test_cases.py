@@ -2,9 +2,11 @@ from dataclasses import replace
 
 import pytest
 
-from speedstats.judge import cases, prospects, rules
+from speedstats.judge import cases
 from speedstats.judge.outcome import outcome
 from speedstats.judge.warnings import warnings_for
+from speedstats.method import forecast, rules
+from speedstats.reports import terminal
 from speedstats.results.records import (
     Case,
     Fault,
@@ -12,6 +14,7 @@ from speedstats.results.records import (
     Interval,
     Machine,
     Measurement,
+    PlanSummary,
     Result,
     Settings,
     Side,
@@ -26,6 +29,7 @@ HEAD = Result(
     baseline=TORCH,
     candidate=TORCH,
     machines={"m": Machine(host="m", cores=2)},
+    settings=Settings(indifference=0.5, timing="turns"),
     cases=(),
 )
 DEFAULT_GATE = Gate(kind="not_slower", limit=0.03, enforced=True)
@@ -84,6 +88,47 @@ def test_a_limit_needs_the_whole_interval_on_one_side(kind, limit, marker):
     assert rules.marker(Gate(kind=kind, limit=limit, enforced=True), speed, time) == marker
 
 
+@pytest.mark.parametrize(("high", "verdict"), [(0.99, "unsure"), (0.98, "slower")])
+def test_a_slowdown_must_be_clear_of_half_the_tolerance(high, verdict):
+    speed = Interval(estimate=0.96, low=0.93, high=high)
+    assert rules.verdict(speed, 0.03, indifference=0.5) == verdict
+
+
+def test_a_case_stops_when_its_gate_is_settled_and_reads_as_not_slower():
+    case = judged(timed(100, 100, 100, 100), timed(97, 98, 96.5, 97.5))
+    assert (case.verdict, case.marker, cases.needs_trial(case, HEAD)) == ("unsure", "pass", False)
+    report = terminal.render(replace(HEAD, cases=(case,)))
+    assert "Of 1 case: 1 not slower." in report and "Passed" in report and "unsure" not in report
+
+
+@pytest.mark.parametrize(("size", "trials"), [(1, 4), (5, 5), (20, 6), (500, 9)])
+def test_among_many_cases_only_an_alarm_needs_more_trials(size, trials):
+    head = replace(HEAD, plan=PlanSummary(hash="", size=size))
+
+    def marker(time_ms, count):
+        return judged(timed(*[100] * count), timed(*[time_ms] * count), head).marker
+
+    assert [marker(110, trials - 1), marker(110, trials)] == ["unsure", "fail"]
+    assert [marker(100, 3), marker(100, 4), marker(90, 4)] == ["unsure", "pass", "pass"]
+
+
+def test_five_trials_of_five_cases_show_a_noiseless_slowdown():
+    settings = replace(HEAD.settings, trials=5)
+    head = replace(HEAD, plan=PlanSummary(hash="", size=5), settings=settings)
+    assert judged(STEADY, timed(*[130] * 5), head).verdict == "slower"
+
+
+def test_a_cautious_forecast_promises_no_end_to_a_case_at_the_tolerance():
+    case = judged(timed(*[100] * 6), timed(*[100.5, 104.5] * 3))
+    assert forecast.trials_to_settle(case, HEAD)
+    assert forecast.trials_to_settle(case, HEAD, is_cautious=True) is None
+
+
+def test_load_on_cores_beyond_a_quota_is_not_called_busy():
+    side = timed(*[100] * 5, other_load=3, spare_cores=62)
+    assert not warnings_for(judged(side, side), HEAD)
+
+
 def test_the_ratio_is_that_of_the_times_shown():
     case = judged(timed(100, 130, 90, 100, 95), timed(110, 144, 99, 111, 104))
     assert case.relative_speed.estimate == pytest.approx(case.baseline.value / case.candidate.value)
@@ -138,12 +183,12 @@ def test_outcomes():
 
 def test_the_forecast_is_the_count_that_settles_it():
     times = [97, 103] * 3
-    more = prospects.trials_to_settle(judged(timed(*[100] * 6), timed(*times)), HEAD)
+    more = forecast.trials_to_settle(judged(timed(*[100] * 6), timed(*times)), HEAD)
 
-    def verdict_after(count):
-        return judged(timed(*[100] * count), timed(*(times * 9)[:count])).verdict
+    def marker_after(count):
+        return judged(timed(*[100] * count), timed(*(times * 9)[:count])).marker
 
-    assert (verdict_after(6 + more + more % 2), verdict_after(6 + more // 2)) == ("same", "unsure")
+    assert (marker_after(6 + more + more % 2), marker_after(6 + more // 2)) == ("pass", "unsure")
 
 
 SPIKY = Measurement(status="ok", trials=(Trial(samples=(100.0,) * 7 + (500.0,), is_long=True),) * 5)
@@ -163,7 +208,7 @@ DRIFTING = timed(100, 100, 120, 150, 150)
     ],
 )
 def test_warnings_come_with_a_remedy(baseline, candidate, codes):
-    head = replace(HEAD, settings=Settings(allocator="system"))
+    head = replace(HEAD, settings=replace(HEAD.settings, allocator="system"))
     found = warnings_for(judged(baseline, candidate, head), head)
     assert [each.code for each in found] == codes
     assert all(each.remedy for each in found)

@@ -1,4 +1,8 @@
-"""Verdicts and markers from intervals."""
+"""Verdicts and markers from intervals.
+
+`indifference` is the share of the tolerance that an interval must rule out before a change is
+called `slower` or `faster`. With the default of none, it must only rule out no change at all.
+"""
 
 from collections.abc import Iterable
 
@@ -7,19 +11,23 @@ from speedstats.results.records import Gate, Interval, Marker, Verdict
 _WORST_FIRST: tuple[Marker, ...] = ("fail", "unsure", "pass")
 
 
-def verdict(speed: Interval, tolerance: float) -> Verdict:
+def verdict(speed: Interval, tolerance: float, indifference: float = 0) -> Verdict:
     if speed.low is None or speed.high is None:
         return "unsure"
-    least, most = 1 / (1 + tolerance), 1 + tolerance
-    if speed.high < 1 and speed.estimate < least:
+    tolerated, trivial = 1 + tolerance, 1 + indifference * tolerance
+    if speed.high < 1 / trivial and speed.estimate < 1 / tolerated:
         return "slower"
-    if speed.low > 1 and speed.estimate > most:
+    if speed.low > trivial and speed.estimate > tolerated:
         return "faster"
-    return "same" if least <= speed.low and speed.high <= most else "unsure"
+    return "same" if 1 / tolerated <= speed.low and speed.high <= tolerated else "unsure"
 
 
 def marker(
-    gate: Gate, speed: Interval | None, time_ms: Interval | None, peak_bytes: Interval | None = None
+    gate: Gate,
+    speed: Interval | None,
+    time_ms: Interval | None,
+    peak_bytes: Interval | None = None,
+    indifference: float = 0,
 ) -> Marker:
     """`time_ms` and `peak_bytes` are the candidate's."""
     measured = {"max_time": time_ms, "max_memory": peak_bytes}.get(gate.kind, speed)
@@ -27,7 +35,7 @@ def marker(
         return "unsure"
     match gate.kind:
         case "not_slower":
-            fails = verdict(measured, gate.limit) == "slower"
+            fails = verdict(measured, gate.limit, indifference) == "slower"
             passes = measured.low >= 1 / (1 + gate.limit)
         case "min_speed":
             fails, passes = measured.high < gate.limit, measured.low >= gate.limit

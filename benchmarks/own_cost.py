@@ -1,7 +1,6 @@
 """How long speedstats itself takes, and how much memory. Run it on an idle machine.
 
-Usage: .venv/bin/python scripts/benchmark_speed.py [help] [step] [plan] [quick] [full]
-       [nightly] [optimizers]
+Usage: .venv/bin/python -m benchmarks.own_cost [help] [step] [plan] [quick]
 """
 
 import argparse
@@ -26,19 +25,6 @@ from speedstats.worker.timing import time_steps
 from speedstats.workflows.planning import draft_cases
 
 SPEEDSTATS = str(Path(sys.executable).with_name("speedstats"))
-OPTIMIZERS = """
-baseline = "torch"
-suite = "wide"
-[suites.wide]
-tolerance = "10%"
-budget = "20m"
-matrix.workload = "resnet18"
-matrix.optimizer = [
-    "Adadelta", "Adagrad", "Adam", "AdamW", "Adamax", "ASGD", "NAdam", "RAdam", "RMSprop", "SGD",
-]
-matrix.variant = ["default", "foreach", "no_foreach", "maximize", "differentiable"]
-matrix.params.copy = [1, 2, 3, 4]
-"""
 
 
 def help_time() -> str:
@@ -70,21 +56,7 @@ def planning_time() -> str:
 
 
 def quick_check() -> str:
-    return f"quick-check: {_run([str(Path(__file__).with_name('quick-check'))])}"
-
-
-def full_command() -> str:
-    return f"compare --world-size 2: {_run([SPEEDSTATS, 'compare', '--world-size', '2'])}"
-
-
-def nightly_suite() -> str:
-    return f"nightly: {_run([SPEEDSTATS, 'compare', '--suite=nightly', '--baseline=torch'])}"
-
-
-def optimizers() -> str:
-    with tempfile.NamedTemporaryFile("w", suffix=".toml") as config:
-        print(OPTIMIZERS, file=config, flush=True)
-        return f"optimizers: {_run([SPEEDSTATS, 'compare', '--config', config.name])}"
+    return f"quick-check: {_run([str(Path(__file__).parent.parent / 'scripts/quick-check')])}"
 
 
 def _run(command: list[str]) -> str:
@@ -115,9 +87,6 @@ PARTS: dict[str, Callable[[], str]] = {
     "step": step_cost,
     "plan": planning_time,
     "quick": quick_check,
-    "full": full_command,
-    "nightly": nightly_suite,
-    "optimizers": optimizers,
 }
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """The service under load and under SIGKILL, on both databases. Run it on an idle machine.
 
-Usage: .venv/bin/python -m scripts.benchmark_service
+Usage: .venv/bin/python -m benchmarks.service_load
 GitHub is the tests' stand-in, in this process, which also sends the webhooks.
 """
 

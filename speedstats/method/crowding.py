@@ -5,25 +5,23 @@ loses differently. Neither alternation nor more trials cancel that.
 """
 
 import math
-from dataclasses import replace
 
-from speedstats.judge.statuses import sides
+from speedstats.method.constants import METHOD
+from speedstats.method.statuses import sides, without_trials
 from speedstats.results.records import Case, Measurement, Notice, Result, Trial
 
 NOTICE = Notice(
     code="crowded",
     message="Other programs took cores that its threads needed, so its times may be many times "
     "too high. What rests on them alone is left open.",
-    remedy="Stop those programs, or leave them cores with a lower OMP_NUM_THREADS.",
+    remedy="Stop those programs, or leave them cores with a lower --threads.",
 )
-_CORES_TAKEN = 0.4
-_ROUNDING_S = 0.02
-"""The most that the kernel's ticks put a core's busy time off, in one sample."""
 
 
 def spoils_ratio(case: Case, result: Result) -> bool:
-    is_ratio = case.relative_speed is not None
-    return is_ratio and not _suffer_alike(result) and is_crowded(case, result)
+    """On a shared core each side's own CPU time counts, which a crowd does not take."""
+    is_in_turns = case.relative_speed is not None and case.timing != "shared"
+    return is_in_turns and not _have_same_threading(result) and is_crowded(case, result)
 
 
 def spoils_limit(case: Case, result: Result) -> bool:
@@ -54,17 +52,12 @@ def is_crowded(case: Case, result: Result) -> bool:
 def without_passing_crowds(case: Case, result: Result) -> Case:
     """The case without the trials that were crowded on either side, where those are the few."""
     found = {n for side in sides(case).values() for n in _crowded_trials(side, case, result)}
-    if not found or _suffer_alike(result) or is_crowded(case, result):
+    if not found or _have_same_threading(result) or is_crowded(case, result):
         return case
-
-    def rest(side: Measurement) -> Measurement:
-        return replace(side, trials=tuple(t for n, t in enumerate(side.trials) if n not in found))
-
-    baseline = case.baseline and rest(case.baseline)
-    return replace(case, baseline=baseline, candidate=rest(case.candidate))
+    return without_trials(case, found)
 
 
-def _suffer_alike(result: Result) -> bool:
+def _have_same_threading(result: Result) -> bool:
     """Sides that take turns under one load, and run their threads alike."""
     both = filter(None, (result.baseline, result.candidate))
     runtimes = {(side.framework, side.execution, side.threads) for side in both}
@@ -86,4 +79,5 @@ def _lost_cores(trial: Trial, cores: int) -> bool:
         return False
     taken = trial.other_load - trial.spare_cores
     taken_s = taken * sum(trial.samples) * trial.steps_per_sample / 1000
-    return taken >= _CORES_TAKEN and taken_s > _ROUNDING_S * math.sqrt(cores * len(trial.samples))
+    rounding_s = METHOD.tick_s * math.sqrt(cores * len(trial.samples))
+    return taken >= METHOD.cores_taken and taken_s > rounding_s

@@ -1,4 +1,7 @@
-"""The verdict of a case where the sides' statuses, or their work, decide it."""
+"""The sides of a case, and its verdict where their statuses or their work decide it."""
+
+from collections.abc import Set
+from dataclasses import replace
 
 from speedstats.results.records import FAILED_STATUSES, Case, Failure, Measurement, Result, Verdict
 
@@ -6,6 +9,22 @@ from speedstats.results.records import FAILED_STATUSES, Case, Failure, Measureme
 def sides(case: Case) -> dict[str, Measurement]:
     found = {"baseline": case.baseline, "candidate": case.candidate}
     return {role: side for role, side in found.items() if side}
+
+
+def without_trials(case: Case, numbers: Set[int]) -> Case:
+    """Return the case without those trials, which are counted from zero."""
+
+    def rest(side: Measurement) -> Measurement:
+        return replace(side, trials=tuple(t for n, t in enumerate(side.trials) if n not in numbers))
+
+    if not numbers:
+        return case
+    baseline = rest(case.baseline) if case.baseline else None
+    return replace(case, baseline=baseline, candidate=rest(case.candidate))
+
+
+def has_time_limit(case: Case) -> bool:
+    return any(gate.kind == "max_time" for gate in case.gates)
 
 
 def verdict(case: Case, result: Result) -> tuple[Verdict | None, Failure | None]:

@@ -1,0 +1,34 @@
+"""When a side is blamed for crashing. One failure is no evidence, since code can be flaky.
+
+Each attempt is in fresh processes, so attempts are independent, as trials are.
+"""
+
+import math
+
+from speedstats.method.intervals import Design
+from speedstats.results.records import Case, Measurement, Result
+
+
+def is_blamed(case: Case, role: str, result: Result) -> bool:
+    """Tell whether that side's failures so far make it a failed side.
+
+    Sides that are equally flaky fail and succeed in opposite ways n times running with a chance
+    of at most 4^-n, which is the chance that sets the first look. A side that often succeeds is
+    judged on its good trials, unless a sign test shows that the candidate brought the failures.
+    """
+    side: Measurement = getattr(case, role)
+    confidence = result.settings.confidence
+    successes = side.attempts - side.failures
+    if side.failures >= Design(confidence=confidence).first_look * (successes + 1):
+        return True
+    is_beyond_chance = side.failures >= -math.log2(1 - confidence)
+    return role == "candidate" and is_suspect(case) and is_beyond_chance
+
+
+def is_suspect(case: Case) -> bool:
+    """Tell whether the candidate alone has failed repeatedly, so that a pass would be early."""
+    return bool(case.baseline and not case.baseline.failures and case.candidate.failures > 1)
+
+
+def is_flaky(side: Measurement) -> bool:
+    return 0 < side.failures < side.attempts

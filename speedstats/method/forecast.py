@@ -1,0 +1,46 @@
+"""How many more trials an open case will probably need."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+from speedstats.method import crowding, estimators, intervals, judgement, pilot, rules, stopping
+from speedstats.method.estimators import Estimate
+from speedstats.results.records import Case, Interval, Result
+
+
+def trials_to_settle(case: Case, result: Result, *, is_cautious: bool = False) -> int | None:
+    """Return the count if the estimates and the spread stay as they are, or None if none would do.
+
+    A cautious count holds even if the estimates move by a standard error in either direction.
+    """
+    if crowding.spoils_ratio(case, result) or crowding.spoils_limit(case, result):
+        return None
+    case = pilot.counted(case, result)
+    result = replace(result, settings=replace(result.settings, trials=None))
+    speed, time = estimators.speed_of(case, result), estimators.time_of(case.candidate, result)
+    done = total = len((speed or time).logs)
+    while (total := total + 1 + total // 20) <= intervals.MOST_TRIALS:
+        shifts = (-1, 0, 1) if is_cautious else (0,)
+        markers = {_markers(case, result, speed, time, total, shift) for shift in shifts}
+        if len(markers) == 1 and "unsure" not in markers.pop():
+            return total - done
+    return None
+
+
+def _markers(
+    case: Case, result: Result, speed: Estimate | None, time: Estimate, trials: int, shift: int
+) -> tuple[str, ...]:
+    def projected(
+        found: Estimate, interval: Callable[[float, float, int, Case, Result], Interval]
+    ) -> Interval:
+        mean, sd = intervals.mean_and_sd(found.logs)
+        return interval(mean + shift * sd / math.sqrt(len(found.logs)), sd, trials, case, result)
+
+    settings = result.settings
+    speeds = projected(speed, judgement.speed_interval) if speed else None
+    times = projected(time, judgement.time_interval)
+    gates = stopping.timed_gates(case)
+    if speeds and not gates:
+        return (rules.verdict(speeds, settings.tolerance, settings.indifference),)
+    return tuple(rules.marker(gate, speeds, times, None, settings.indifference) for gate in gates)

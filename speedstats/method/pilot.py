@@ -1,0 +1,74 @@
+"""What long trials say about short ones.
+
+Short trials never meet a step that is slow once in fifty. So the first trial is a long one, a
+pilot study. A short trial is like the start of a long one, and counts only if that start tells
+the same story as the whole.
+"""
+
+import functools
+import math
+import statistics
+from collections.abc import Sequence
+
+from speedstats.method import crowding, estimators, warmup
+from speedstats.method.constants import METHOD
+from speedstats.method.statuses import has_time_limit, sides, without_trials
+from speedstats.results.records import Case, Result, Trial
+
+Series = tuple[float, ...]
+
+
+def counted(case: Case, result: Result) -> Case:
+    """Return the case without the trials that were crowded, or too short to be fair."""
+    case = crowding.without_passing_crowds(case, result)
+    lengths = {n: _length(t) for n, t in enumerate(case.candidate.trials) if not t.is_long}
+    unfair = {each for each in set(lengths.values()) if would_mislead(case, result, each)}
+    return without_trials(case, {n for n, length in lengths.items() if length in unfair})
+
+
+def long_trials(case: Case) -> list[tuple[Series, ...]]:
+    """Return each side's samples, for every long trial of the timing that decides the case."""
+    kind = "shared_samples" if case.timing == "shared" else "samples"
+    timed = (side.trials for side in sides(case).values() if side.trials and not side.fault)
+    return [
+        tuple(getattr(trial, kind) for trial in pair)
+        for pair in zip(*timed, strict=False)
+        if pair[0].is_long and len(getattr(pair[0], kind)) == _length(pair[0])
+    ]
+
+
+def would_mislead(case: Case, result: Result, samples: int) -> bool:
+    """Tell whether the first samples of long trials give another value than all of their samples.
+
+    The median over those trials decides, so that one spike of the machine's soon stops counting.
+    """
+    long = [trial for trial in long_trials(case) if len(trial[0]) > samples]
+    ratios = [_gap(trial, samples) for trial in long if len(trial) == 2]
+    times = [_gap(trial[-1:], samples) for trial in long if has_time_limit(case)]
+    least = estimators.least_change(result)
+    return any(abs(statistics.median(gaps)) > least for gaps in (ratios, times) if gaps)
+
+
+@functools.lru_cache(maxsize=2**12)
+def _gap(trial: tuple[Series, ...], samples: int) -> float:
+    """Compare the start of a trial with the whole, by the rounds that stand out from its noise.
+
+    The other rounds get each side's median (hard thresholding). Otherwise the noise of so few
+    samples would hide a rare stall.
+    """
+    rounds = list(zip(*trial, strict=True))
+    logs = [_log_value([times]) for times in rounds]
+    centre, limit = statistics.median(logs), METHOD.sigmas * estimators.round_noise(*trial)
+    usual = tuple(statistics.median(own) for own in trial)
+    kept = [t if abs(log - centre) > limit else usual for t, log in zip(rounds, logs, strict=True)]
+    return _log_value(kept[:samples]) - _log_value(kept)
+
+
+def _log_value(rounds: Sequence[Series]) -> float:
+    """Return the logarithm of two sides' ratio, or of a lone side's time."""
+    first, *others = (math.log(statistics.fmean(own)) for own in zip(*rounds, strict=True))
+    return first - sum(others)
+
+
+def _length(trial: Trial) -> int:
+    return len(warmup.deciding_samples(trial))

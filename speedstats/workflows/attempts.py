@@ -1,0 +1,124 @@
+"""Getting one trial of a case, with a retry after each failure until a side can be blamed."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from speedstats.measure import apart
+from speedstats.measure.bench import Bench
+from speedstats.measure.faults import is_worth_retrying, may_lack_memory
+from speedstats.measure.trial import Attempt, Request, group_of, run_trial
+from speedstats.method import failures
+from speedstats.processes import clock
+from speedstats.results.records import FAILED_STATUSES, Notice
+from speedstats.workflows.ledger import Entry, Ledger
+from speedstats.workflows.recording import with_counts
+
+
+class Attempts:
+    def __init__(self, bench: Bench, ledger: Ledger, scratch: Path, start_s: float) -> None:
+        self._bench, self._ledger, self._scratch = bench, ledger, scratch
+        self.start_s = start_s
+        """How long processes last took to start."""
+        self.last_s = 0.0
+        """How long the last attempt took, without that."""
+
+    def trial(
+        self, entry: Entry, *, sharers: int, share_s: float, deadline: float
+    ) -> Attempt | None:
+        """Return an attempt that succeeded, or whose faults are the case's own.
+
+        `sharers` is the number of cases that share a start. The result is None if the budget
+        ended among the failures of a case that has good trials.
+        """
+        attempts: list[Attempt] = []
+        while True:
+            attempt = self._undisturbed(entry, sharers, share_s, deadline)
+            attempts.append(attempt)
+            entry.case = with_counts(entry.case, attempt)
+            doubtful = [
+                role
+                for role, fault in attempt.faults.items()
+                if fault.status in FAILED_STATUSES and not self._is_blamed(entry, role, attempt)
+            ]
+            if not doubtful:
+                return attempt
+            if doubtful != [*attempt.faults] and (whole := _with_earlier(attempts, doubtful)):
+                return whole
+            if clock.now() > deadline and len(attempts) > 1:
+                return None if entry.case.candidate.trials else attempt
+
+    def state_folder(self, entry: Entry) -> Path:
+        return self._scratch / f"state-{id(entry)}"
+
+    def _is_blamed(self, entry: Entry, role: str, attempt: Attempt) -> bool:
+        if failures.is_blamed(entry.case, role, self._ledger.head):
+            return True
+        has_succeeded = failures.is_flaky(getattr(entry.case, role))
+        return not has_succeeded and not is_worth_retrying(attempt.faults[role])
+
+    def _undisturbed(self, entry: Entry, sharers: int, share_s: float, deadline: float) -> Attempt:
+        """Return an attempt whose faults came neither from another case nor from the other side."""
+
+        def run() -> Attempt:
+            return self._attempt(entry, sharers, share_s, deadline)
+
+        attempt = run()
+        failed = [fault for fault in attempt.faults.values() if fault.status in FAILED_STATUSES]
+        if entry.is_apart or not failed:
+            return attempt
+        if self._bench.cases_served > 1:
+            # An earlier case may have left the process short of memory, or worse.
+            entry.needs_fresh_processes = True
+            attempt = run()
+            if not attempt.faults:
+                entry.notices += (_retry_notice(failed[0].fault.message),)
+        if any(map(may_lack_memory, attempt.faults.values())):
+            entry.is_apart, finding = True, attempt.finding
+            attempt = run()
+            attempt.notices += (apart.CONFIRMED if attempt.faults else apart.NOTICE,)
+            if not entry.case.candidate.trials and not attempt.faults:
+                attempt.finding = finding or apart.UNCHECKED
+        return attempt
+
+    def _attempt(self, entry: Entry, sharers: int, share_s: float, deadline: float) -> Attempt:
+        before = clock.now()
+        if entry.needs_fresh_processes:
+            self._bench.clear()
+        if not entry.is_apart and self._bench.use(group_of(entry.planned)):
+            self.start_s = clock.now() - before
+        started = clock.now()
+        request = Request(
+            case=entry.case,
+            head=self._ledger.head,
+            started=started - self.start_s / sharers,
+            share_s=share_s,
+            deadline=deadline,
+        )
+        case, folder = entry.planned, self.state_folder(entry)
+        if entry.is_apart:
+            attempt = apart.run_apart(self._bench, case, state_folder=folder, request=request)
+        else:
+            policy = None if entry.is_checked else entry.case.same_work_policy
+            attempt = run_trial(
+                self._bench, case, policy=policy, state_folder=folder, request=request
+            )
+            entry.is_checked = entry.is_checked or not attempt.faults
+        self.last_s = clock.now() - started - attempt.check_s
+        return attempt
+
+
+def _with_earlier(attempts: list[Attempt], doubtful: list[str]) -> Attempt | None:
+    """One side is blamed, and the other failed by chance: give that one an earlier success."""
+    last, (role,) = attempts[-1], doubtful
+    good = next((each for each in reversed(attempts) if role not in each.faults), None)
+    faults = {other: fault for other, fault in last.faults.items() if other != role}
+    return good and replace(good, faults=faults)
+
+
+def _retry_notice(message: str) -> Notice:
+    return Notice(
+        code="retried",
+        message=f"It failed in a process that had run other cases, and ran in a fresh one: "
+        f"{message.splitlines()[0]}",
+        remedy="Look for state or memory that one case leaves behind.",
+    )
