@@ -23,7 +23,10 @@ from speedstats.results.records import Case, Gate, PlanSummary, Result, Settings
 
 TOLERANCE = 0.03
 HARMLESS, HARMFUL = 0.0149, 0.0301
-STEP_MS, START_S, BUDGET_S = 60.0, 4.0, 600.0
+STEP_MS, START_S = 60.0, 4.0
+BUDGET_S = 600.0
+EDGE_BUDGET_S = 240.0
+"""A case at the edge of a promise seldom settles, and nearly all errors come at its early looks."""
 _POOL_TRIALS = 40
 
 Change = Callable[[NDArray[np.int64]], NDArray[np.float64]]
@@ -106,7 +109,13 @@ def head_of(noise: Noise, size: int = 1) -> Result:
 
 
 def simulate_cases(
-    noise: Noise, change: Change, count: int, *, size: int = 1, gate: Gate | None = None
+    noise: Noise,
+    change: Change,
+    count: int,
+    *,
+    size: int = 1,
+    gate: Gate | None = None,
+    budget_s: float = BUDGET_S,
 ) -> list[Case]:
     """Run that many cases of a report of that size, each from its first step to its verdict."""
     rng, head = np.random.default_rng(size), head_of(noise, size)
@@ -115,21 +124,26 @@ def simulate_cases(
         return trial_draw(noise, change, rng)
 
     return [
-        replay(new_trial, head, start_s=START_S, budget_s=BUDGET_S, gate=gate)[0]
+        replay(new_trial, head, start_s=START_S, budget_s=budget_s, gate=gate)[0]
         for _ in range(count)
     ]
 
 
-def wrong_reports(noise: Noise, size: int, reports: int) -> tuple[int, int]:
-    """Count the reports that fail on harmless changes, and those that pass a harmful one.
+def false_alarms(noise: Noise, size: int, reports: int) -> int:
+    """Count the reports that fail, where every case has a harmless change."""
+    change, count = evenly(HARMLESS), size * reports
+    cases = simulate_cases(noise, change, count, size=size, budget_s=EDGE_BUDGET_S)
+    return len({number // size for number, case in enumerate(cases) if case.marker == "fail"})
 
-    In the first kind every case has the change. In the second one case has, and the others are
-    taken to pass.
-    """
-    harmless = simulate_cases(noise, evenly(HARMLESS), size * reports, size=size)
-    failed = {number // size for number, case in enumerate(harmless) if case.marker == "fail"}
-    harmful = simulate_cases(noise, evenly(HARMFUL), reports, size=size)
-    return len(failed), sum(case.marker == "pass" for case in harmful)
+
+def false_passes(noise: Noise, size: int, reports: int) -> int:
+    """Count the reports that pass, where one case has a harmful change and the others pass."""
+    cases = simulate_cases(noise, evenly(HARMFUL), reports, size=size, budget_s=EDGE_BUDGET_S)
+    return sum(case.marker == "pass" for case in cases)
+
+
+def wrong_reports(noise: Noise, size: int, reports: int) -> tuple[int, int]:
+    return false_alarms(noise, size, reports), false_passes(noise, size, reports)
 
 
 def trial_pool(noise: Noise, runs: int) -> NDArray[np.float64]:

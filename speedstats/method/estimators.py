@@ -46,7 +46,7 @@ def least_change(result: Result) -> float:
 def time_of(side: Measurement, result: Result) -> Estimate:
     """Estimate one side's step time. It always comes from the turns."""
     plain, winsorised = zip(*(_log_means(trial.samples) for trial in side.trials), strict=True)
-    return _in_turns(plain, winsorised, result)
+    return _in_turns(plain, winsorised, side.trials, result)
 
 
 def speed_of(case: Case, result: Result) -> Estimate | None:
@@ -69,7 +69,7 @@ def speed_of(case: Case, result: Result) -> Estimate | None:
             why = "a shared core gave another ratio, as it can when the cache or stalls matter"
         else:
             return Estimate(shared, math.exp(statistics.fmean(plain)), is_shared=True)
-    return _in_turns(plain, winsorised, result, why or None)
+    return _in_turns(plain, winsorised, timed[0], result, why or None)
 
 
 def obstacle(
@@ -98,10 +98,18 @@ def obstacle(
 
 
 def _in_turns(
-    plain: Sequence[float], winsorised: Sequence[float], result: Result, why: str | None = None
+    plain: Sequence[float],
+    winsorised: Sequence[float],
+    trials: Sequence[Trial],
+    result: Result,
+    why: str | None = None,
 ) -> Estimate:
     is_plain = _disagree(winsorised, plain, result)
-    reference = math.exp(statistics.fmean(plain))
+    # A process's luck is the same in any length of trial, but a longer one says more of stalls.
+    capped = [a - b for a, b in zip(plain, winsorised, strict=True)]
+    weights = [len(trial.samples) for trial in trials]
+    stalls = sum(a * b for a, b in zip(capped, weights, strict=True)) / sum(weights)
+    reference = math.exp(statistics.fmean(winsorised) + stalls)
     return Estimate(plain if is_plain else winsorised, reference, is_plain=is_plain, why_turns=why)
 
 

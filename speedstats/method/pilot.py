@@ -41,32 +41,41 @@ def would_mislead(case: Case, result: Result, samples: int) -> bool:
     """Tell whether the first samples of long trials give another value than all of their samples.
 
     The median over those trials decides, so that one spike of the machine's soon stops counting.
+    Plain means show a rare long stall, and winsorised means show stalls that such a spike hides.
     """
     long = [trial for trial in long_trials(case) if len(trial[0]) > samples]
-    ratios = [_gap(trial, samples) for trial in long if len(trial) == 2]
-    times = [_gap(trial[-1:], samples) for trial in long if has_time_limit(case)]
-    least = estimators.least_change(result)
-    return any(abs(statistics.median(gaps)) > least for gaps in (ratios, times) if gaps)
+    ratios = [trial for trial in long if len(trial) == 2]
+    times = [trial[-1:] for trial in long if has_time_limit(case)]
+    return any(
+        abs(statistics.median(_gap(trial, samples, cap) for trial in watched))
+        > estimators.least_change(result)
+        for watched in (ratios, times)
+        for cap in (math.inf, METHOD.winsor_limit)
+        if watched
+    )
 
 
 @functools.lru_cache(maxsize=2**12)
-def _gap(trial: tuple[Series, ...], samples: int) -> float:
+def _gap(trial: tuple[Series, ...], samples: int, cap: float) -> float:
     """Compare the start of a trial with the whole, by the rounds that stand out from its noise.
 
     The other rounds get each side's median (hard thresholding). Otherwise the noise of so few
-    samples would hide a rare stall.
+    samples would hide a rare stall. A sample counts for at most `cap` times that median.
     """
-    rounds = list(zip(*trial, strict=True))
-    logs = [_log_value([times]) for times in rounds]
-    centre, limit = statistics.median(logs), METHOD.sigmas * estimators.round_noise(*trial)
     usual = tuple(statistics.median(own) for own in trial)
-    kept = [t if abs(log - centre) > limit else usual for t, log in zip(rounds, logs, strict=True)]
+    centre, limit = _log_value([usual]), METHOD.sigmas * estimators.round_noise(*trial)
+    kept = [
+        tuple(min(time, cap * median) for time, median in zip(times, usual, strict=True))
+        if abs(_log_value([times]) - centre) > limit
+        else usual
+        for times in zip(*trial, strict=True)
+    ]
     return _log_value(kept[:samples]) - _log_value(kept)
 
 
 def _log_value(rounds: Sequence[Series]) -> float:
     """Return the logarithm of two sides' ratio, or of a lone side's time."""
-    first, *others = (math.log(statistics.fmean(own)) for own in zip(*rounds, strict=True))
+    first, *others = (math.log(sum(own) / len(own)) for own in zip(*rounds, strict=True))
     return first - sum(others)
 
 

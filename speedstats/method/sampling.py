@@ -64,9 +64,7 @@ def plan(
         )
     round_s = block * sum(pace.step_ms.values()) / 1000
     count, is_long, reason = _length(case, result, pace, round_s, overhead_s)
-    # The series that does not decide is only a check, unless it too must meet the late steps.
-    needs_both = has_time_limit(case) or (is_long and bool(pilot.long_trials(case)))
-    check = (count if needs_both else min(count, METHOD.period)) * pace.can_share
+    check = _check_length(case, result, count) * pace.can_share
     if (affordable := int(min(max(available_s, 0) / round_s, count + check))) < count + check:
         check = check and _whole_periods(min(affordable // 2, check))
         count = max(_whole_periods(affordable - check), check)
@@ -102,6 +100,12 @@ def _length(
     if best < short == METHOD.period:
         return short, False, f"{short} samples give periodic work its true share"
     return short, short == long, "that many give the most precision for their time"
+
+
+def _check_length(case: Case, result: Result, count: int) -> int:
+    """Return the length of the series that does not decide: the shortest that is fair."""
+    shorter = () if has_time_limit(case) else range(METHOD.period, count, METHOD.period)
+    return next((each for each in shorter if not pilot.would_mislead(case, result, each)), count)
 
 
 def _best_count(case: Case, result: Result, start_in_rounds: float, distance: float) -> float:

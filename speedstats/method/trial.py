@@ -117,7 +117,7 @@ def _pace_finding_samples(timer: Timer, first: Samples) -> Samples:
         if wanted < 2 * block:
             break
         block = min(wanted, METHOD.period**2 * block)
-    is_cheap = sum(own[-1].seconds for own in taken.values()) * METHOD.period**2 < METHOD.long_s
+    is_cheap = sum(own[-1].seconds for own in taken.values()) * METHOD.period < METHOD.long_s
     return _joined(taken, timer.in_turns(block, 2)) if taken and is_cheap else taken
 
 

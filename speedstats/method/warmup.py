@@ -58,13 +58,14 @@ def deciding_samples(trial: Trial) -> tuple[float, ...]:
 def _slow_run(series: Sequence[float], kept: int, least: float) -> int:
     """Measure the run at the start that lies above the final level, by Page's CUSUM (1954).
 
-    The sum counts signs, so that one large stall weighs no more than one slow step. The run ends
-    where the sum is highest, so slow steps that are a minority up to there are part of the work.
+    The sum counts signs, so that one large stall weighs no more than one slow step. It may fall by
+    less than a period, in which both sides may be slow. A later slow spell is part of the work.
     """
     timed = series[-kept:]
     level = statistics.median(timed[-max(kept // 3, 1) :])
     noise = noise_sd(timed) if kept >= METHOD.period else 0
     # Halfway to a clear difference, which is the usual reference value of a CUSUM.
     limit = level + max(least, METHOD.sigmas * noise / 2)
-    sums = [0, *itertools.accumulate(1 if each > limit else -1 for each in series)]
-    return sums.index(max(sums))
+    sums = itertools.accumulate(1 if each > limit else -1 for each in series)
+    run = [0, *itertools.takewhile(lambda total: total > -METHOD.period, sums)]
+    return run.index(max(run))

@@ -10,7 +10,7 @@ from benchmarks import simulate_verdicts as simulate
 from benchmarks.simulate_verdicts import Noise, evenly
 from speedstats.method import estimators, intervals, judgement, pilot, sampling, warmup
 from speedstats.method.constants import METHOD
-from tests.method.test_simulation import every
+from tests.method.test_simulation import covers, every
 
 pytestmark = pytest.mark.slow
 RUNS = 60
@@ -44,7 +44,7 @@ RULES = {
     "the assumed spread before the first look": (
         constant(intervals, luck_sd=0),
         (Noise(levels=(1, 1.12), offset_sd=0, step_sd=0.01), evenly(0)),
-        fails,
+        lambda case: not covers(case, 1),
     ),
     "alpha spending": (
         (intervals.Design, "error_rate", lambda self, trials: 0.05),
@@ -93,7 +93,7 @@ RULES = {
     ),
     "an interval that holds the plain ratio in turns": (
         (judgement, "holding", lambda found, reference: found),
-        (Noise(can_share=True, shared_bias=1.04, drift_sd=0.15, step_sd=0.01), evenly(0)),
+        (Noise(can_share=True, shared_bias=1.04, drift_sd=0.05, step_sd=0.01), evenly(0)),
         fails,
     ),
 }
@@ -105,7 +105,8 @@ def test_a_case_goes_wrong_without(rule, monkeypatch):
 
     def wrong():
         estimators._log_means.cache_clear()
-        return sum(map(is_wrong, simulate.simulate_cases(noise, change, RUNS)))
+        found = simulate.simulate_cases(noise, change, RUNS, budget_s=simulate.EDGE_BUDGET_S)
+        return sum(map(is_wrong, found))
 
     with_it = wrong()
     monkeypatch.setattr(*removal)

@@ -24,11 +24,17 @@ def every(period, slowdown):
     return lambda numbers: np.where(numbers % period == 0, 1 + slowdown * period, 1)
 
 
-@pytest.mark.parametrize(("size", "reports"), [(1, 100), (20, 5)])
-def test_whole_runs_keep_both_promises(size, reports):
-    counts = [simulate.wrong_reports(noise, size, reports) for noise in simulate.NOISES.values()]
-    for wrong in zip(*counts, strict=True):
-        assert sum(wrong) <= 0.01 * reports * len(counts)
+@pytest.mark.parametrize(
+    ("count_wrong", "size", "reports"),
+    [
+        (simulate.false_alarms, 1, 100),
+        (simulate.false_alarms, 20, 5),
+        (simulate.false_passes, 20, 100),
+    ],
+)
+def test_whole_runs_keep_both_promises(count_wrong, size, reports):
+    counts = [count_wrong(noise, size, reports) for noise in simulate.NOISES.values()]
+    assert sum(counts) <= 0.01 * reports * len(counts)
 
 
 @pytest.mark.parametrize("noise", simulate.NOISES)
@@ -71,5 +77,7 @@ def test_a_slowdown_that_short_trials_miss_hardly_ever_passes(noise, change):
 def test_a_time_limit_holds_where_processes_draw_a_speed():
     noise = simulate.Noise(levels=(1, 1.27), offset_sd=0, step_sd=0.01)
     gate = Gate(kind="max_time", limit=71, enforced=True)  # The truth is 68 ms.
-    found = simulate.simulate_cases(noise, simulate.evenly(0), 400, gate=gate)
+    found = simulate.simulate_cases(
+        noise, simulate.evenly(0), 400, gate=gate, budget_s=simulate.EDGE_BUDGET_S
+    )
     assert sum(case.marker == "fail" for case in found) <= 4
