@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from speedstats.measure.turns import machine_turn
 from tests.repositories import BENCH, commit, git, times
 from tests.running import BRIEF, SPEEDSTATS, compare, write
 
@@ -48,6 +49,17 @@ def test_the_starter_compares_the_merge_base_with_the_work_tree(own_cache):
     assert [subprocess.call(init), subprocess.call(init)] == [0, 2]
     run = compare(*BRIEF)
     assert times(run) == [20, 50] and "with uncommitted changes" in run.out
+    assert run.result["settings"]["threads"] == 1
+
+
+def test_a_build_waits_for_a_run_that_is_measuring(own_cache):
+    commit({"bench.py": BENCH, "model.py": "SECONDS = 0.02"})
+    command = [*SPEEDSTATS, "compare", "bench.py:f", "--baseline=git:main", *BRIEF]
+    with machine_turn(print):
+        waiting = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+        first_line = waiting.stderr.readline()
+    assert first_line.startswith("Waiting for another speedstats run")
+    assert "Building" in waiting.communicate()[1]
 
 
 def test_a_project_is_installed(own_cache):

@@ -267,3 +267,17 @@ def test_calibrate_finds_a_slowdown_that_real_runs_then_catch():
     found = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
     assert found["smallest_slowdown"] > 0.3 and found["false_alarm_rate"] <= 0.01
     assert {run["verdict"] for run in found["real_runs"] if run["slowdown"]} == {"slower"}
+    assert found["bias"]["low"] <= 1 <= found["bias"]["high"]
+
+
+def test_calibrate_sees_a_machine_that_favours_one_side():
+    write_on_fake_clock("""
+        import os
+        def f():
+            # Each side has a folder of its own for compilers' caches, and the second is named b.
+            is_second = any("/b/" in value for value in os.environ.values())
+            return lambda: time.sleep(0.0204 if is_second else 0.02)
+    """)
+    command = [*SPEEDSTATS, "calibrate", "w.py:f", "--target", sys.executable, "--budget=30s"]
+    out = subprocess.check_output(command, text=True)
+    assert "This machine favours the baseline" in out and "0.980" in out

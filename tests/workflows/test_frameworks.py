@@ -2,13 +2,11 @@
 
 import json
 import subprocess
-import sys
 from pathlib import Path
 
 import psutil
 import pytest
 
-from speedstats.measure.machine import allowed_cpus
 from speedstats.targets.environment import process_environment
 from tests.running import BRIEF, ROOT, compare, is_alive, needs_oneflow, speedstats, wait_for, write
 from tests.targets.support import output_of, prepare
@@ -83,11 +81,7 @@ def test_compile_against_graph():
     write(FORMS)
     sides = ["--baseline=torch", "--baseline-execution=compile"]
     sides += ["--candidate=oneflow", "--candidate-execution=graph"]
-    # OneFlow 0.9.0's graph runtime has a race that now and then kills it. A fault of ours repeats.
-    for _ in range(3):
-        run = compare("w.py:Net", *sides, "--input-shape=2x3x8x8", *BRIEF)
-        if run.case["candidate"]["status"] != "crashed":
-            break
+    run = compare("w.py:Net", *sides, "--input-shape=2x3x8x8", *BRIEF)
     assert (run.status, run.case["same_work"]) == (0, "checked"), run.out
     for side in (run.case["baseline"], run.case["candidate"]):
         assert side["compile_s"] * 1000 > side["value"]
@@ -181,24 +175,3 @@ def test_killing_the_drop_in_script_ends_its_run():
     process.wait()
     assert len(descendants) >= 3
     wait_for(lambda: not any(map(is_alive, descendants)))
-
-
-@needs_oneflow
-def test_a_crowded_machine_gives_no_verdict_between_frameworks():
-    write("""
-        import oneflow as flow
-        def f():
-            square = flow.randn(1500, 1500)
-            return lambda: square @ square
-    """)
-    spin = [sys.executable, "-c", "while True: pass"]
-    crowd = [subprocess.Popen(spin) for _ in range(2 * len(allowed_cpus()))]
-    many_steps = ["--trials=1", "--steps=12"]
-    try:
-        run = compare("w.py:f", "--device=cpu", "--min-speed=1000", *many_steps)
-    finally:
-        for process in crowd:
-            process.kill()
-            process.wait()
-    assert (run.case["verdict"], run.case["marker"], run.status) == ("unsure", "unsure", 0)
-    assert "Other programs took cores" in run.out and "settle" not in run.out

@@ -49,6 +49,8 @@ def test_shards_that_do_not_belong_together_are_refused():
     assert "candidate's env" in refusal("2/2", "--candidate-env", "D=1")
     assert "gates" in refusal("2/2", "--min-speed", "0.01")
     assert "memory_limit" in refusal("2/2", "--memory-limit", "9GiB")
+    assert "warmup" in refusal("2/2", "--warmup", "3")
+    assert "timing" in refusal("2/2", "--timing", "turns")
     write_on_fake_clock(WORKLOAD.replace("0.02", "0.03"))
     assert "source" in refusal("2/2")
     assert "more shards (4) than cases (3)" in shard("4/4", "x").err

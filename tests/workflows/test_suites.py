@@ -79,6 +79,8 @@ def test_a_killed_run_is_resumed_unless_something_has_changed():
     refused = subprocess.run([*command, "--candidate-env=A=1"], capture_output=True, text=True)
     assert (refused.returncode, saved.read_text()) == (2, before)
     assert "the candidate's env is not the same" in refused.stderr
+    refused = subprocess.run([*command, "--warmup=5"], capture_output=True, text=True)
+    assert "the setting warmup is not the same" in refused.stderr
     subprocess.run(command, check=True)
     old, new = json.loads(before), json.loads(saved.read_text())
     assert (old["complete"], new["complete"], new["run_id"]) == (False, True, old["run_id"])
