@@ -179,7 +179,7 @@ case_options = _all_of(
         default="auto",
         show_default=True,
         help="auto runs both sides at once on one core wherever that is valid, and otherwise in "
-        "turns. shared does the same with one thread, and warns where turns must decide.",
+        "turns. shared also makes one thread the default, and warns where turns must decide.",
     ),
     click.option("--verbose", is_flag=True, help="Say why each trial was as long as it was."),
 )

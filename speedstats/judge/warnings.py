@@ -192,14 +192,14 @@ def _cores_used(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
 def _short_trials(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
     trials = next(iter(sides.values())).trials
     steps = max(len(warmup.deciding_samples(t)) * t.steps_per_sample for t in trials)
-    is_owed = not stopping.is_unsure(case) and stopping.owes_long_trial(case, result)
-    # A slow step that was missed could hardly undo a difference that is plain from so few.
-    is_brief = steps < METHOD.period and result.settings.steps is None and case.marker != "fail"
-    if is_owed or is_brief:
+    # A slow step that was missed could hardly undo a failure, and an open case claims nothing.
+    is_cleared = case.marker == "pass" or (case.marker is None and case.verdict != "failed")
+    is_short = steps < METHOD.period or not pilot.has_full_length(case)
+    if is_short and is_cleared and not result.settings.steps and trials[-1].warmup_blocks:
         yield Notice(
             code="short_trials",
             message="Its trials were short, so an occasional slow step could have been missed.",
-            remedy=f"To look for one, use --steps {100 if is_owed else METHOD.period} or more.",
+            remedy="To look for one, raise --budget or use --steps 100.",
         )
 
 

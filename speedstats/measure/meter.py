@@ -21,6 +21,7 @@ class Meter:
     def __init__(self, bench: Bench, *, started: float, deadline: float) -> None:
         """Both times are on `clock`. Samples in turns end early once the deadline has passed."""
         self.roles = [*bench.setups]
+        self.has_failed_on_one_core = False
         self._bench = bench
         self._started, self._deadline = started, deadline
         self._core: int | None = None
@@ -62,7 +63,7 @@ class Meter:
         return live
 
     def on_one_core(self, steps: int, count: int) -> Samples:
-        bench = self._bench
+        bench, running = self._bench, len(self._bench.teams)
         flags = {role: setup.folder / "finished" for role, setup in bench.setups.items()}
         for role, flag in flags.items():
             flag.unlink(missing_ok=True)
@@ -79,6 +80,7 @@ class Meter:
             },
             expected_s=steps * count * self._step_s,
         )
+        self.has_failed_on_one_core |= len(answers) < running
         return {
             role: [_sample(steps, [each]) for each in ranks[0]] for role, ranks in answers.items()
         }

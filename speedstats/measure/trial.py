@@ -48,6 +48,7 @@ class Attempt:
     check_s: float = 0
     """Time that later trials will not spend."""
     plan: SamplingPlan | None = None
+    has_failed_on_one_core: bool = False
 
 
 def run_trial(
@@ -79,6 +80,7 @@ def run_trial(
         deadline = math.inf if request.head.settings.steps else request.deadline
         meter = Meter(bench, started=request.started + attempt.check_s, deadline=deadline)
         trials, attempt.plan = method.run_trial(meter, request.case, request.head, request.share_s)
+        attempt.has_failed_on_one_core = meter.has_failed_on_one_core
         attempt.trials = {
             role: replace(
                 trial,

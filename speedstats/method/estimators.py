@@ -63,8 +63,8 @@ def speed_of(case: Case, result: Result) -> Estimate | None:
         checks, _ = _log_ratios((a.samples, b.samples) for a, b in sharing)
         # A few trials can agree by chance, but never more closely than the turns' noise allows.
         variances = [round_noise(a.samples, b.samples) ** 2 / len(a.samples) for a, b in sharing]
-        if not sharing:
-            why = "the sides never ran at once"
+        if not pairs[-1][0].shared_samples:
+            why = "the sides could not run at once"
         elif _disagree(shared, checks, result, math.sqrt(statistics.fmean(variances))):
             why = "a shared core gave another ratio, as it can when the cache or stalls matter"
         else:

@@ -22,12 +22,18 @@ def is_blamed(case: Case, role: str, result: Result) -> bool:
     if side.failures >= Design(confidence=confidence).first_look * (successes + 1):
         return True
     is_beyond_chance = side.failures >= -math.log2(1 - confidence)
-    return role == "candidate" and is_suspect(case) and is_beyond_chance
+    return role == "candidate" and _only_candidate_failed(case) and is_beyond_chance
 
 
 def is_suspect(case: Case) -> bool:
-    """Tell whether the candidate alone has failed repeatedly, so that a pass would be early."""
-    return bool(case.baseline and not case.baseline.failures and case.candidate.failures > 1)
+    """Tell whether the candidate alone is failing so often that a pass would be early."""
+    failures, attempts = case.candidate.failures, case.candidate.attempts
+    is_frequent = failures > 1 and attempts < Design().first_look * failures
+    return is_frequent and _only_candidate_failed(case) and case.marker != "fail"
+
+
+def _only_candidate_failed(case: Case) -> bool:
+    return bool(case.baseline and not case.baseline.failures)
 
 
 def is_flaky(side: Measurement) -> bool:

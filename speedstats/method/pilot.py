@@ -37,6 +37,18 @@ def long_trials(case: Case) -> list[tuple[Series, ...]]:
     ]
 
 
+def has_full_length(case: Case) -> bool:
+    """Tell whether any trial was as long as the method asks, and not cut short by the budget."""
+
+    def is_full(pair: Sequence[Trial]) -> bool:
+        sampled_ms = sum(sum(warmup.deciding_samples(t)) * t.steps_per_sample for t in pair)
+        # Rounding down to whole periods can take away up to half.
+        return _length(pair[0]) >= METHOD.long_samples or sampled_ms >= 1000 * METHOD.long_s / 2
+
+    timed = (side.trials for side in sides(case).values() if side.trials)
+    return any(map(is_full, zip(*timed, strict=False)))
+
+
 def would_mislead(case: Case, result: Result, samples: int) -> bool:
     """Tell whether the first samples of long trials give another value than all of their samples.
 

@@ -65,10 +65,13 @@ def plan(
     round_s = block * sum(pace.step_ms.values()) / 1000
     count, is_long, reason = _length(case, result, pace, round_s, overhead_s)
     check = _check_length(case, result, count) * pace.can_share
+    if not case.candidate.trials and not result.settings.trials:
+        # The first trial alone looks for rare slow steps, so it may take a second trial's share.
+        available_s *= 2
     if (affordable := int(min(max(available_s, 0) / round_s, count + check))) < count + check:
         check = check and _whole_periods(min(affordable // 2, check))
         count = max(_whole_periods(affordable - check), check)
-        reason += ", and the budget allows no more"
+        reason = "the budget allows no more"
     shared_decides = pace.can_share and not _turns_overruled(case)
     return SamplingPlan(
         warmup_steps=warmup_steps,
@@ -99,7 +102,7 @@ def _length(
         return long, True, "later steps differ from the first ones, which short trials would miss"
     if best < short == METHOD.period:
         return short, False, f"{short} samples give periodic work its true share"
-    return short, short == long, "that many give the most precision for their time"
+    return short, short == long, "this length gives the most precision for its time"
 
 
 def _check_length(case: Case, result: Result, count: int) -> int:

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import collections
 import dataclasses
 import functools
 import importlib
 import inspect
-from collections.abc import AsyncIterator, Iterator, Mapping
+import io
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from typing import Any, Callable
 
 
 class CompletedStep:
     """A callable's step, with whatever it returns awaited, drained or waited on.
 
-    A step whose first result is complete already is called directly from then on, so that it
-    pays for no look at its results.
+    Looking through a large result can take longer than making it, and would hide a slowdown. So
+    later steps look only where the first one found unfinished work.
     """
 
     def __init__(self, function: Callable[[], object]) -> None:
@@ -26,42 +28,69 @@ class CompletedStep:
         """Return a step that does nothing, at the same cost of calling and completing."""
         if self.step is self._function:
             return lambda: None
-        return lambda: complete(_nothing() if self._is_async else iter(()))
+        return lambda: _complete(_nothing() if self._is_async else iter(()), id)
 
     def _first_step(self) -> None:
-        result = self._function()
+        function, result = self._function, self._function()
         self._is_async = inspect.isawaitable(result) or isinstance(result, AsyncIterator)
-        function = self._function
-        self.step = (lambda: complete(function())) if complete(result) else function
-
-
-def complete(result: Any) -> bool:
-    """Finish the work that a result stands for. Return whether there was any."""
-    if inspect.isawaitable(result):
-        complete(awaited(result))
-    elif isinstance(result, AsyncIterator):
-        complete(awaited(_listed(result)))
-    elif inspect.isgenerator(result) or isinstance(result, (map, filter)):
-        for item in result:
-            complete(item)
-    elif hasattr(type(result), "block_until_ready"):
-        result.block_until_ready()
-    else:
-        return sum(map(complete, _parts(result))) > 0
-    return True
+        found: set[bool] = set()
+        _complete(result, lambda value: found.add(_wait_for_parts(value)))
+        if any(found):
+            self.step = lambda: _complete(function(), _wait_for_parts)
+        elif self._is_async or _is_lazy(result):
+            self.step = lambda: _complete(function(), id)
+        else:
+            self.step = function
 
 
 def awaited(awaitable: Any) -> Any:
     return _event_loop().run_until_complete(awaitable)
 
 
-def _parts(result: Any) -> Iterator[Any]:
-    if isinstance(result, Mapping):
-        yield from result.values()
-    elif isinstance(result, (tuple, list)):
-        yield from result
-    elif dataclasses.is_dataclass(result) and not isinstance(result, type):
-        yield from (getattr(result, field.name, None) for field in dataclasses.fields(result))
+def _complete(result: Any, wait: Callable[[Any], object]) -> None:
+    """Await or drain a result, and call `wait` on each value that this gives."""
+    if inspect.isawaitable(result):
+        _complete(awaited(result), wait)
+    elif isinstance(result, AsyncIterator):
+        awaited(_drain(result, wait))
+    elif _is_lazy(result):
+        collections.deque(map(wait, result), maxlen=0)
+    else:
+        wait(result)
+
+
+def _is_lazy(result: Any) -> bool:
+    return isinstance(result, Iterator) and not isinstance(result, io.IOBase)
+
+
+def _wait_for_parts(value: Any) -> bool:
+    """Wait for every queued array and coroutine in a value. Return whether there was any.
+
+    An iterator inside a value is the workload's state, such as its batches, and is left alone.
+    """
+    pending, seen, found = [value], {}, False
+    while pending:
+        part = pending.pop()
+        if id(part) in seen:
+            continue
+        seen[id(part)] = part
+        if hasattr(type(part), "block_until_ready"):
+            found = True
+            part.block_until_ready()
+        elif inspect.iscoroutine(part):
+            found = True
+            pending.append(awaited(part))
+        else:
+            pending += _parts(part)
+    return found
+
+
+def _parts(value: Any) -> Iterable[Any]:
+    if isinstance(value, Mapping):
+        return value.values()
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return [getattr(value, field.name, None) for field in dataclasses.fields(value)]
+    return value if isinstance(value, (tuple, list)) else ()
 
 
 @functools.lru_cache(maxsize=None)
@@ -73,8 +102,9 @@ def _event_loop() -> Any:
     return loop
 
 
-async def _listed(items: AsyncIterator[Any]) -> list[Any]:
-    return [item async for item in items]
+async def _drain(items: AsyncIterator[Any], wait: Callable[[Any], object]) -> None:
+    async for item in items:
+        wait(item)
 
 
 async def _nothing() -> None:

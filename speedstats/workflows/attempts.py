@@ -23,12 +23,12 @@ class Attempts:
         """How long the last attempt took, without that."""
 
     def trial(
-        self, entry: Entry, *, sharers: int, share_s: float, deadline: float
+        self, entry: Entry, *, sharers: int, share_s: float, deadline: float, retries_hangs: bool
     ) -> Attempt | None:
         """Return an attempt that succeeded, or whose faults are the case's own.
 
-        `sharers` is the number of cases that share a start. The result is None if the budget
-        ended among the failures of a case that has good trials.
+        `sharers` is the number of cases that share a start. The result is None if it had to
+        stop while a failure was still in doubt.
         """
         attempts: list[Attempt] = []
         while True:
@@ -44,8 +44,11 @@ class Attempts:
                 return attempt
             if doubtful != [*attempt.faults] and (whole := _with_earlier(attempts, doubtful)):
                 return whole
-            if clock.now() > deadline and len(attempts) > 1:
-                return None if entry.case.candidate.trials else attempt
+            if not retries_hangs and any(attempt.faults[r].status == "timeout" for r in doubtful):
+                return None
+            if clock.now() > deadline and entry.case.candidate.attempts > 1:
+                has_worked = any(failures.is_flaky(getattr(entry.case, r)) for r in doubtful)
+                return None if has_worked else attempt
 
     def state_folder(self, entry: Entry) -> Path:
         return self._scratch / f"state-{id(entry)}"
@@ -63,6 +66,12 @@ class Attempts:
             return self._attempt(entry, sharers, share_s, deadline)
 
         attempt = run()
+        if attempt.has_failed_on_one_core:
+            # The sides may have collided over a file, a lock or a port.
+            entry.needs_turns, fault = True, next(iter(attempt.faults.values())).fault
+            attempt = run()
+            if not attempt.faults:
+                entry.notices += (_turns_notice(fault.message),)
         failed = [fault for fault in attempt.faults.values() if fault.status in FAILED_STATUSES]
         if entry.is_apart or not failed:
             return attempt
@@ -86,10 +95,12 @@ class Attempts:
             self._bench.clear()
         if not entry.is_apart and self._bench.use(group_of(entry.planned)):
             self.start_s = clock.now() - before
-        started = clock.now()
+        started, head = clock.now(), self._ledger.head
+        if entry.needs_turns:
+            head = replace(head, settings=replace(head.settings, timing="turns"))
         request = Request(
             case=entry.case,
-            head=self._ledger.head,
+            head=head,
             started=started - self.start_s / sharers,
             share_s=share_s,
             deadline=deadline,
@@ -113,6 +124,15 @@ def _with_earlier(attempts: list[Attempt], doubtful: list[str]) -> Attempt | Non
     good = next((each for each in reversed(attempts) if role not in each.faults), None)
     faults = {other: fault for other, fault in last.faults.items() if other != role}
     return good and replace(good, faults=faults)
+
+
+def _turns_notice(message: str) -> Notice:
+    return Notice(
+        code="retried",
+        message=f"It failed while both sides ran at once, and ran when they took turns: "
+        f"{message.splitlines()[0]}",
+        remedy="Look for a file, lock or port that both sides use.",
+    )
 
 
 def _retry_notice(message: str) -> Notice:

@@ -19,7 +19,7 @@ from speedstats.plan.options import DEFAULT_BUDGET_S, Options
 from speedstats.plan.workloads import DEFAULT
 from speedstats.reports import sides
 from speedstats.results.calibration import Calibration, RealRun, Replays, is_biased
-from speedstats.results.records import Result, Trial
+from speedstats.results.records import Case, Result, Trial
 from speedstats.units import duration_text
 from speedstats.workflows.compare import compare
 from speedstats.workflows.progress import Progress
@@ -31,6 +31,9 @@ _MOST_RUNS = 10
 _MOST_INJECTED_RUNS = 3
 _SLOWDOWNS_IN_TOLERANCES = (4 / 3, 5 / 3, 7 / 3, 10 / 3, 5, 25 / 3, 50 / 3, 100 / 3)
 _IDENTICAL_REPLAYS, _SLOWED_REPLAYS = 1000, 200
+_FEWEST_REPLAYS = 20
+_REPLAYING_SHARE = 0.05
+"""The replays of one slowdown stop early once they have taken this share of the budget."""
 _MOST_REPLAYED_TRIALS = 100
 
 
@@ -58,7 +61,9 @@ def calibrate(options: Options, progress: Progress | None = None) -> Calibration
     pool = pairs if is_biased(bias) else [*pairs, *(pair[::-1] for pair in pairs)]
     stepping_s = sum(_stepping_s(trial) for pair in pairs for trial in pair)
     start_s = max(spent_s - stepping_s, 0) / len(pairs)
-    replays = _replay_all(pool, identical[0], start_s, _run_budget_s(trial_s))
+    progress.say(f"Replaying those {len(pairs)} trials")
+    each_s = _REPLAYING_SHARE * budget_s
+    replays = _replay_all(pool, identical[0], start_s, _run_budget_s(trial_s), each_s)
     smallest = next((each.slowdown for each in replays[1:] if _is_caught(each)), None)
     left_s = budget_s - spent_s - (time.monotonic() - started)
     injected = (
@@ -149,23 +154,25 @@ def _stepping_s(trial: Trial) -> float:
 
 
 def _replay_all(
-    pool: list[tuple[Trial, Trial]], head: Result, start_s: float, budget_s: float
+    pool: list[tuple[Trial, Trial]], head: Result, start_s: float, budget_s: float, each_s: float
 ) -> tuple[Replays, ...]:
     # A core is shared in the replays only if it was in the real trials.
     can_share = all(trial.shared_samples for pair in pool for trial in pair)
     head = replace(head, settings=replace(head.settings, timing="auto" if can_share else "turns"))
 
-    def replays(slowdown: float, count: int) -> Replays:
-        rng = random.Random(0)
+    def replays(slowdown: float, most: int) -> Replays:
+        rng, until = random.Random(0), time.monotonic() + each_s
 
         def new_trial() -> Draw:
             return recorded_draw(rng.choice(pool), slowdown)
 
-        ended = [replay(new_trial, head, start_s=start_s, budget_s=budget_s) for _ in range(count)]
+        ended: list[tuple[Case, float]] = []
+        while len(ended) < (most if time.monotonic() < until else _FEWEST_REPLAYS):
+            ended.append(replay(new_trial, head, start_s=start_s, budget_s=budget_s))
         verdicts = Counter(case.verdict or "unsure" for case, _ in ended)
         return Replays(
             slowdown=slowdown,
-            count=count,
+            count=len(ended),
             verdicts=dict(verdicts.most_common()),
             passed=sum(case.marker == "pass" for case, _ in ended),
             median_s=statistics.median(seconds for _, seconds in ended),

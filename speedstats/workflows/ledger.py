@@ -65,6 +65,8 @@ class Entry:
     """Whether it has failed after another case, which may have been the cause."""
     is_apart: bool = False
     """Whether its sides fit in memory only one at a time."""
+    needs_turns: bool = False
+    """Whether it has failed while its sides ran at once, which may have been the cause."""
 
 
 class Ledger:

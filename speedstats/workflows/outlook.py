@@ -34,6 +34,6 @@ def advice(cases: Sequence[Case], head: Result) -> str:
     if any(would_gain_from_one_thread(case, head) for case in cases):
         return f"{opening} --threads 1 should help: the sides could then share a core."
     reason = next((case.why_turns for case in cases if case.why_turns), None)
-    if any(case.timing == "shared" for case in cases):
-        reason = reason or "the sides share a core already"
-    return f"{opening} --threads 1 would not help, since {reason}." if reason else opening
+    if reason:
+        return f"{opening} Raise --budget: --threads 1 would not help, since {reason}."
+    return f"{opening} Raise --budget or --tolerance."

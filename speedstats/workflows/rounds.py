@@ -32,10 +32,20 @@ class Rounds:
         self._fewest_trials = design.fixed_trials or design.first_look
         self._deadline = ledger.started + (ledger.job.budget_s or math.inf)
         self._open = [e for e in ledger.entries if cases.needs_trial(e.case, ledger.head)]
+        self._hung: list[Entry] = []
         self._has_advised = False
 
     def run(self) -> None:
         self._ledger.save_if_due()
+        self._run_rounds()
+        # A case that hung is tried again only now, so that it takes no other case's budget.
+        self._open += self._hung
+        for entry in self._hung:
+            if not entry.case.candidate.trials:
+                self._trial(entry, sharers=1)
+        self._run_rounds()
+
+    def _run_rounds(self) -> None:
         while self._round():
             self._bench.clear()
             self._advise()
@@ -72,16 +82,24 @@ class Rounds:
         self._describe_late_imports(entry)
         explain(self._bench, entry, self._options)
         self._ledger.save_if_due()
-        if not cases.needs_trial(entry.case, self._ledger.head):
+        if entry in self._open and not cases.needs_trial(entry.case, self._ledger.head):
             self._open.remove(entry)
             shutil.rmtree(self._attempts.state_folder(entry), ignore_errors=True)
 
     def _timed_trial(self, entry: Entry, sharers: int) -> None:
+        can_wait = len(self._open) > 1 and entry not in self._hung
         attempt = self._attempts.trial(
-            entry, sharers=sharers, share_s=self._share_s(), deadline=self._deadline
+            entry,
+            sharers=sharers,
+            share_s=self._share_s(),
+            deadline=self._deadline,
+            retries_hangs=not can_wait,
         )
         if attempt is None:
             self._ledger.judge(entry)
+            if can_wait:
+                self._open.remove(entry)
+                self._hung.append(entry)
             return
         self._ledger.record(entry, attempt)
         seconds, compile_s = self._attempts.last_s, _compile_s(attempt)
@@ -120,9 +138,7 @@ class Rounds:
     def _advise(self) -> None:
         """Speak once, as soon as enough trials show the noise to be too high for the budget."""
         still_open = [entry.case for entry in self._open]
-        has_spread = any(
-            len(case.candidate.trials) >= self._fewest_trials - 1 for case in still_open
-        )
+        has_spread = any(len(case.candidate.trials) >= self._fewest_trials for case in still_open)
         if self._has_advised or not has_spread or not self._options.baseline:
             return
         if (outlook.seconds_left(still_open, self._ledger.head) or 0) > self._left_s > 0:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from speedstats.judge.warnings import warnings_for
 from speedstats.method import judgement
 from speedstats.method.replay import DrawnTimer, replay
 from speedstats.method.trial import run_trial
@@ -109,7 +110,15 @@ def test_a_long_trial_goes_by_this_machines_budget_and_not_by_the_whole_plan():
         trials, _ = run_trial(DrawnTimer(drawing(), 3), NEW, shard, share_s)
         return len(trials["candidate"].samples)
 
-    assert [samples(100), samples(5), samples(0)] == [112, 24, 2]
+    assert [samples(100), samples(5), samples(0)] == [112, 56, 2]
+
+
+@pytest.mark.parametrize(("share_s", "codes"), [(100, []), (4, ["short_trials"])])
+def test_a_pass_says_when_the_budget_cut_its_long_trial(share_s, codes):
+    trials, _ = run_trial(DrawnTimer(drawing(), 3), NEW, HEAD, share_s)
+    sides = {role: replace(FRESH, trials=(trial,) * 4) for role, trial in trials.items()}
+    case = judgement.judge(replace(NEW, **sides), HEAD)
+    assert (case.marker, [each.code for each in warnings_for(case, HEAD)]) == ("pass", codes)
 
 
 def test_compiling_takes_no_samples_away():

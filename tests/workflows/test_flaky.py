@@ -1,6 +1,7 @@
 """Real processes that crash in some attempts and not in others."""
 
 import os
+from pathlib import Path
 
 import pytest
 
@@ -58,3 +59,29 @@ def test_a_side_is_blamed_on_evidence(baseline, candidate, failure):
     run = run_with(baseline=baseline, candidate=candidate)
     assert (run.case["verdict"], run.case["failure"]) == ("failed", failure)
     assert max(run.case[role]["failures"] for role in ("baseline", "candidate")) >= 4
+
+
+def test_two_early_crashes_do_not_keep_a_settled_case_open():
+    run = run_with("--check", candidate="n in (2, 3)")
+    assert (run.status, run.case["marker"], run.case["candidate"]["attempts"]) == (0, "pass", 8)
+
+
+def test_a_hang_is_tried_again_only_after_the_other_cases():
+    write_on_fake_clock("""
+        import os, select, time
+        def f(case):
+            if os.environ.get("C"):
+                open("order", "a").write(str(case.batch_size))
+            if case.batch_size == 1 and os.environ.get("C"):
+                return lambda: select.select([], [], [])
+            return lambda: time.sleep(0.02)
+    """)
+    options = ["--candidate-env=C=1", "--batch-size=1,2", "--timeout=3s", "--trials=3", "--steps=2"]
+    run = compare("w.py:f", *NO_FRAMEWORK, *options)
+    hung, other = run.by("batch_size").values()
+    assert (hung["failure"], hung["candidate"]["status"], other["verdict"]) == (
+        "new",
+        "timeout",
+        "unsure",
+    )
+    assert Path("order").read_text().endswith("2111")

@@ -108,6 +108,8 @@ def test_threads(config, options, threads, monkeypatch):
         "def step(): return {'loss': 1, 'state': [Queued()]}",
         "async def step(): return Queued()",
         "def step(): return (Queued() for _ in range(1))",
+        "def step(): return zip([1], (spin() for _ in range(1)))",
+        "def step(): parts = [Queued(), iter(int, 1)]; parts.append(parts); return parts",
     ],
 )
 def test_work_that_a_step_only_starts_is_timed_to_its_end(step):
@@ -134,6 +136,35 @@ def test_timing_nothing_is_said_plainly(body, said):
     write(f"{SPIN}\n    import functools\n    def f():\n        {body}")
     run = compare("w.py:f", *NO_FRAMEWORK, "--trials=1", "--steps=80000", "--baseline-env=MS=50")
     assert said in run.out and "1 case may be timing nothing" in run.out
+
+
+@pytest.mark.parametrize("step", ["def step(): yield Large()", "async def step(): return Large()"])
+def test_later_steps_do_not_pay_for_a_look_through_their_results(step):
+    write(f"""{SPIN}
+    class Large(list):
+        def __iter__(self):
+            open("looks", "a").write("x")
+            return super().__iter__()
+    {step}
+    def f(): return step
+    """)
+    assert compare("w.py:f", *NO_FRAMEWORK, *SHORT).status == 0
+    assert Path("looks").read_text() == "xx"
+
+
+def test_sides_that_collide_when_they_run_at_once_take_turns():
+    write(f"""{SPIN}
+    def f():
+        import socket
+        def step():
+            with socket.socket(socket.AF_UNIX) as only_one:
+                only_one.bind("\\0" + os.getcwd()[-80:])
+                spin()
+        return step
+    """)
+    run = compare("w.py:f", *NO_FRAMEWORK, "--trials=2", "--steps=8")
+    assert (run.status, run.case["timing"], run.case["candidate"]["failures"]) == (0, "turns", 0)
+    assert "It failed while both sides ran at once" in run.out
 
 
 def test_a_fast_step_that_does_work_gets_no_such_warning():
