@@ -2,7 +2,7 @@
 
 from speedstats.judge.accuracy import assess, precision_of
 from speedstats.measure.bench import Bench
-from speedstats.measure.faults import SideFault
+from speedstats.measure.faults import Inaccurate, SideFault
 from speedstats.plan.cases import PlannedCase
 from speedstats.results.records import Notice
 
@@ -18,7 +18,7 @@ def check(
             continue
         found = [assess(rank, precision) for rank in ranks]
         if wrong := next((each.faults for each in found if each.faults), None):
-            faults[role] = SideFault("error", " ".join(wrong), cause=wrong[0].partition(":")[0])
+            faults[role] = Inaccurate("error", " ".join(wrong), cause=wrong[0].partition(":")[0])
         elif known := [each.error for each in found if each.error is not None]:
             errors[role] = max(known)
         if not ranks[0]:

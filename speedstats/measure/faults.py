@@ -31,6 +31,10 @@ class SideFault(Exception):
         self.fault = Fault(message=message, signature=signature(cause or message), log=log)
 
 
+class Inaccurate(SideFault):
+    """A side's numbers are wrong. That is a measurement, and no accident."""
+
+
 def from_exception(message: str, prefix: str, log: str) -> SideFault:
     first = message.partition("\n")[0]
     if wording := _OUT_OF_MEMORY.search(first) or _MEMORY_ERROR.search(first):
@@ -61,7 +65,7 @@ def may_lack_memory(fault: SideFault) -> bool:
 
 def is_worth_retrying(fault: SideFault) -> bool:
     """Tell whether the fault may be chance. A lack of memory is confirmed in its own way."""
-    return fault.status in FAILED_STATUSES and fault.status != "oom"
+    return fault.status in {*FAILED_STATUSES} - {"oom"} and not isinstance(fault, Inaccurate)
 
 
 def kernel_kills() -> int:

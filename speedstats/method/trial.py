@@ -69,7 +69,7 @@ def run_trial(
     share_s += timer.elapsed_s - started_s
     pace = _known_pace(case, result, [*warm])
     if not pace:
-        warm = _joined(warm, _pace_finding_samples(timer, warm))
+        warm = _joined(warm, _pace_finding_samples(timer, warm, share_s))
     if not warm:
         return {}, None
     pace = pace or _found_pace(case, result, warm)
@@ -105,7 +105,7 @@ def _pace(case: Case, result: Result, trials: Mapping[str, Sequence[Trial]]) -> 
     )
 
 
-def _pace_finding_samples(timer: Timer, first: Samples) -> Samples:
+def _pace_finding_samples(timer: Timer, first: Samples, share_s: float) -> Samples:
     """Grow the block until a sample is long enough, and then take a few more if they are cheap.
 
     The block grows by steps, in case the fast step that was seen is an exception.
@@ -117,7 +117,8 @@ def _pace_finding_samples(timer: Timer, first: Samples) -> Samples:
         if wanted < 2 * block:
             break
         block = min(wanted, METHOD.period**2 * block)
-    is_cheap = sum(own[-1].seconds for own in taken.values()) * METHOD.period < METHOD.long_s
+    period_s = sum(own[-1].seconds for own in taken.values()) * METHOD.period
+    is_cheap = period_s < min(METHOD.long_s, share_s - timer.elapsed_s)
     return _joined(taken, timer.in_turns(block, 2)) if taken and is_cheap else taken
 
 
