@@ -45,11 +45,12 @@ class Design:
         """The error allowed to each bound at the look after that many trials.
 
         This is alpha spending (Lan and DeMets, 1983). The rates of all looks from the first on
-        add up to the case's share, so the union bound keeps the promise.
+        add up to half of the case's share. A promise rests on one bound, so the other half is
+        left for what Student's test assumes away, such as trials that agree by luck.
         """
-        share = (1 - self.confidence) / self.cases
+        share = (1 - self.confidence) / (2 * self.cases)
         if trials == self.fixed_trials:
-            return share / 2
+            return share
         first = self.first_look
         look = max(trials, first)
         return share * (first - 1) / (look * (look - 1))

@@ -58,8 +58,7 @@ def method(result: Result) -> list[str]:
     if result.kind != "run":
         parts.append(f"tolerance {quantities.percent_text(result.settings.tolerance)}")
     if result.kind == "compare" or any(speed.low is not None for speed in speeds):
-        kind = "bounds" if result.settings.indifference else "intervals"
-        parts.append(f"{quantities.percent_text(result.settings.confidence)} {kind}")
+        parts.append(f"{quantities.percent_text(result.settings.confidence)} intervals")
     if result.duration_s is not None:
         parts.append(f"took {quantities.time_range_text([result.duration_s])}")
     lines = [

@@ -47,4 +47,4 @@ def test_all_looks_at_a_bound_together_stay_within_the_confidence(cases, looks, 
         )
         variances = (squares - sums**2 / n) / (n - 1)
         missed += (sums / n > np.sqrt(variances.clip(0)) * widths).any(axis=1).sum()
-    assert 0.005 < cases * missed / runs <= 0.01
+    assert 0.002 < cases * missed / runs <= 0.005

@@ -93,7 +93,10 @@ RULES = {
     ),
     "an interval that holds the plain ratio in turns": (
         (judgement, "holding", lambda found, reference: found),
-        (Noise(can_share=True, shared_bias=1.04, drift_sd=0.05, step_sd=0.01), evenly(0)),
+        (
+            Noise(can_share=True, shared_bias=1.04, drift_sd=0.05, step_sd=0.01, offset_sd=0.001),
+            evenly(0),
+        ),
         fails,
     ),
 }
