@@ -39,7 +39,8 @@ def conclude(first: Step, last: Step, suspects: int) -> Conclusion:
     most = -math.log(speed.low) if speed.low else loss(last)
     is_part = loss(last) < _MOST_OF_IT * loss(first) and most < loss(first)
     least = -math.log(speed.high) if speed.high else loss(last)
-    if last.verdict == "slower" and _MOST_OF_IT * least > loss(first):
+    is_more = _MOST_OF_IT * loss(last) > loss(first) and least > loss(first)
+    if last.verdict == "slower" and is_more:
         return "partly_undone"
     if last.verdict == "slower":
         return "spread" if is_part else found
