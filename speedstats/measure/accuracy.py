@@ -2,14 +2,14 @@
 
 from speedstats.judge.accuracy import assess, precision_of
 from speedstats.measure.bench import Bench
-from speedstats.measure.faults import Inaccurate, SideFault
+from speedstats.measure.faults import Inaccurate
 from speedstats.plan.cases import PlannedCase
 from speedstats.results.records import Notice
 
 
 def check(
     bench: Bench, case: PlannedCase
-) -> tuple[dict[str, float], dict[str, SideFault], tuple[Notice, ...]]:
+) -> tuple[dict[str, float], dict[str, Inaccurate], tuple[Notice, ...]]:
     """By role, the error of each accurate side and the fault of each other one. Then notices."""
     precision = precision_of(case.given["dtype"], case.given["device"])
     errors, faults, notices = {}, {}, []
