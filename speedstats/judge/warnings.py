@@ -3,7 +3,6 @@
 import math
 import statistics
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 from speedstats.method import (
     crowding,
@@ -207,7 +206,7 @@ def _few_trials(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
     is_timed = any(gate.kind == "max_time" and gate.marker == "unsure" for gate in case.gates)
     design, speed = intervals.design_of(result, is_ratio=not is_timed), case.relative_speed
     leans_to_pass = speed and speed.estimate * (1 + result.settings.tolerance) >= 1
-    least = (replace(design, cases=1) if leans_to_pass else design).first_look
+    least = (design.uncorrected if leans_to_pass else design).first_look
     if _is_open(case, result) and 1 < len(case.candidate.trials) < least:
         yield Notice(
             code="few_trials",

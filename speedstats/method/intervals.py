@@ -8,7 +8,7 @@ import itertools
 import math
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from speedstats.method.constants import METHOD
 from speedstats.results.records import Interval, Result
@@ -30,6 +30,11 @@ class Design:
     """With a count fixed in advance there is only one look."""
     is_ratio: bool = True
     """Otherwise the design is for one side's time."""
+
+    @property
+    def uncorrected(self) -> "Design":
+        """The same design without the Bonferroni correction, which a pass does not need."""
+        return replace(self, cases=1)
 
     @property
     def first_look(self) -> int:

@@ -79,7 +79,7 @@ def speed_interval(mean: float, sd: float, trials: int, case: Case, result: Resu
     is an intersection-union test (Berger, 1982).
     """
     design, settings = design_of(result), result.settings
-    found = intervals.interval(mean, sd, trials, replace(design, cases=1))
+    found = intervals.interval(mean, sd, trials, design.uncorrected)
     corrected = intervals.interval(mean, sd, trials, design)
     verdict = rules.verdict(found, settings.tolerance, settings.indifference)
     markers = [rules.marker(gate, found, None, None, settings.indifference) for gate in case.gates]
@@ -93,7 +93,7 @@ def speed_interval(mean: float, sd: float, trials: int, case: Case, result: Resu
 def time_interval(mean: float, sd: float, trials: int, case: Case, result: Result) -> Interval:
     """Return the interval of one side's time, corrected as that of a speed is."""
     design = design_of(result, is_ratio=False)
-    found = intervals.interval(mean, sd, trials, replace(design, cases=1))
+    found = intervals.interval(mean, sd, trials, design.uncorrected)
     if any(rules.marker(gate, None, found) == "fail" for gate in case.gates):
         return replace(found, low=intervals.interval(mean, sd, trials, design).low)
     return found

@@ -64,7 +64,7 @@ def plan(
         )
     round_s = block * sum(pace.step_ms.values()) / 1000
     count, is_long, reason = _length(case, result, pace, round_s, overhead_s)
-    check = _check_length(case, result, count) * pace.can_share
+    check = _check_length(case, result, count) if pace.can_share else 0
     if not case.candidate.trials and not result.settings.trials:
         # The first trial alone looks for rare slow steps, so it may take a second trial's share.
         available_s *= 2

@@ -1,7 +1,5 @@
 """The stopping rule: a case stops as soon as its gates are settled."""
 
-from dataclasses import replace
-
 from speedstats.method import crowding, failures, pilot
 from speedstats.method.intervals import MOST_TRIALS, design_of
 from speedstats.results.records import Case, Gate, Result
@@ -14,7 +12,7 @@ def needs_trial(case: Case, result: Result) -> bool:
     trials, design = len(case.candidate.trials), design_of(result)
     if design.fixed_trials:
         return trials < design.fixed_trials
-    first_look = replace(design, cases=1).first_look
+    first_look = design.uncorrected.first_look
     if crowding.spoils_all(case, result):
         return trials < first_look  # The other programs may yet end.
     if not trials or (not case.relative_speed and not timed_gates(case) and trials < first_look):

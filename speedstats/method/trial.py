@@ -82,6 +82,11 @@ def run_trial(
     return _follow(plan, timer, warm, estimators.least_change(result)), plan
 
 
+def sampled_seconds(trial: Trial) -> float:
+    """Return the time that one side's samples took, in turns and on a shared core."""
+    return sum(trial.samples + trial.shared_samples) * trial.steps_per_sample / 1000
+
+
 def _known_pace(case: Case, result: Result, roles: Sequence[str]) -> Pace | None:
     earlier = {role: side.trials for role, side in sides(case).items() if role in roles}
     if not earlier or not all(trials and trials[-1].warmup_blocks for trials in earlier.values()):

@@ -5,13 +5,22 @@ from pathlib import Path
 
 from speedstats.measure import apart
 from speedstats.measure.bench import Bench
-from speedstats.measure.faults import is_worth_retrying, may_lack_memory
+from speedstats.measure.faults import SideFault, is_worth_retrying, may_lack_memory
 from speedstats.measure.trial import Attempt, Request, group_of, run_trial
 from speedstats.method import failures
 from speedstats.processes import clock
 from speedstats.results.records import FAILED_STATUSES, Notice
 from speedstats.workflows.ledger import Entry, Ledger
 from speedstats.workflows.recording import with_counts
+
+_IN_TURNS = (
+    "It failed while both sides ran at once, and ran when they took turns",
+    "Look for a file, lock or port that both sides use.",
+)
+_IN_A_FRESH_PROCESS = (
+    "It failed in a process that had run other cases, and ran in a fresh one",
+    "Look for state or memory that one case leaves behind.",
+)
 
 
 class Attempts:
@@ -68,10 +77,10 @@ class Attempts:
         attempt = run()
         if attempt.has_failed_on_one_core:
             # The sides may have collided over a file, a lock or a port.
-            entry.needs_turns, fault = True, next(iter(attempt.faults.values())).fault
+            entry.needs_turns, fault = True, next(iter(attempt.faults.values()))
             attempt = run()
             if not attempt.faults:
-                entry.notices += (_turns_notice(fault.message),)
+                entry.notices += (_retry_notice(_IN_TURNS, fault),)
         failed = [fault for fault in attempt.faults.values() if fault.status in FAILED_STATUSES]
         if entry.is_apart or not failed:
             return attempt
@@ -80,7 +89,7 @@ class Attempts:
             entry.needs_fresh_processes = True
             attempt = run()
             if not attempt.faults:
-                entry.notices += (_retry_notice(failed[0].fault.message),)
+                entry.notices += (_retry_notice(_IN_A_FRESH_PROCESS, failed[0]),)
         if any(map(may_lack_memory, attempt.faults.values())):
             entry.is_apart, finding = True, attempt.finding
             attempt = run()
@@ -126,19 +135,7 @@ def _with_earlier(attempts: list[Attempt], doubtful: list[str]) -> Attempt | Non
     return good and replace(good, faults=faults)
 
 
-def _turns_notice(message: str) -> Notice:
-    return Notice(
-        code="retried",
-        message=f"It failed while both sides ran at once, and ran when they took turns: "
-        f"{message.splitlines()[0]}",
-        remedy="Look for a file, lock or port that both sides use.",
-    )
-
-
-def _retry_notice(message: str) -> Notice:
-    return Notice(
-        code="retried",
-        message=f"It failed in a process that had run other cases, and ran in a fresh one: "
-        f"{message.splitlines()[0]}",
-        remedy="Look for state or memory that one case leaves behind.",
-    )
+def _retry_notice(advice: tuple[str, str], fault: SideFault) -> Notice:
+    what, remedy = advice
+    first_line = fault.fault.message.splitlines()[0]
+    return Notice(code="retried", message=f"{what}: {first_line}", remedy=remedy)

@@ -14,6 +14,7 @@ from dataclasses import replace
 from speedstats.errors import InputError
 from speedstats.method import estimators, intervals, statuses
 from speedstats.method.replay import Draw, recorded_draw, replay
+from speedstats.method.trial import sampled_seconds
 from speedstats.plan.axes import Matrix
 from speedstats.plan.options import DEFAULT_BUDGET_S, Options
 from speedstats.plan.workloads import DEFAULT
@@ -149,8 +150,7 @@ def _run_budget_s(trial_s: float) -> float:
 
 def _stepping_s(trial: Trial) -> float:
     warm = zip(trial.warmup_samples, trial.warmup_blocks, strict=True)
-    timed_ms = sum(trial.samples + trial.shared_samples) * trial.steps_per_sample
-    return (sum(ms * steps for ms, steps in warm) + timed_ms) / 1000
+    return sum(ms * steps for ms, steps in warm) / 1000 + sampled_seconds(trial)
 
 
 def _replay_all(

@@ -11,6 +11,7 @@ from speedstats.measure.bench import Bench, Group
 from speedstats.measure.survey import describe_sides
 from speedstats.measure.trial import Attempt, group_of
 from speedstats.method.intervals import design_of
+from speedstats.method.trial import sampled_seconds
 from speedstats.processes import clock
 from speedstats.workflows import outlook
 from speedstats.workflows.attempts import Attempts
@@ -28,7 +29,7 @@ class Rounds:
         self._bench, self._ledger, self._options = bench, ledger, ledger.job.options
         self._progress = progress
         self._attempts = Attempts(bench, ledger, scratch, start_s)
-        design = replace(design_of(ledger.head), cases=1)
+        design = design_of(ledger.head).uncorrected
         self._fewest_trials = design.fixed_trials or design.first_look
         self._deadline = ledger.started + (ledger.job.budget_s or math.inf)
         self._open = [e for e in ledger.entries if cases.needs_trial(e.case, ledger.head)]
@@ -110,7 +111,7 @@ class Rounds:
         start_s = self._attempts.start_s / sharers
         entry.case = replace(entry.case, trial_s=seconds + start_s)
         # A later trial finds the compiler's cache warm, and can be shorter than a long one.
-        sampled_s = _sampled_s(attempt) if attempt.plan and attempt.plan.is_long else 0
+        sampled_s = sum(sampled_seconds(t) for t in attempt.trials.values() if t.is_long)
         entry.least_s = max(seconds - compile_s - sampled_s, 0)
         if self._options.verbose and attempt.plan:
             self._progress.explain_trial(number, entry.case, attempt.plan, seconds + start_s)
@@ -167,8 +168,3 @@ def _compile_s(attempt: Attempt) -> float:
     return sum(
         max((t.first_step_s or 0) - max(t.samples) / 1000, 0) for t in attempt.trials.values()
     )
-
-
-def _sampled_s(attempt: Attempt) -> float:
-    trials = attempt.trials.values()
-    return sum(sum(t.samples + t.shared_samples) * t.steps_per_sample for t in trials) / 1000
