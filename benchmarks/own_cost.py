@@ -21,8 +21,8 @@ from speedstats.plan.job import make_job
 from speedstats.plan.options import Options
 from speedstats.results import store
 from speedstats.results.records import Result
+from speedstats.run.planning import draft_cases
 from speedstats.worker.timing import time_steps
-from speedstats.workflows.planning import draft_cases
 
 SPEEDSTATS = str(Path(sys.executable).with_name("speedstats"))
 

@@ -9,8 +9,8 @@ from dataclasses import replace
 import click
 from tabulate import tabulate
 
-from speedstats.judge import stored
-from speedstats.judge.causes import explained
+from speedstats.causes.changes import explained
+from speedstats.method import stored_cases
 from speedstats.results.records import Case, Measurement, Result
 
 Draw = Callable[[random.Random, Case], float]
@@ -48,7 +48,7 @@ def report(rng: random.Random, draw: Draw, models: int) -> Result:
         replace(case, candidate=Measurement(status="ok", value=math.exp(draw(rng, case))))
         for case in cases
     )
-    return explained(replace(head, cases=tuple(stored.judge(case, head) for case in drawn)))
+    return explained(replace(head, cases=tuple(stored_cases.judge(case, head) for case in drawn)))
 
 
 def counts(draw: Draw, models: int, reports: int) -> tuple[int, int]:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import click
 from tabulate import tabulate
 
-from speedstats.stats.shifts import Shift, find_shifts
+from speedstats.history.change_points import Shift, find_shifts
 
 TOLERANCE = math.log(1.03)
 POINTS = 200

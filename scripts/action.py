@@ -7,9 +7,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from speedstats.errors import InputError
+from speedstats.core.errors import InputError
 from speedstats.github import actions
-from speedstats.judge.outcome import EXIT_STATUSES
+from speedstats.method.outcome import EXIT_STATUSES
 
 SPEEDSTATS = [sys.executable, "-I", "-m", "speedstats"]
 RESULTS = Path(os.environ["RUNNER_TEMP"], "speedstats-results")

@@ -6,7 +6,7 @@ The names here are the whole public API. They are imported on first use, so the 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from speedstats.errors import InputError
+from speedstats.core.errors import InputError
 from speedstats.version import __version__ as __version__
 
 if TYPE_CHECKING:

@@ -17,7 +17,6 @@ from speedstats.cli.main import main
 from speedstats.results import store
 from speedstats.results.records import PlanSummary
 from tests.forges.github import REPO
-from tests.github.conftest import github  # noqa: F401
 from tests.history.nights import add_nights, eventful, night
 from tests.repositories import commit, git
 from tests.running import FAKE_CLOCK, ROOT

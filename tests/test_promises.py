@@ -8,8 +8,8 @@ from unittest.mock import AsyncMock
 import pytest
 
 from speedstats.github.records import Comment, Issue, User
-from speedstats.github.sticky import Sticky
-from speedstats.github.tickets import body_of, read_tickets
+from speedstats.issues.tracked_issues import body_of, read_tickets
+from speedstats.pull_requests.sticky_comment import Sticky
 from tests.interface import describe
 from tests.running import ROOT, write_on_fake_clock
 from tests.stored import command

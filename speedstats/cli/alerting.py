@@ -37,13 +37,13 @@ def check_and_announce(
     is_dry: bool = False,
 ) -> bool:
     """Returns whether anything needs attention."""
-    from speedstats.workflows import checking
+    from speedstats.history import checking
 
     checked = checking.check(engine, streams, config, tolerance)
     print_plain(checking.summary(checked))
     if repo or os.environ.get("SPEEDSTATS_SLACK_URL"):
-        from speedstats.workflows.announcing import announce
-        from speedstats.workflows.signal import Filing
+        from speedstats.history.notify import announce
+        from speedstats.issues.filing import Filing
 
         deliver(announce(engine, checked, config, Filing(repo=repo, is_dry=is_dry), print_line))
     return any(each.alerts for each in checked)

@@ -37,9 +37,9 @@ def bisect(good: str, bad: str, versions: str | None, package: str, **given: Any
       speedstats bisect v1.4 main model.py:build --batch-size 8
       speedstats bisect 2.11.0 2.14.1 resnet18 --versions 2.12.0,2.13.0,2.14.0
     """
-    from speedstats.reports.bisection import render
-    from speedstats.workflows.bisect import Bisector, commits_between, versions_between
-    from speedstats.workflows.progress import Progress
+    from speedstats.bisect.search import Bisector, commits_between, versions_between
+    from speedstats.bisect.text import render
+    from speedstats.run.progress import Progress
 
     progress, listed = Progress(sys.stderr), (versions or "").replace(",", " ").split()
     if versions is None:

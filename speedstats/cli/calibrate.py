@@ -32,9 +32,9 @@ def calibrate(workload: str | None, format_name: str, **given: Any) -> None:
     """
     import msgspec
 
-    from speedstats.reports.calibration import render
-    from speedstats.workflows.calibrate import calibrate as run_calibration
-    from speedstats.workflows.progress import Progress
+    from speedstats.calibrate.experiment import calibrate as run_calibration
+    from speedstats.calibrate.text import render
+    from speedstats.run.progress import Progress
 
     target = measuring.take_side("target", given)
     given["workloads"] = (workload,) if workload else ()

@@ -50,8 +50,8 @@ def comment(
     Example:
       speedstats comment against-main.json against-pytorch.json
     """
-    from speedstats.workflows.comment import Address, post_results, preview, read_sections
-    from speedstats.workflows.posting import Manner
+    from speedstats.pull_requests.from_ci import Address, post_results, preview, read_sections
+    from speedstats.pull_requests.posting import Manner
 
     sections, address = read_sections(files), Address(repo=repo, number=number, commit=commit)
     manner = Manner(

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import click
 from click.shell_completion import CompletionItem
 
-from speedstats.errors import InputError
+from speedstats.core.errors import InputError
 
 
 def workloads(ctx: click.Context, param: click.Parameter, typed: str) -> list[CompletionItem]:

@@ -9,7 +9,7 @@ from speedstats.cli import measuring, values
 from speedstats.cli.printing import FILE, format_option, out_option, print_report
 
 if TYPE_CHECKING:
-    from speedstats.workflows.diff import Request
+    from speedstats.diffing.comparison import Request
 
 _ACROSS = values.matching(
     "axis[=a,b]",
@@ -44,8 +44,8 @@ def diff(format_name: str, **given: Any) -> None:
       speedstats diff last-night.json tonight.json --check
       speedstats diff cuda.csv xpu.csv --across device --format signal
     """
-    from speedstats.judge.outcome import EXIT_STATUSES
-    from speedstats.workflows.diff import diff as run_diff
+    from speedstats.diffing.comparison import diff as run_diff
+    from speedstats.method.outcome import EXIT_STATUSES
 
     request = request_of(given)
     result = run_diff(request)
@@ -54,8 +54,8 @@ def diff(format_name: str, **given: Any) -> None:
 
 
 def request_of(given: dict[str, Any]) -> "Request":
-    from speedstats.workflows.diff import Request
-    from speedstats.workflows.pairing import Across
+    from speedstats.diffing.comparison import Request
+    from speedstats.diffing.pairing import Across
 
     axis, _, both = (given.pop("across") or "").partition("=")
     return Request(

@@ -14,7 +14,7 @@ def doctor(context: click.Context) -> None:
     Example:
       speedstats doctor
     """
-    from speedstats.workflows.doctor import examine
+    from speedstats.doctor.checks import examine
 
     is_broken = False
     for finding in examine():

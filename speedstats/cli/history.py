@@ -22,7 +22,7 @@ from speedstats.cli.printing import (
     print_plain,
     print_report,
 )
-from speedstats.errors import InputError
+from speedstats.core.errors import InputError
 
 _last_option = click.option(
     "--last", type=values.count(10**6), default=30, show_default=True, help="How many runs."
@@ -67,14 +67,14 @@ def add(
       speedstats history add times.csv --commit 1a2b3c4d --date 2026-03-31
     """
     from speedstats.history.adding import add_run
+    from speedstats.history.connect import open_history
     from speedstats.history.records import Placement
-    from speedstats.workflows.opening import open_history
-    from speedstats.workflows.storing import add_files
+    from speedstats.history.storing import add_files
 
     if to and db:
         raise InputError("--to and --db are two places. Give one.")
     if to:
-        from speedstats.workflows.uploading import upload
+        from speedstats.history.uploading import upload
 
         add_files(files, Placement(**placed), config, functools.partial(upload, to), print_line)
         return
@@ -96,8 +96,8 @@ def list_runs(db: str | None, last: int, **wanted: str | None) -> None:
     Example:
       speedstats history list --branch nightly
     """
-    from speedstats.workflows.listing import runs_text
-    from speedstats.workflows.opening import open_history
+    from speedstats.history.connect import open_history
+    from speedstats.history.listing import runs_text
 
     with open_history(db) as engine, engine.connect() as connection:
         print_plain(runs_text(connection, last, **wanted))
@@ -119,8 +119,8 @@ def show(name: str, db: str | None, last: int, format_name: str, **wanted: str |
       speedstats history show 0123456789abcdef --format json
     """
     from speedstats.history import documents, reading
-    from speedstats.workflows.listing import chosen_streams, series_text
-    from speedstats.workflows.opening import open_history
+    from speedstats.history.connect import open_history
+    from speedstats.history.listing import chosen_streams, series_text
 
     with open_history(db) as engine, engine.connect() as connection:
         if run := reading.find_run(connection, name):
@@ -162,9 +162,9 @@ def check(
     Example:
       speedstats history check --repo OWNER/NAME
     """
+    from speedstats.history.connect import open_history
+    from speedstats.history.listing import chosen_streams
     from speedstats.plan.config_file import load_config
-    from speedstats.workflows.listing import chosen_streams
-    from speedstats.workflows.opening import open_history
 
     with open_history(db) as engine:
         with engine.connect() as connection:
@@ -192,7 +192,7 @@ def accept(numbers: tuple[int, ...], db: str | None) -> None:
       speedstats history accept 3
     """
     from speedstats.history import alerts
-    from speedstats.workflows.opening import open_history
+    from speedstats.history.connect import open_history
 
     with open_history(db) as engine:
         alerts.accept(engine, numbers)

@@ -8,7 +8,7 @@ import click
 from speedstats.cli import measuring, values
 from speedstats.cli.alerting import db_option
 from speedstats.cli.printing import FILE, print_line, print_plain, print_utf8
-from speedstats.errors import InputError
+from speedstats.core.errors import InputError
 
 
 @click.command()
@@ -33,11 +33,11 @@ def release(
     Example:
       speedstats history release --against 2.13.0 --out release.xlsx
     """
-    from speedstats.files import require_writable, write_atomically
+    from speedstats.core.files import require_writable, write_atomically
+    from speedstats.history import release_text as formats
+    from speedstats.history.connect import open_history
+    from speedstats.history.release_rules import EXIT_STATUSES
     from speedstats.history.releases import release_table
-    from speedstats.judge.releases import EXIT_STATUSES
-    from speedstats.reports import release as formats
-    from speedstats.workflows.opening import open_history
 
     endings = {".md": "markdown", ".csv": "csv", ".xlsx": "xlsx"}
     format_name = format_name or endings.get(out.suffix.lower() if out else "", "terminal")
@@ -78,10 +78,10 @@ def export(place: str, format_name: str, config: Path | None, db: str | None) ->
       speedstats history export public --format site
       speedstats history export s3://BUCKET/speedstats --format hud
     """
+    from speedstats.core.text import counted
+    from speedstats.history import checking, exporting
+    from speedstats.history.connect import open_history
     from speedstats.plan.config_file import load_config
-    from speedstats.reports.text import counted
-    from speedstats.workflows import checking, exporting
-    from speedstats.workflows.opening import open_history
 
     with open_history(db) as engine:
         if format_name == "site":
@@ -101,9 +101,9 @@ def restore(place: str, db: str | None) -> None:
     Example:
       speedstats history restore backup --db postgresql://USER@HOST/NAME
     """
-    from speedstats.reports.text import counted
-    from speedstats.workflows import exporting
-    from speedstats.workflows.opening import open_history
+    from speedstats.core.text import counted
+    from speedstats.history import exporting
+    from speedstats.history.connect import open_history
 
     with open_history(db, may_create=True) as engine:
         print_line(f"Restored {counted(exporting.restore(engine, place), 'run')}.")

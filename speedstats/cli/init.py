@@ -12,7 +12,7 @@ def init(workloads: tuple[str, ...]) -> None:
     Example:
       speedstats init model.py:Net && speedstats compare
     """
-    from speedstats.workflows.starter import write_starter
+    from speedstats.plan.init_config import write_starter
 
     click.echo(f"Wrote {click.format_filename(write_starter(workloads))}.")
     if not workloads:

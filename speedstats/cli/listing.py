@@ -11,13 +11,13 @@ if TYPE_CHECKING:
 def list_cases(options: "Options", format_name: str) -> None:
     import json
 
+    from speedstats.core.text import counted, one_line
     from speedstats.plan.cases import require_some
     from speedstats.plan.gates import idle_gates
     from speedstats.plan.job import make_job
     from speedstats.reports.notes import warning_text
-    from speedstats.reports.text import counted, one_line
-    from speedstats.workflows.planning import draft_cases
-    from speedstats.workflows.preparing import side_specs
+    from speedstats.run.planning import draft_cases
+    from speedstats.run.preparing import side_specs
 
     job = make_job(options)
     specs, cases = side_specs(job), draft_cases(job)

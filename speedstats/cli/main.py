@@ -23,7 +23,7 @@ from speedstats.cli import (
     signal,
     validate,
 )
-from speedstats.errors import InputError
+from speedstats.core.errors import InputError
 from speedstats.version import __version__
 
 EXIT_BAD_INPUT = 2

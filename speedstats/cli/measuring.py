@@ -265,8 +265,8 @@ def take_side(key: str, given: dict[str, Any]) -> "SideOptions":
 
 
 def to_options(given: dict[str, Any], **sides: "SideOptions | None") -> "Options":
+    from speedstats.core.decoding import read_text
     from speedstats.plan.options import Options
-    from speedstats.results.decoding import read_text
     from speedstats.targets.spec import without_secrets
 
     max_time_s = given.pop("max_time", None)
@@ -288,10 +288,10 @@ def to_options(given: dict[str, Any], **sides: "SideOptions | None") -> "Options
 
 
 def measure_and_report(options: "Options", format_name: str) -> None:
-    from speedstats.judge.outcome import EXIT_STATUSES
-    from speedstats.workflows.compare import Interrupted
-    from speedstats.workflows.fleet import measure
-    from speedstats.workflows.progress import Progress
+    from speedstats.distributed.fleet import measure
+    from speedstats.method.outcome import EXIT_STATUSES
+    from speedstats.run.comparison import Interrupted
+    from speedstats.run.progress import Progress
 
     try:
         result = measure(options, Progress(sys.stderr))

@@ -21,8 +21,8 @@ def merge(files: tuple[Path, ...], out: Path | None, format_name: str) -> None:
     Example:
       speedstats merge shard-1.json shard-2.json --out result.json
     """
-    from speedstats.judge.outcome import EXIT_STATUSES
-    from speedstats.workflows.merging import merge_files
+    from speedstats.distributed.merging import merge_files
+    from speedstats.method.outcome import EXIT_STATUSES
 
     result = merge_files(files, out)
     print_report(result, format_name)

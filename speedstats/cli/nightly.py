@@ -32,16 +32,16 @@ def nightly(
     Example:
       speedstats nightly --repo OWNER/NAME
     """
-    from speedstats.files import require_folder
+    from speedstats.core.files import require_folder
     from speedstats.history import reading
-    from speedstats.judge.outcome import EXIT_STATUSES
+    from speedstats.history.connect import open_history
+    from speedstats.method.outcome import EXIT_STATUSES
+    from speedstats.nightly.runner import name_of, plan_night, run_night
     from speedstats.plan.config_file import load_config
     from speedstats.reports.outcome import summarize
     from speedstats.reports.verdicts import MARKERS
+    from speedstats.run.progress import Progress
     from speedstats.targets.spec import without_secrets
-    from speedstats.workflows.nightly import name_of, plan_night, run_night
-    from speedstats.workflows.opening import open_history
-    from speedstats.workflows.progress import Progress
 
     options = measuring.to_options(given)
     config = load_config(options.config)

@@ -36,7 +36,7 @@ format_option = click.option(
 def print_report(result: "Result", format_name: str, config: Path | None = None) -> None:
     """The terminal format adapts to standard output. The others are UTF-8 in any locale."""
     if format_name == "signal":
-        from speedstats.workflows.signal_context import signal_report
+        from speedstats.issues.report_context import signal_report
 
         print_utf8(signal_report(result, config))
         return

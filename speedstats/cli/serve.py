@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from speedstats.cli import measuring, values
-from speedstats.errors import InputError
-from speedstats.processes.withheld import SECRETS
+from speedstats.core.errors import InputError
+from speedstats.core.secret_env import SECRETS
 
 _FOLDER = click.Path(path_type=Path, readable=False, resolve_path=True)
 
@@ -89,14 +89,14 @@ def serve(
     import logging
     import tempfile
 
+    from speedstats.core.paths import data_dir
     from speedstats.database.engine import parse_place
     from speedstats.github.repo import checked_name
-    from speedstats.paths import data_dir
+    from speedstats.history.connect import database_place
     from speedstats.plan.config import Config
     from speedstats.plan.config_file import load_config
     from speedstats.service.serve import serve as run_service
     from speedstats.service.settings import Settings, read_access
-    from speedstats.workflows.opening import database_place
 
     if repos and db and ((url := parse_place(db)).password or "password" in url.query):
         raise InputError("A job could read a password in --db. Put the URL in SPEEDSTATS_DB.")

@@ -28,10 +28,10 @@ def signal(
       speedstats diff last-night.json tonight.json --out diff.json
       speedstats signal diff.json --repo OWNER/NAME
     """
+    from speedstats.diffing.comparison import load_any
+    from speedstats.issues.filing import Filing, file_signals
     from speedstats.plan.config_file import load_config
     from speedstats.plan.options import Options
-    from speedstats.workflows.diff import load_any
-    from speedstats.workflows.signal import Filing, file_signals
 
     result, settings = load_any(file, Options(config=config)), load_config(config)
     filing = Filing(repo=repo, name=name or "", is_dry=dry_run)

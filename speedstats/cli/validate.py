@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from speedstats.cli.printing import files_argument
-from speedstats.errors import InputError
+from speedstats.core.errors import InputError
 
 
 @click.command()

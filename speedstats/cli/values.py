@@ -8,8 +8,8 @@ from typing import Any
 import click
 from click.shell_completion import CompletionItem
 
-from speedstats import units
-from speedstats.errors import InputError
+from speedstats.core import units
+from speedstats.core.errors import InputError
 from speedstats.github.records import COMMIT_PATTERN
 
 MAX_LIST_LENGTH = 1000

@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 import sqlalchemy as sa
 
-from speedstats.history import alerts, findings, reading, wording
+from speedstats.history import alerts, grouped_changes, reading, wording
 from speedstats.history.records import Finding, Stream, Trouble
 
 _MOST_ITEMS = 100
@@ -21,7 +21,7 @@ def facts(connection: sa.Connection) -> dict[str, Any]:
         runs = reading.runs_of(connection, stream.id, _RECENT_RUNS)
         latest.append((stream, runs[-1], wording.run_name(runs[-1])))
         # Nothing is added when a run is overdue, so no check may have seen that yet.
-        if late := findings.late(runs, time.time()):
+        if late := grouped_changes.late(runs, time.time()):
             known = [alert for s, alert in stored if s == stream and alert.finding == late]
             found += [(stream, late, known[0].id if known else 0)] * (
                 not any(a.is_accepted for a in known)

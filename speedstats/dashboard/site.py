@@ -9,12 +9,12 @@ from typing import Any
 import msgspec
 import sqlalchemy as sa
 
-from speedstats.dashboard import attention, charts, matrix
+from speedstats.dashboard import attention, matrix
 from speedstats.database import tables
-from speedstats.history import documents, reading, releases
+from speedstats.history import charts, documents, reading, release_text, releases
 from speedstats.history.records import Run
 from speedstats.history.wording import run_name
-from speedstats.reports import html, release
+from speedstats.reports import html
 from speedstats.results.builds import range_url
 
 STATIC = html.WEB / "static"
@@ -108,7 +108,10 @@ class Site:
             return self._page("releases", {})
         table = releases.release_table(self.connection, against or str(finals[-1]), most=_RELEASES)
         facts = {"table": table, "versions": [*map(str, known)][-12:], "most": _CASES_A_PAGE}
-        facts |= {"decisions": release.decision_lines(table), "cell_text": release.cell_text}
+        facts |= {
+            "decisions": release_text.decision_lines(table),
+            "cell_text": release_text.cell_text,
+        }
         return self._page("releases", facts, root)
 
     def _jobs(self) -> str:

@@ -9,8 +9,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from speedstats.core.errors import InputError
 from speedstats.database.tables import REVISION
-from speedstats.errors import InputError
 
 _WRITING_LOCK = 0x73706473_00
 _WAITING_S = 120

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from speedstats.units import is_known_unit
+from speedstats.core.units import is_known_unit
 
 Role = Literal[
     "name", "value", "unit", "status", "error", "metric", "better", "fact", "either", "axis"

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from speedstats.errors import InputError
+from speedstats.core.decoding import FETCH_AGAIN
+from speedstats.core.errors import InputError
 from speedstats.formats import columns
-from speedstats.results.decoding import FETCH_AGAIN
 
 MAX_ROWS = 1_000_000
 MAX_COLUMNS = 200

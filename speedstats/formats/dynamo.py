@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from speedstats.errors import InputError
+from speedstats.core.decoding import FETCH_AGAIN
+from speedstats.core.errors import InputError
 from speedstats.formats import columns, entries, numbers
 from speedstats.formats.delimited import Sheet
 from speedstats.formats.source import Source
-from speedstats.results.decoding import FETCH_AGAIN
 from speedstats.results.records import STATUS_METRIC, Metric, ParamValue, Result
 
 TOOL = "PyTorch's compiler benchmarks"

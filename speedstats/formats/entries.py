@@ -9,7 +9,8 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
 from typing import Literal
 
-from speedstats.errors import InputError
+from speedstats.core.errors import InputError
+from speedstats.core.units import scale_of
 from speedstats.formats.source import Source
 from speedstats.results.records import (
     FAILED_STATUSES,
@@ -26,7 +27,6 @@ from speedstats.results.records import (
     Trial,
 )
 from speedstats.results.signatures import signature
-from speedstats.units import scale_of
 
 MAX_CASES = 200_000
 MAX_NAME_CHARACTERS = 2000

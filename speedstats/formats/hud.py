@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from speedstats.errors import InputError
+from speedstats.core.errors import InputError
 from speedstats.formats import entries
 from speedstats.formats.columns import column
 from speedstats.formats.source import Source

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from speedstats.errors import InputError
+from speedstats.core.errors import InputError
 
 _CELL = re.compile(
     r"([-+]?(?:\d|[.,]\d)(?:[\d.,]|[ '\u00a0\u202f](?=\d{3}))*(?:[eE][-+]?\d+)?)"

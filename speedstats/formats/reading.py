@@ -4,7 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
-from speedstats.errors import InputError
+from speedstats.core import decoding
+from speedstats.core.errors import InputError
 from speedstats.formats import (
     classic,
     dynamo,
@@ -18,7 +19,6 @@ from speedstats.formats import (
     torchbench,
 )
 from speedstats.formats.source import Source
-from speedstats.results import decoding
 from speedstats.results.records import Result
 
 Reading = Result | tuple[Result, Result]

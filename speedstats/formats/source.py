@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from speedstats.errors import InputError
+from speedstats.core import decoding
+from speedstats.core.errors import InputError
 from speedstats.formats import delimited
-from speedstats.results import decoding
 
 Record = TypeVar("Record")
 

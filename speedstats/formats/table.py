@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from speedstats.errors import InputError
+from speedstats.core.decoding import FETCH_AGAIN
+from speedstats.core.errors import InputError
+from speedstats.core.units import scale_of
 from speedstats.formats import columns, entries, numbers
 from speedstats.formats.columns import Column
 from speedstats.formats.delimited import Sheet
 from speedstats.formats.names import split_name
 from speedstats.formats.source import Source
-from speedstats.results.decoding import FETCH_AGAIN
 from speedstats.results.records import STATUS_METRIC, Metric, Notice, Result, Status
-from speedstats.units import scale_of
 
 TOOL = "a table"
 FAILURES_ONLY = Notice(

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import msgspec
 
-from speedstats.errors import InputError
+from speedstats.core.decoding import parse_json, read_text
+from speedstats.core.errors import InputError
 from speedstats.github.records import Pull, RepoFacts
 from speedstats.github.repo import Repo
-from speedstats.results.decoding import parse_json, read_text
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 import aiohttp
 from gidgethub.aiohttp import GitHubAPI
 
-from speedstats.errors import InputError
+from speedstats.core.errors import InputError
 
 DEFAULT_API_URL = "https://api.github.com"
 Answer = TypeVar("Answer")

@@ -8,7 +8,7 @@ from typing import Protocol
 import jwt
 from gidgethub import apps
 
-from speedstats.errors import InputError
+from speedstats.core.errors import InputError
 from speedstats.github.client import Client, Refused
 
 _ACTIONS_LOGIN = "github-actions[bot]"

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from speedstats.errors import InputError
+from speedstats.core.errors import InputError
 from speedstats.github.client import Client, Refused
 from speedstats.github.credentials import Credentials
 from speedstats.github.records import Comment, Issue, Label, Labelling, Pull, is_same

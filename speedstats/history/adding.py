@@ -11,15 +11,15 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from speedstats.core.digests import digest
+from speedstats.core.errors import InputError
 from speedstats.database.engine import writing
 from speedstats.database.tables import documents, points, runs, segments, series, streams
-from speedstats.digests import digest
-from speedstats.errors import InputError
 from speedstats.formats.entries import moment
 from speedstats.history.documents import pack
 from speedstats.history.points import plain, point_of, segment_of
 from speedstats.history.records import Placement
-from speedstats.judge import stored
+from speedstats.method import stored_cases
 from speedstats.reports import outcome
 from speedstats.results import builds, store
 from speedstats.results.records import Case, Result
@@ -67,7 +67,7 @@ def run_row(result: Result, placement: Placement) -> dict[str, Any]:
     names = {key: plain(text[:_NAME_CHARACTERS]) for key, text in names.items()}
     values = sorted((c.id, c.candidate.status, c.candidate.value or 0) for c in result.cases)
     # An imported file is the same run wherever it lies, and however it was judged.
-    own_id = "" if stored.is_stored(result) else result.run_id
+    own_id = "" if stored_cases.is_stored(result) else result.run_id
     identity = store.encode([values, names, date, placement.pull, own_id])
     summary, reference = outcome.summarize(result), result.baseline
     url = placement.commits_url or builds.home_of(side)
@@ -124,7 +124,7 @@ def _insert_points(
             "name": name,
             "workload": plain(case.workload or name),
             "params": json.dumps(case.params),
-            "is_valueless": stored.is_valueless(case),
+            "is_valueless": stored_cases.is_valueless(case),
             "last_at": at,
             "last_run": run,
         }
@@ -157,7 +157,9 @@ def _named(connection: sa.Connection, result: Result, stream: int) -> Iterator[t
                 older.setdefault(row.workload, []).append(row)
     for case in cases:
         rows = older.get(case.workload, []) if case.candidate.fault else []
-        fuller = [row for row in rows if stored.stands_for(case.params, json.loads(row.params))]
+        fuller = [
+            row for row in rows if stored_cases.stands_for(case.params, json.loads(row.params))
+        ]
         latest = max((row.last_at for row in fuller), default=None)
         for name in [row.name for row in fuller if row.last_at == latest] or [plain(case.id)]:
             yield name, case

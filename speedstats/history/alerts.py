@@ -7,10 +7,10 @@ from dataclasses import replace
 import msgspec
 import sqlalchemy as sa
 
+from speedstats.core.errors import InputError
 from speedstats.database.engine import writing
 from speedstats.database.tables import alerts, streams
-from speedstats.errors import InputError
-from speedstats.history.findings import NEIGHBOURS, Report
+from speedstats.history.grouped_changes import NEIGHBOURS, Report
 from speedstats.history.records import Alert, Finding, Stream
 
 

@@ -14,12 +14,13 @@ from typing import Any
 import msgspec
 import sqlalchemy as sa
 
+from speedstats.core import decoding
+from speedstats.core.errors import InputError
 from speedstats.database.engine import writing
 from speedstats.database.tables import alerts, jobs, runs
-from speedstats.errors import InputError
 from speedstats.history import adding, documents, reading
 from speedstats.history.records import Placement, Run
-from speedstats.results import decoding, store
+from speedstats.results import store
 
 DUMP_VERSION = 1
 FILE_NAME = "speedstats-dump.jsonl.gz"

@@ -4,14 +4,13 @@ import math
 import statistics
 from typing import Any
 
-from speedstats.digests import digest
+from speedstats.core.digests import digest
+from speedstats.core.text import counted
+from speedstats.core.units import scale_of
 from speedstats.history.records import RATIO
-from speedstats.judge import stored
-from speedstats.method import crowding, intervals
+from speedstats.method import crowding, intervals, stored_cases
 from speedstats.reports.sides import build_text
-from speedstats.reports.text import counted
 from speedstats.results.records import Case, Interval, Result
-from speedstats.units import scale_of
 
 _BASE_UNITS = {"time": "s", "size": "B"}
 _MISMATCH = "The sides did different work"
@@ -66,20 +65,24 @@ def plain(text: str) -> str:
 
 
 def _is_ratio(case: Case, result: Result) -> bool:
-    return result.kind == "compare" and not stored.is_valueless(case)
+    return result.kind == "compare" and not stored_cases.is_valueless(case)
 
 
 def _interval(case: Case, result: Result) -> Interval | None:
     if _is_ratio(case, result):
         return None if crowding.spoils_ratio(case, result) else case.relative_speed
-    side, value = case.candidate, stored.amount(case.candidate)
-    if not (value and side.value) or stored.is_valueless(case) or crowding.is_crowded(case, result):
+    side, value = case.candidate, stored_cases.amount(case.candidate)
+    if (
+        not (value and side.value)
+        or stored_cases.is_valueless(case)
+        or crowding.is_crowded(case, result)
+    ):
         return None
     if side.low is not None and side.high is not None:
         size = value / side.value
         return Interval(estimate=value, low=side.low * size, high=side.high * size)
     shares = [statistics.fmean(t.samples) / side.value for t in side.trials if t.samples]
-    if len(shares) < stored.CONFIRMING_TRIALS:
+    if len(shares) < stored_cases.CONFIRMING_TRIALS:
         return Interval(estimate=value)
     rate = (1 - result.settings.confidence) / len(result.cases)
     width = math.exp(intervals.unpaired_width(shares, [1, 1], rate))

@@ -6,14 +6,13 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 from packaging.version import InvalidVersion, Version
 
+from speedstats.core.errors import InputError
+from speedstats.core.text import listed
 from speedstats.database.tables import points, runs, series
-from speedstats.errors import InputError
-from speedstats.history import reading
+from speedstats.history import reading, release_rules
 from speedstats.history.records import Run
-from speedstats.judge import releases
-from speedstats.judge.releases import Reading
-from speedstats.reports.release import ReleaseTable, Sheet
-from speedstats.reports.text import listed
+from speedstats.history.release_rules import Reading
+from speedstats.history.release_text import ReleaseTable, Sheet
 
 _Key = tuple[str, bool]
 """A case's name, and whether it is valueless."""
@@ -102,19 +101,19 @@ def _sheet(
     before = {key: each for readings in earlier.values() for key, each in readings.items()}
     keys = sorted({*before, *(key for column in columns for own in column.values() for key in own)})
 
-    def judged(key: _Key, branch: str, now: Reading, is_direct: bool) -> releases.Cell:
+    def judged(key: _Key, branch: str, now: Reading, is_direct: bool) -> release_rules.Cell:
         then = earlier.get(branch, {}).get(key) or before.get(key)
-        reference = releases.own_reference(now) if is_direct else then[0] if then else None
-        return releases.judge(reference, now, tolerance, key[1])
+        reference = release_rules.own_reference(now) if is_direct else then[0] if then else None
+        return release_rules.judge(reference, now, tolerance, key[1])
 
-    def cell(key: _Key, column: dict[str, _Readings]) -> releases.Cell:
+    def cell(key: _Key, column: dict[str, _Readings]) -> release_rules.Cell:
         """The worst, where several branches have that release."""
         cells = (judged(key, branch, *own[key]) for branch, own in column.items() if key in own)
-        return min(cells, key=releases.rank, default=releases.MISSING)
+        return min(cells, key=release_rules.rank, default=release_rules.MISSING)
 
     # A target that did not install has no case, and must not pass for that.
     rows = {key[0]: tuple(cell(key, column) for column in columns) for key in keys}
-    missing = (releases.MISSING,) * len(later)
+    missing = (release_rules.MISSING,) * len(later)
     return Sheet(configuration=name, rows=rows or {"every case": missing})
 
 

@@ -2,10 +2,10 @@
 
 from datetime import datetime, timezone
 
+from speedstats.core.text import clipped, counted, one_line
 from speedstats.history.records import Finding, Mark, Run
 from speedstats.reports.findings import where_text
 from speedstats.reports.sides import short_commit
-from speedstats.reports.text import clipped, counted, one_line
 from speedstats.results.builds import range_url
 from speedstats.results.records import Marker
 

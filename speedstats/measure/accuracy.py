@@ -1,8 +1,8 @@
 """Each side's outputs and gradients against its own in float64."""
 
-from speedstats.judge.accuracy import assess, precision_of
-from speedstats.measure.bench import Bench
 from speedstats.measure.faults import Inaccurate
+from speedstats.measure.worker_pool import Bench
+from speedstats.method.accuracy import assess, precision_of
 from speedstats.plan.cases import PlannedCase
 from speedstats.results.records import Notice
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from speedstats.judge import blame
-from speedstats.measure.bench import Bench
+from speedstats.causes import slow_phase
+from speedstats.measure.worker_pool import Bench
 from speedstats.results.records import Breakdown, Case
 
 _FEWEST_LAPS, _MOST_LAPS = 1, 60
@@ -15,7 +15,7 @@ _LAPS_S_AT_ONE_PERCENT, _MOST_LAPS_S = 30.0, 4.0
 """A small slowdown needs more steps to stand out."""
 _PROFILES, _PROFILED_STEPS = 5, 3
 _LISTED_OPERATORS = 5
-_Laps = dict[str, list[blame.Lap]]
+_Laps = dict[str, list[slow_phase.Lap]]
 
 
 def break_down(bench: Bench, case: Case, traces: Mapping[str, Path]) -> Breakdown:
@@ -36,14 +36,16 @@ def break_down(bench: Bench, case: Case, traces: Mapping[str, Path]) -> Breakdow
         lambda role: {"count": _PROFILED_STEPS, "trace": str(traces[role].absolute())},
         lambda done: bool(traces) and done < _PROFILES,
     )
-    changed = blame.parts(*operators.values()) if operators else []
-    changed.sort(key=lambda part: -abs(blame.change_ms(part)))
+    changed = slow_phase.parts(*operators.values()) if operators else []
+    changed.sort(key=lambda part: -abs(slow_phase.change_ms(part)))
     return Breakdown(
-        phases=tuple(blame.parts(*phases.values())) if phases else (),
-        phase=blame.culprit(phases["baseline"], phases["candidate"], lost_ms) if phases else None,
+        phases=tuple(slow_phase.parts(*phases.values())) if phases else (),
+        phase=slow_phase.culprit(phases["baseline"], phases["candidate"], lost_ms)
+        if phases
+        else None,
         operators=tuple(changed[:_LISTED_OPERATORS]),
         operator=(
-            blame.culprit(operators["baseline"], operators["candidate"], lost_ms)
+            slow_phase.culprit(operators["baseline"], operators["candidate"], lost_ms)
             if operators
             else None
         ),

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import psutil
 
-from speedstats.processes import children
-from speedstats.units import size_text
+from speedstats.core import children
+from speedstats.core.units import size_text
 
 _POLL_S = 0.05
 

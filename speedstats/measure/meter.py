@@ -6,11 +6,11 @@ from typing import Any
 
 import psutil
 
+from speedstats.core import clock
 from speedstats.measure import machine
-from speedstats.measure.bench import Bench
+from speedstats.measure.worker_pool import Bench
 from speedstats.method.constants import METHOD
 from speedstats.method.trial import Sample, Samples
-from speedstats.processes import clock
 
 _SHORTEST_S = 1e-9
 

@@ -9,9 +9,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from speedstats.measure import gaps
-from speedstats.measure.bench import Bench
-from speedstats.measure.gaps import Gap
+from speedstats.measure import tensor_diff
+from speedstats.measure.tensor_diff import Gap
+from speedstats.measure.worker_pool import Bench
 from speedstats.results.records import SameWork
 
 _NOISE_MARGIN = 5
@@ -49,26 +49,32 @@ def check(bench: Bench, listings: Mapping[str, list[Any]], device: str) -> Findi
 
 
 def _weigh(
-    bench: Bench, baseline: gaps.Observation, candidate: gaps.Observation, frozen: bool, device: str
+    bench: Bench,
+    baseline: tensor_diff.Observation,
+    candidate: tensor_diff.Observation,
+    frozen: bool,
+    device: str,
 ) -> tuple[SameWork, tuple[str, ...]]:
     seen = {"baseline": baseline, "candidate": candidate}
-    broken = [role for role, observation in seen.items() if not gaps.is_finite(observation)]
+    broken = [role for role, observation in seen.items() if not tensor_diff.is_finite(observation)]
     if len(broken) == 1:
         return "differs", (f"Only the {broken[0]} computed NaN or infinity.",)
     if broken:
         return "unchecked", ("Both sides computed NaN or infinity.",)
-    if gaps.is_empty(baseline) and gaps.is_empty(candidate):
+    if tensor_diff.is_empty(baseline) and tensor_diff.is_empty(candidate):
         return "unchecked", ("The step gave no tensor but zeros to compare.",)
     wide = {
-        key: gap for key, gap in gaps.between(baseline, candidate, device).items() if gap.is_wide
+        key: gap
+        for key, gap in tensor_diff.between(baseline, candidate, device).items()
+        if gap.is_wide
     }
     if not wide:
         return "checked", ()
     is_weighed = False
     for role, observation in seen.items():
         jittered = bench.alone(role, "observe", frozen=frozen, jitter=True) if wide else None
-        if jittered and gaps.is_finite(jittered):
-            noise = gaps.between(observation, jittered, device)
+        if jittered and tensor_diff.is_finite(jittered):
+            noise = tensor_diff.between(observation, jittered, device)
             wide = {key: gap for key, gap in wide.items() if _stands_out(gap, noise.get(key))}
             is_weighed = True
     if wide and is_weighed:

@@ -7,15 +7,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from speedstats.core import clock
 from speedstats.measure import accuracy, same_work
-from speedstats.measure.bench import Bench, Group
 from speedstats.measure.faults import SideFault
 from speedstats.measure.meter import Meter
 from speedstats.measure.same_work import Finding
+from speedstats.measure.worker_pool import Bench, Group
 from speedstats.method import trial as method
 from speedstats.method.sampling import SamplingPlan
 from speedstats.plan.cases import PlannedCase
-from speedstats.processes import clock
 from speedstats.results.records import Case, Notice, Result, SameWorkPolicy, Trial
 
 _PLAIN_CALLABLE = Finding("unchecked", ("a plain callable is timed as it is.",))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
-from speedstats.method import crowding, estimators, intervals, judgement, pilot, rules, stopping
+from speedstats.method import crowding, estimators, intervals, pilot, stopping, timed_cases, verdict
 from speedstats.method.estimators import Estimate
 from speedstats.results.records import Case, Interval, Result
 
@@ -38,9 +38,9 @@ def _markers(
         return interval(mean + shift * sd / math.sqrt(len(found.logs)), sd, trials, case, result)
 
     settings = result.settings
-    speeds = projected(speed, judgement.speed_interval) if speed else None
-    times = projected(time, judgement.time_interval)
+    speeds = projected(speed, timed_cases.speed_interval) if speed else None
+    times = projected(time, timed_cases.time_interval)
     gates = stopping.timed_gates(case)
     if speeds and not gates:
-        return (rules.verdict(speeds, settings.tolerance, settings.indifference),)
-    return tuple(rules.marker(gate, speeds, times, None, settings.indifference) for gate in gates)
+        return (verdict.verdict(speeds, settings.tolerance, settings.indifference),)
+    return tuple(verdict.marker(gate, speeds, times, None, settings.indifference) for gate in gates)

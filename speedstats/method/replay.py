@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-from speedstats.method import judgement, stopping
+from speedstats.method import stopping, timed_cases
 from speedstats.method.trial import Sample, Samples, run_trial
 from speedstats.results.records import Case, Gate, Measurement, Result, Trial
 
@@ -81,6 +81,6 @@ def replay(
         trials, _ = run_trial(timer, case, head)
         baseline = Measurement(status="ok", trials=(*baseline.trials, trials["baseline"]))
         candidate = Measurement(status="ok", trials=(*candidate.trials, trials["candidate"]))
-        case = judgement.judge(replace(case, baseline=baseline, candidate=candidate), head)
+        case = timed_cases.judge(replace(case, baseline=baseline, candidate=candidate), head)
         spent_s += timer.elapsed_s
     return case, spent_s

@@ -7,14 +7,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from speedstats.errors import InputError
+from speedstats.core.errors import InputError
+from speedstats.core.units import parse_shape
 from speedstats.plan import axes
 from speedstats.plan.axes import DEFAULTS, Point
 from speedstats.plan.job import Job
 from speedstats.plan.options import Device
 from speedstats.plan.workloads import Workload
 from speedstats.results.records import ParamValue
-from speedstats.units import parse_shape
 
 Form = Literal["case", "module", "bundle", "callable"]
 """`case`: the function takes the case. Otherwise what it returns; a bundle has its own inputs."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from speedstats.errors import InputError
+from speedstats.core.errors import InputError
 from speedstats.plan.cases import PlannedCase, shape_text
 from speedstats.plan.job import Job
 

@@ -13,9 +13,10 @@ import msgspec
 import tomli
 from packaging.requirements import InvalidRequirement, Requirement
 
-from speedstats import units
-from speedstats.errors import InputError
-from speedstats.paths import bundled
+from speedstats.core import units
+from speedstats.core.decoding import read_text
+from speedstats.core.errors import InputError
+from speedstats.core.paths import bundled
 from speedstats.plan import config_schema
 from speedstats.plan.axes import Matrix
 from speedstats.plan.config import (
@@ -30,7 +31,6 @@ from speedstats.plan.config import (
     Suite,
 )
 from speedstats.plan.options import SideOptions
-from speedstats.results.decoding import read_text
 from speedstats.results.records import GateKind
 from speedstats.targets.builds import BuildSettings
 

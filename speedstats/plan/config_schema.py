@@ -7,7 +7,7 @@ import reprlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from speedstats.paths import bundled
+from speedstats.core.paths import bundled
 from speedstats.results.schema import MAX_FAULTS, json_path
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from speedstats.errors import InputError
+from speedstats.core.errors import InputError
 from speedstats.plan.options import Device
 
 _BEST_FIRST: tuple[Device, ...] = ("cuda", "xpu", "mps")

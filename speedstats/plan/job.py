@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from speedstats.errors import InputError
+from speedstats.core.errors import InputError
 from speedstats.plan import axes
 from speedstats.plan.axes import Matrix, Point
 from speedstats.plan.config import Config, Suite

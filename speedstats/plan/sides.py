@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from speedstats.errors import InputError
+from speedstats.core.errors import InputError
 from speedstats.plan.config import Config
 from speedstats.plan.options import Options, SideOptions
 from speedstats.results.records import Execution

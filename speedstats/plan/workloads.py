@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from speedstats.errors import InputError
-from speedstats.paths import bundled
+from speedstats.core.errors import InputError
+from speedstats.core.paths import bundled
 
 Kind = Literal["convolutional", "patches", "text", "loader", "zoo", "own"]
 

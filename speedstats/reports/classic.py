@@ -7,9 +7,9 @@ and `(`. So names hold neither character, and lines without a number name no fra
 import re
 from collections.abc import Sequence
 
-from speedstats.method import crowding, rules
+from speedstats.core.text import one_line
+from speedstats.method import crowding, verdict
 from speedstats.reports import findings, header, outcome, quantities, sides, verdicts
-from speedstats.reports.text import one_line
 from speedstats.results.records import Case, GateKind, Measurement, Result
 
 _CLASSIC_AXES = {"input_shape", "batch_size", "mode", "world_size", "broadcast_buffers", "device"}
@@ -94,7 +94,7 @@ def _settings(case: Case) -> str:
 
 
 def _marker(case: Case, *kinds: GateKind) -> str:
-    worst = rules.worst(gate.marker for gate in case.gates if gate.kind in kinds)
+    worst = verdict.worst(gate.marker for gate in case.gates if gate.kind in kinds)
     return f"{verdicts.MARKERS[worst]} " if worst else ""
 
 

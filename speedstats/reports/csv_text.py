@@ -6,10 +6,10 @@ import io
 import re
 from collections.abc import Iterable
 
-from speedstats.judge.causes import causes_of
+from speedstats.causes.changes import causes_of
+from speedstats.core.text import one_line
 from speedstats.reports import notes, sides
 from speedstats.reports.findings import where_text
-from speedstats.reports.text import one_line
 from speedstats.results.records import Case, Measurement, Result, Side
 
 _ROLES = ("baseline", "candidate")

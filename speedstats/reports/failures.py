@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from speedstats.judge.signals import by_signature
+from speedstats.causes.regressions import by_signature
+from speedstats.core.text import clipped, counted, log_tail
 from speedstats.reports.findings import workloads
 from speedstats.reports.markdown import log_text
 from speedstats.reports.markup import blocks, escape, grid
-from speedstats.reports.text import clipped, counted, log_tail
 from speedstats.results.records import Case
 
 _AXES = ("suite", "dtype", "mode", "scenario")

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from speedstats.judge.causes import causes_of, changed_cases
-from speedstats.judge.signals import by_signature
-from speedstats.judge.stored import is_stored
-from speedstats.reports.text import clipped, counted, listed, one_line
+from speedstats.causes.changes import causes_of, changed_cases
+from speedstats.causes.regressions import by_signature
+from speedstats.core.text import clipped, counted, listed, one_line
+from speedstats.method.stored_cases import is_stored
 from speedstats.results.records import Case, Cause, Change, ParamValue, Result
 
 WORDS: dict[Change, str] = {

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from speedstats.errors import InputError
+from speedstats.core.errors import InputError
 
 if TYPE_CHECKING:
     from speedstats.results.records import Result

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Callable
 
-from speedstats.judge.stored import is_stored
+from speedstats.core.text import counted, listed
+from speedstats.method.stored_cases import is_stored
 from speedstats.reports import quantities, sides
-from speedstats.reports.text import counted, listed
 from speedstats.results.records import STATUS_METRIC, Measurement, Result
 
 

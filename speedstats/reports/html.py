@@ -9,11 +9,11 @@ from typing import Any
 
 import jinja2
 
+from speedstats.core.text import one_line, printable_log
+from speedstats.core.units import scale_of
 from speedstats.reports import header, notes, quantities, sides, verdicts
 from speedstats.reports.digest import Digest, digest_of
-from speedstats.reports.text import one_line, printable_log
 from speedstats.results.records import Case, Measurement, Result, Side
-from speedstats.units import scale_of
 
 WEB = Path(__file__).with_name("web")
 _MOST_DOTS = 150

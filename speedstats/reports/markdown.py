@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from speedstats.core.text import counted, one_line
 from speedstats.reports import findings, header, notes, outcome, table
 from speedstats.reports.markup import blocks, bullets, code, escape, folded, grid
-from speedstats.reports.text import counted, one_line
 from speedstats.reports.verdicts import MARKERS, is_noise, is_unchanged, urgency
 from speedstats.results.records import Machine, Result
 

@@ -5,7 +5,7 @@ import html
 import re
 from collections.abc import Sequence
 
-from speedstats.reports.text import clipped, one_line
+from speedstats.core.text import clipped, one_line
 
 SUMMARY_BYTES = 900_000
 """A job summary takes 1 MiB."""

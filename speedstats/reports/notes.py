@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from speedstats.core.text import log_tail, sentence
+from speedstats.core.units import duration_text
 from speedstats.method import crowding
 from speedstats.reports import breakdown, sides, verdicts
-from speedstats.reports.text import log_tail, sentence
 from speedstats.results.records import Case, Notice, Result
-from speedstats.units import duration_text
 
 
 @dataclass(frozen=True)

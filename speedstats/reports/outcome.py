@@ -4,10 +4,10 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import get_args
 
-from speedstats.judge.outcome import applies
-from speedstats.judge.stored import is_stored
+from speedstats.core.text import counted
+from speedstats.method.outcome import applies
+from speedstats.method.stored_cases import is_stored
 from speedstats.reports import sides, verdicts
-from speedstats.reports.text import counted
 from speedstats.results.records import Case, Failure, Marker, Result, Verdict
 
 _WHOSE: dict[Failure, str] = {"new": "new", "fixed": "fixed", "both": "on both", "known": "known"}

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
+from speedstats.core.units import SECONDS_PER_UNIT, scale_of
 from speedstats.results.records import Interval, Measurement
-from speedstats.units import SECONDS_PER_UNIT, scale_of
 
 _DISPLAY_UNITS = ("s", "ms", "µs", "ns")
 _WIDEST_SPREAD = 1000

@@ -2,7 +2,7 @@
 
 import statistics
 
-from speedstats.judge.stored import is_stored
+from speedstats.method.stored_cases import is_stored
 from speedstats.results.records import Case, Measurement, Result, Side
 
 _FRAMEWORK_NAMES = {"torch": "PyTorch", "oneflow": "OneFlow"}

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from speedstats.judge.causes import changed_cases
-from speedstats.judge.signals import is_believed
-from speedstats.judge.stored import amount
+from speedstats.causes.changes import changed_cases
+from speedstats.causes.regressions import is_believed
+from speedstats.core.text import counted
+from speedstats.method.stored_cases import amount
 from speedstats.reports import failures, findings, header, notes, outcome, quantities, sides
 from speedstats.reports.failures import more
 from speedstats.reports.markdown import method_text
 from speedstats.reports.markup import SUMMARY_BYTES, blocks, bullets, escape, folded, grid
-from speedstats.reports.text import counted
 from speedstats.reports.verdicts import MARKERS, is_noise, status_text
 from speedstats.results import builds
 from speedstats.results.records import Case, Measurement, Result

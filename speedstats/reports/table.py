@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from speedstats.core.text import one_line
+from speedstats.core.units import size_text
 from speedstats.reports import axes, notes, quantities, sides, verdicts
 from speedstats.reports.notes import Note
-from speedstats.reports.text import one_line
 from speedstats.results.records import STATUS_METRIC, Case, Result
-from speedstats.units import size_text
 
 SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 _RAISE = str.maketrans("0123456789", SUPERSCRIPTS)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import click
 from tabulate import tabulate
 
-from speedstats.judge.stored import is_stored
+from speedstats.core.text import counted, one_line
+from speedstats.method.stored_cases import is_stored
 from speedstats.reports import findings, header, notes, outcome, table
-from speedstats.reports.text import counted, one_line
 from speedstats.reports.verdicts import MARKERS, is_noise, is_unchanged, urgency
 from speedstats.results.records import Case, Marker, Result
 

@@ -1,6 +1,7 @@
 """A case's verdict, gates and statuses in words. Nothing is judged here."""
 
-from speedstats.judge.outcome import applies, is_broken
+from speedstats.core.units import size_text
+from speedstats.method.outcome import applies, is_broken
 from speedstats.reports import quantities
 from speedstats.results.records import (
     STATUS_METRIC,
@@ -12,7 +13,6 @@ from speedstats.results.records import (
     Result,
     Status,
 )
-from speedstats.units import size_text
 
 MARKERS: dict[Marker, str] = {"pass": "✔️", "unsure": "❔", "fail": "❌"}
 NOT_YET = "not measured yet"

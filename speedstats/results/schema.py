@@ -10,7 +10,7 @@ from typing import Any
 
 import fastjsonschema
 
-from speedstats.paths import bundled
+from speedstats.core.paths import bundled
 
 MAX_FAULTS = 50
 

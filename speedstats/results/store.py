@@ -7,9 +7,10 @@ from typing import Any
 
 import msgspec
 
-from speedstats.errors import InputError
-from speedstats.files import write_atomically
-from speedstats.results import decoding, schema
+from speedstats.core import decoding
+from speedstats.core.errors import InputError
+from speedstats.core.files import write_atomically
+from speedstats.results import schema
 from speedstats.results.records import FORMAT_VERSION, Result
 
 Document = dict[str, Any]

@@ -12,17 +12,18 @@ import msgspec
 import sqlalchemy as sa
 from aiohttp import web
 
+from speedstats.core import decoding
+from speedstats.core.errors import InputError
 from speedstats.dashboard.site import Site
-from speedstats.errors import InputError
 from speedstats.history.adding import Added, add_run
+from speedstats.history.checking import check_new_runs
 from speedstats.history.records import Placement
 from speedstats.plan.config import Config
-from speedstats.reports.message import Section
-from speedstats.results import decoding, store
+from speedstats.pull_requests.message import Section
+from speedstats.results import store
 from speedstats.results.records import Result
-from speedstats.service.doors import Doors
+from speedstats.service.auth import Doors
 from speedstats.service.jobs import Job
-from speedstats.workflows.checking import check_new_runs
 
 MAX_UPLOAD_BYTES = 64 * 2**20
 _CHECKING_S = 5

@@ -16,10 +16,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from speedstats.errors import InputError
-from speedstats.paths import PACKAGE
+from speedstats.core.errors import InputError
+from speedstats.core.paths import PACKAGE
 from speedstats.service.settings import Settings
-from speedstats.service.warded import Ended, Launch, run_warded
+from speedstats.service.supervised_run import Ended, Launch, run_warded
 
 _KEPT = {"PATH", "LANG", "LC_ALL", "TZ", "LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES", "SSL_CERT_FILE"}
 _KEPT_IF_TRUSTED = {"HOME", "XDG_CACHE_HOME", "SPEEDSTATS_CACHE", "SPEEDSTATS_CACHE_LIMIT"}
@@ -79,7 +79,7 @@ class Confinement:
             sys.executable,
             "-I",
             "-m",
-            "speedstats.service.inside",
+            "speedstats.service.job_entry",
             task,
             json.dumps(arguments),
         ]

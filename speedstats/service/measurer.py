@@ -6,10 +6,10 @@ import logging
 
 import sqlalchemy as sa
 
-from speedstats.errors import InputError
+from speedstats.core.errors import InputError
 from speedstats.github.client import Refused, Unavailable
 from speedstats.plan.config import Comparison
-from speedstats.reports.message import Section
+from speedstats.pull_requests.message import Section
 from speedstats.results.records import Fault
 from speedstats.service import metrics
 from speedstats.service.archive import Archive

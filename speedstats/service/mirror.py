@@ -6,7 +6,7 @@ from pathlib import Path
 
 from speedstats.github.client import Unavailable
 from speedstats.github.records import Pull
-from speedstats.service.warded import Launch, run_warded
+from speedstats.service.supervised_run import Launch, run_warded
 
 BASE_REF, HEAD_REF = "refs/speedstats/base", "refs/speedstats/head"
 _TIMEOUT_S = 3600

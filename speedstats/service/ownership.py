@@ -6,9 +6,9 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from speedstats.core.errors import InputError
+from speedstats.core.locks import exclusive_if_free
 from speedstats.database.engine import shown
-from speedstats.errors import InputError
-from speedstats.targets.locks import exclusive_if_free
 
 _SERVICE_LOCK = 0x73706473_01
 

@@ -12,7 +12,7 @@ import msgspec
 import sqlalchemy as sa
 
 from speedstats.database.tables import jobs
-from speedstats.reports.message import Section
+from speedstats.pull_requests.message import Section
 from speedstats.results.records import Fault, Result
 from speedstats.service.jobs import Decision, Job
 

@@ -12,7 +12,7 @@ from aiohttp.typedefs import Handler
 from speedstats.dashboard.site import STATIC
 from speedstats.service import metrics
 from speedstats.service.archive import Archive
-from speedstats.service.doors import Doors
+from speedstats.service.auth import Doors
 from speedstats.service.jobs import State
 from speedstats.service.queue import Queue
 from speedstats.service.webhook import Webhook

@@ -5,19 +5,19 @@ import shlex
 from dataclasses import replace
 from pathlib import Path
 
-from speedstats.errors import InputError
+from speedstats.core.errors import InputError
 from speedstats.github.repo import Repo
-from speedstats.judge.outcome import EXIT_STATUSES
+from speedstats.method.outcome import EXIT_STATUSES
 from speedstats.plan.config import Comparison
-from speedstats.reports.message import Section
+from speedstats.pull_requests.base_config import base_config
+from speedstats.pull_requests.message import Section
 from speedstats.results import store
 from speedstats.results.records import Fault, Result
 from speedstats.service.confinement import Confinement
 from speedstats.service.jobs import Job
 from speedstats.service.mirror import BASE_REF, HEAD_REF, write_bundle
 from speedstats.service.settings import Settings
-from speedstats.service.warded import Ended
-from speedstats.workflows.base_config import base_config
+from speedstats.service.supervised_run import Ended
 
 
 class Runner:

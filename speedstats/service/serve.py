@@ -12,15 +12,15 @@ from urllib.parse import urlencode
 import sqlalchemy as sa
 from aiohttp import web
 
+from speedstats.core.errors import InputError
+from speedstats.core.files import require_folder
 from speedstats.database.engine import open_database
-from speedstats.errors import InputError
-from speedstats.files import require_folder
 from speedstats.github.client import connect
 from speedstats.plan.config import Config
 from speedstats.service.archive import Archive
-from speedstats.service.clerk import Clerk
+from speedstats.service.auth import read_doors
 from speedstats.service.confinement import Confinement
-from speedstats.service.doors import read_doors
+from speedstats.service.dispatcher import Clerk
 from speedstats.service.forge import Forge
 from speedstats.service.measurer import Measurer
 from speedstats.service.ownership import own_database, own_folder

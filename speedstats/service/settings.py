@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from speedstats.errors import InputError
+from speedstats.core.errors import InputError
 from speedstats.github.client import api_url
 from speedstats.github.credentials import App, Credentials, Token
 

@@ -10,13 +10,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from speedstats.errors import InputError
+from speedstats.core.errors import InputError
 from speedstats.github.client import Refused, Unavailable
 from speedstats.github.records import COMMIT_PATTERN, Pull
 from speedstats.github.repo import Repo
 from speedstats.plan.job import find_suite
+from speedstats.pull_requests.base_config import base_config
 from speedstats.service.jobs import Decision, Job, State
-from speedstats.workflows.base_config import base_config
 
 _LAG_TRIES = 4
 _ACTIVE = ("held", "queued")

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import uv
 from packaging.requirements import Requirement
 
-from speedstats.paths import cache_dir
-from speedstats.processes import children
+from speedstats.core import children
+from speedstats.core.paths import cache_dir
 from speedstats.results.records import Fault
 from speedstats.targets import installer, layers, oneflow
 from speedstats.targets.environment import interpreter_environment

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from speedstats.paths import PACKAGE, bundled, cache_dir
+from speedstats.core.paths import PACKAGE, bundled, cache_dir
 from speedstats.targets.git import Repository
 
 _INSTALLED = {"site-packages", "dist-packages"}

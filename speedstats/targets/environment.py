@@ -5,7 +5,7 @@ import sysconfig
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from speedstats.paths import PACKAGE, cache_dir
+from speedstats.core.paths import PACKAGE, cache_dir
 from speedstats.targets.target import Target
 
 _HARNESS_VARIABLES = {"PYTHONHOME", "VIRTUAL_ENV", "PYTHONDONTWRITEBYTECODE", "__PYVENV_LAUNCHER__"}

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from speedstats.errors import InputError
-from speedstats.processes import children
+from speedstats.core import children
+from speedstats.core.errors import InputError
 from speedstats.targets.spec import without_secrets
 
 _DEEPENINGS = ("--deepen=50", "--deepen=1000", "--unshallow")

@@ -5,8 +5,8 @@ import re
 import subprocess
 from dataclasses import dataclass
 
-from speedstats.errors import InputError
-from speedstats.processes import children
+from speedstats.core import children
+from speedstats.core.errors import InputError
 from speedstats.targets.environment import process_environment
 from speedstats.targets.target import Target
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from packaging.version import Version
 
-from speedstats.errors import InputError
+from speedstats.core.errors import InputError
 from speedstats.targets import installer, oneflow
 from speedstats.targets.interpreter import inspect_interpreter
 from speedstats.targets.pythons import obtain_python

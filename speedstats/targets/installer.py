@@ -9,8 +9,8 @@ from pathlib import Path
 
 import uv
 
-from speedstats.errors import InputError
-from speedstats.processes import children
+from speedstats.core import children
+from speedstats.core.errors import InputError
 from speedstats.targets.spec import without_secrets
 
 OUTPUT_LINES = 15

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from speedstats.errors import InputError
-from speedstats.processes import children
+from speedstats.core import children
+from speedstats.core.errors import InputError
 from speedstats.targets.environment import interpreter_environment
 from speedstats.targets.spec import FRAMEWORKS
 

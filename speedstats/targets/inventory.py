@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from rich.filesize import decimal
 from tabulate import tabulate
 
-from speedstats.errors import InputError
-from speedstats.paths import cache_dir
+from speedstats.core.errors import InputError
+from speedstats.core.paths import cache_dir
 from speedstats.targets.spec import FRAMEWORKS
 from speedstats.targets.store import Environment, environments
 

@@ -11,8 +11,8 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from speedstats.errors import InputError
-from speedstats.processes import children
+from speedstats.core import children
+from speedstats.core.errors import InputError
 from speedstats.targets import installer
 from speedstats.targets.interpreter import Interpreter, inspect_interpreter
 from speedstats.targets.spec import FRAMEWORKS

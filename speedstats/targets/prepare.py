@@ -9,7 +9,7 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
-from speedstats.errors import InputError
+from speedstats.core.errors import InputError
 from speedstats.targets import layers, oneflow, recipes, store
 from speedstats.targets.builds import Build, BuildSettings
 from speedstats.targets.checkout import Checkout

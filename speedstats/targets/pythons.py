@@ -7,10 +7,10 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from speedstats.errors import InputError
-from speedstats.paths import cache_dir
-from speedstats.processes import children
-from speedstats.targets import installer, locks
+from speedstats.core import children, locks
+from speedstats.core.errors import InputError
+from speedstats.core.paths import cache_dir
+from speedstats.targets import installer
 from speedstats.targets.interpreter import working_interpreter
 
 OWN_VERSION = f"{sys.version_info.major}.{sys.version_info.minor}"

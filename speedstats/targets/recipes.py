@@ -10,7 +10,7 @@ from packaging.requirements import Requirement
 from packaging.tags import platform_tags, sys_tags
 from packaging.utils import parse_wheel_filename
 
-from speedstats.errors import InputError
+from speedstats.core.errors import InputError
 from speedstats.targets import installer, oneflow
 from speedstats.targets.pythons import OWN_VERSION
 from speedstats.targets.spec import Spec, wheel_name, without_secrets

@@ -14,7 +14,7 @@ from urllib.parse import unquote, urlsplit
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
-from speedstats.errors import InputError
+from speedstats.core.errors import InputError
 
 FRAMEWORKS = ("torch", "oneflow")
 FORMS = (

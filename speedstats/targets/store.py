@@ -12,12 +12,12 @@ from pathlib import Path
 
 import msgspec
 
-from speedstats.errors import InputError
-from speedstats.files import write_atomically
-from speedstats.paths import cache_dir
-from speedstats.targets import locks
+from speedstats.core import locks
+from speedstats.core.errors import InputError
+from speedstats.core.files import write_atomically
+from speedstats.core.paths import cache_dir
+from speedstats.core.units import parse_size_bytes
 from speedstats.targets.environment import bytecode_dir
-from speedstats.units import parse_size_bytes
 
 DEFAULT_CACHE_LIMIT = "40GiB"
 _built: set[Path] = set()

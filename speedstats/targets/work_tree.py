@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from speedstats.errors import InputError
+from speedstats.core.errors import InputError
+from speedstats.core.units import size_text
 from speedstats.targets.git import Repository
-from speedstats.units import size_text
 
 MAX_CHANGED_BYTES = 2**30
 

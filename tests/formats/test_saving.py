@@ -6,8 +6,8 @@ import random
 
 import pytest
 
+from speedstats.core import decoding
 from speedstats.formats import entries
-from speedstats.results import decoding
 from tests.stored import by_id, diff, optim, save, speeds, torchbench, values
 
 pytestmark = pytest.mark.usefixtures("in_tmp")

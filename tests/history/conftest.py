@@ -5,7 +5,6 @@ import sqlalchemy as sa
 
 from speedstats.database.engine import parse_place
 from tests.forges import servers
-from tests.github.conftest import github  # noqa: F401
 
 _NUMBERS = itertools.count()
 

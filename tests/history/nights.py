@@ -8,8 +8,8 @@ from datetime import datetime, timezone
 from speedstats.database.engine import open_database
 from speedstats.history.adding import add_run
 from speedstats.history.records import Placement
-from speedstats.judge.cases import mark_case
-from speedstats.judge.outcome import outcome
+from speedstats.method.cases import mark_case
+from speedstats.method.outcome import outcome
 from speedstats.results.records import Breakdown, Fault, Interval, Measurement, Part, Side, Trial
 from tests.reports import examples
 from tests.stored import jitter

@@ -118,7 +118,7 @@ def test_each_cause_is_announced_once_over_nights_and_configurations(db, github,
                 add_nights(
                     db, [number], speed, last=number if number == 25 else 25, configuration=name
                 )
-            monkeypatch.setattr("speedstats.workflows.checking.time", Clock(25 - number))
+            monkeypatch.setattr("speedstats.history.checking.time", Clock(25 - number))
             assert check("--repo", REPO).status == (13 <= number < 23)
     step, failure = texts
     assert "py3.11, main, py3.12" in step and f"{sha(9)}...{sha(10)}" in step
@@ -189,6 +189,6 @@ def test_how_many_causes_are_announced(db, monkeypatch, speed, messages):
         for number in range(20):
             for name in ["a", "b"][: 1 if number == 10 else 2]:
                 add_nights(db, [number], speed, last=19, configuration=name)
-            monkeypatch.setattr("speedstats.workflows.checking.time", Clock(19 - number))
+            monkeypatch.setattr("speedstats.history.checking.time", Clock(19 - number))
             check()
     assert len(texts) == messages, texts

@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import pytest
 
-from speedstats.judge import cases
-from speedstats.judge.outcome import outcome
-from speedstats.judge.warnings import warnings_for
-from speedstats.method import forecast, rules
+from speedstats.method import cases, forecast
+from speedstats.method import verdict as rules
+from speedstats.method.outcome import outcome
+from speedstats.method.warnings import warnings_for
 from speedstats.reports import terminal
 from speedstats.results.records import (
     Case,

@@ -2,21 +2,20 @@ from dataclasses import replace
 
 import pytest
 
+from speedstats.causes.regressions import signals
+from speedstats.core.errors import InputError
 from speedstats.database.engine import open_database
-from speedstats.errors import InputError
 from speedstats.history.adding import add_run
 from speedstats.history.points import point_of
 from speedstats.history.records import Placement
 from speedstats.history.releases import release_table
-from speedstats.judge import cases
-from speedstats.judge.outcome import with_cases
-from speedstats.judge.signals import signals
-from speedstats.judge.warnings import warnings_for
+from speedstats.issues import remeasuring
 from speedstats.measure import launch, machine
-from speedstats.method import forecast
+from speedstats.method import cases, forecast
+from speedstats.method.outcome import with_cases
+from speedstats.method.warnings import warnings_for
 from speedstats.reports import classic
 from speedstats.results.records import Gate, Measurement, Settings
-from speedstats.workflows import remeasuring
 from tests.method.test_cases import DEFAULT_GATE, HEAD, ONEFLOW, TORCH, judged, timed
 
 UNLIKE = replace(HEAD, candidate=ONEFLOW)

@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks import simulate_verdicts as simulate
 from benchmarks.simulate_verdicts import Noise, evenly
-from speedstats.method import estimators, intervals, judgement, pilot, sampling, warmup
+from speedstats.method import estimators, intervals, pilot, sampling, timed_cases, warmup
 from speedstats.method.constants import METHOD
 from tests.method.test_simulation import covers, every
 
@@ -92,7 +92,7 @@ RULES = {
         lambda case: not passes(case),
     ),
     "an interval that holds the plain ratio in turns": (
-        (judgement, "holding", lambda found, reference: found),
+        (timed_cases, "holding", lambda found, reference: found),
         (
             Noise(can_share=True, shared_bias=1.04, drift_sd=0.05, step_sd=0.01, offset_sd=0.001),
             evenly(0),

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from speedstats.judge.warnings import warnings_for
-from speedstats.method import judgement
+from speedstats.method import timed_cases
 from speedstats.method.replay import DrawnTimer, replay
 from speedstats.method.trial import run_trial
+from speedstats.method.warnings import warnings_for
 from speedstats.results.records import Case, Gate, Measurement, PlanSummary
 from tests.method.test_cases import DEFAULT_GATE, HEAD
 
@@ -117,7 +117,7 @@ def test_a_long_trial_goes_by_this_machines_budget_and_not_by_the_whole_plan():
 def test_a_pass_says_when_the_budget_cut_its_long_trial(share_s, codes):
     trials, _ = run_trial(DrawnTimer(drawing(), 3), NEW, HEAD, share_s)
     sides = {role: replace(FRESH, trials=(trial,) * 4) for role, trial in trials.items()}
-    case = judgement.judge(replace(NEW, **sides), HEAD)
+    case = timed_cases.judge(replace(NEW, **sides), HEAD)
     assert (case.marker, [each.code for each in warnings_for(case, HEAD)]) == ("pass", codes)
 
 
@@ -137,6 +137,6 @@ def test_compiling_takes_no_samples_away():
 def test_turns_decide_where_a_core_cannot_be_shared(change, why):
     case = run()
     trials = tuple(replace(each, **change) for each in case.candidate.trials)
-    case = judgement.judge(replace(case, candidate=replace(case.candidate, trials=trials)), AUTO)
+    case = timed_cases.judge(replace(case, candidate=replace(case.candidate, trials=trials)), AUTO)
     assert case.timing == "turns" and case.why_turns.startswith(why)
     assert run_trial(DrawnTimer(drawing(), 3), case, AUTO)[1].shared == 0

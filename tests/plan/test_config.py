@@ -6,7 +6,7 @@ import jsonschema
 import pytest
 import tomli
 
-from speedstats.errors import InputError
+from speedstats.core.errors import InputError
 from speedstats.plan import config_schema
 from speedstats.plan.config_file import load_config
 from tests.running import ROOT, speedstats, write

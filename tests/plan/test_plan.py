@@ -1,6 +1,6 @@
 import pytest
 
-from speedstats.errors import InputError
+from speedstats.core.errors import InputError
 from speedstats.plan.cases import plan_cases
 from speedstats.plan.config import Config
 from speedstats.plan.devices import choose_device
@@ -8,7 +8,7 @@ from speedstats.plan.gates import gates_for
 from speedstats.plan.job import make_job
 from speedstats.plan.options import Options, SideOptions
 from speedstats.plan.sides import resolve_sides
-from speedstats.workflows.planning import draft_cases
+from speedstats.run.planning import draft_cases
 from tests.running import write
 
 pytestmark = pytest.mark.usefixtures("in_tmp")

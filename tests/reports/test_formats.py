@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from speedstats.errors import InputError
+from speedstats.core.errors import InputError
 from speedstats.reports.formats import FORMATS, render
 from speedstats.results.records import Interval, Measurement, Metric, Notice, Result, Side
 from tests.reports import examples

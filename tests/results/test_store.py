@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from speedstats.errors import InputError
-from speedstats.results import decoding
+from speedstats.core import decoding
+from speedstats.core.errors import InputError
 from speedstats.results.records import Measurement, Trial
 from speedstats.results.store import load, save
 from tests.reports import examples

@@ -7,9 +7,9 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+from speedstats.core.errors import InputError
 from speedstats.database.engine import open_database
 from speedstats.database.tables import metadata
-from speedstats.errors import InputError
 from tests.forges import project, servers
 from tests.forges.bot import TRUSTING, Bot
 from tests.repositories import commit

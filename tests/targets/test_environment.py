@@ -3,7 +3,7 @@ import sysconfig
 import venv
 from pathlib import Path
 
-from speedstats.paths import PACKAGE, cache_dir
+from speedstats.core.paths import PACKAGE, cache_dir
 from speedstats.targets.environment import process_environment
 from speedstats.targets.target import Target
 from tests.targets.support import output_of, prepare

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from speedstats.errors import InputError
+from speedstats.core.errors import InputError
 from speedstats.targets import oneflow
 from speedstats.targets.import_check import check_import
 from speedstats.targets.interpreter import inspect_interpreter

@@ -6,7 +6,7 @@ import venv
 
 import pytest
 
-from speedstats.errors import InputError
+from speedstats.core.errors import InputError
 from speedstats.targets.pythons import OWN_VERSION, find_python
 from speedstats.targets.store import environments
 from tests.targets.support import build_wheel, output_of, prepare, value_in

@@ -1,6 +1,6 @@
 import pytest
 
-from speedstats.errors import InputError
+from speedstats.core.errors import InputError
 from speedstats.targets import oneflow
 from speedstats.targets.install import companions
 from speedstats.targets.recipes import framework_recipe, requirement_recipe

@@ -4,7 +4,7 @@ import venv
 
 import pytest
 
-from speedstats.errors import InputError
+from speedstats.core.errors import InputError
 from speedstats.targets.spec import parse_spec
 from tests.targets.support import build_wheel
 

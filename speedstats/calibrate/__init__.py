@@ -1,0 +1,1 @@
+"""`speedstats calibrate`: measuring how small a change this machine can detect."""

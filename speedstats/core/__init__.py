@@ -1,0 +1,1 @@
+"""Small pieces that every other folder may use: errors, files, units, text, locks and processes."""

@@ -1,0 +1,143 @@
+"""Running on a Ray cluster's nodes, each task with a whole node to itself."""
+
+import contextlib
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import ray
+
+from speedstats.core.children import scratch_folder
+from speedstats.core.errors import InputError
+from speedstats.distributed.project_bundle import Parcel
+from speedstats.plan.options import Options
+from speedstats.results.records import Result
+from speedstats.run.comparison import compare
+from speedstats.version import __version__
+
+_RETRIES = 3
+_WATCHING_S = 5
+
+
+@dataclass(frozen=True)
+class Size:
+    """What some nodes have. Ray shares out amounts, so asking for all of it takes a whole one."""
+
+    cpus: float
+    gpus: float
+    devices: frozenset[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    options: Options
+    device: str
+    ranks: int = 1
+    is_timed: bool = True
+
+
+class Cluster:
+    def __init__(self, parcel: Parcel) -> None:
+        self._parcel = ray.put(parcel)
+        self._turn = 0
+
+    def nodes(self, device: str = "cpu", ranks: int = 1) -> dict[str, Size]:
+        """The living ones that could run such a case, by id."""
+        sizes = {n["NodeID"]: _size(n["Resources"]) for n in ray.nodes() if n["Alive"]}
+        return {
+            node: size
+            for node, size in sorted(sizes.items())
+            if size.cpus and device in size.devices and (device != "cuda" or size.gpus >= ranks)
+        }
+
+    def run(self, tasks: Sequence[Task]) -> Iterator[Result | str]:
+        """Each task's result as it arrives, or why it has none."""
+        waiting, running = list(tasks), dict[Any, tuple[Task, Size]]()
+        while waiting or running:
+            for task in waiting:
+                if sizes := [*self.nodes(task.device, task.ranks).values()]:
+                    self._turn += 1
+                    size = sizes[self._turn % len(sizes)]
+                    running[self._submit(task, size)] = task, size
+                else:
+                    yield f"No node of the cluster has {task.ranks} × {task.device}."
+            for done in ray.wait([*running], timeout=_WATCHING_S)[0] if running else ():
+                del running[done]
+                yield _outcome(done)
+            # Ray moves a lost node's task to another of its size. Without one it would wait.
+            alive = {*self.nodes().values()}
+            stranded = [each for each, (_, size) in running.items() if size not in alive]
+            waiting = [running.pop(each)[0] for each in stranded]
+            for each in stranded:
+                ray.cancel(each, force=True)
+
+    def _submit(self, task: Task, size: Size) -> Any:
+        others = [node for node, own in self.nodes().items() if own != size]
+        wanted: dict[str, Any] = {"num_cpus": size.cpus, "num_gpus": size.gpus}
+        wanted |= (
+            {"label_selector": {"ray.io/node-id": f"!in({','.join(others)})"}} if others else {}
+        )
+        # A fresh process each time, since a run holds its environments until its process ends.
+        remote = ray.remote(max_retries=_RETRIES, max_calls=1, **wanted)(_on_node)
+        return remote.remote(__version__, self._parcel, task, size.cpus)
+
+
+@contextlib.contextmanager
+def connect(address: str, parcel: Parcel) -> Iterator[Cluster]:
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    try:
+        # Whatever Ray prints must stay out of the report.
+        with contextlib.redirect_stdout(sys.stderr):
+            ray.init(address, log_to_driver=False, logging_level="error")
+    except (ConnectionError, ValueError, RuntimeError, ImportError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(
+            f"Cannot join the Ray cluster at {address}: {cause} Check it with ray status."
+        ) from error
+    try:
+        yield Cluster(parcel)
+    finally:
+        ray.shutdown()
+
+
+def _size(resources: dict[str, float]) -> Size:
+    """Ray counts Intel's GPUs with NVIDIA's. A node may also have a resource named as a device."""
+    is_intel = any(name.startswith("accelerator_type:Intel") for name in resources)
+    devices = {"cpu", *resources.keys() & {"xpu", "mps"}}
+    if (gpus := resources.get("GPU", 0)) and len(devices) == 1:
+        devices.add("xpu" if is_intel else "cuda")
+    return Size(resources.get("CPU", 0), gpus, frozenset(devices))
+
+
+def _outcome(done: Any) -> Result | str:
+    try:
+        found: Result | str = ray.get(done)
+    except ray.exceptions.RayError as error:
+        cause = str(error).strip().splitlines()[-1]
+        return f"A node failed: {cause} Each needs speedstats {__version__} beside Ray."
+    return found
+
+
+def _on_node(version: str, parcel: Parcel, task: Task, cpus: float) -> Result | str:
+    node = ray.get_runtime_context().get_node_id()[:8]
+    if version != __version__:
+        return f"The node {node} has speedstats {__version__}. Install {version} there."
+    if os.environ.get("OMP_NUM_THREADS") == str(int(cpus)):
+        del os.environ["OMP_NUM_THREADS"]  # Ray sets it, and it would pass for the user's choice.
+    with scratch_folder() as folder:
+        os.chdir(parcel.unpack(folder))
+        try:
+            result = compare(task.options, is_timed=task.is_timed)
+        except InputError as error:
+            return f"On the node {node}: {error}"
+        finally:
+            os.chdir("/")
+    # One host may carry several nodes.
+    keys = {key: f"{key} (node {node})" for key in result.machines}
+    return replace(
+        result,
+        machines={keys[key]: machine for key, machine in result.machines.items()},
+        cases=tuple(replace(case, machine=keys.get(case.machine or "")) for case in result.cases),
+    )

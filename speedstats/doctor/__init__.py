@@ -1,0 +1,1 @@
+"""`speedstats doctor`: checking what works on this machine."""

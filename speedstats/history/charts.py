@@ -1,0 +1,126 @@
+"""The data behind the trends page."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from speedstats.core.text import one_line
+from speedstats.database import tables
+from speedstats.history import alerts, reading, wording
+from speedstats.history.reading import Point
+from speedstats.history.records import RATIO, Segment
+from speedstats.history.trends import trend
+from speedstats.plan import axes
+from speedstats.reports.verdicts import STATUSES
+from speedstats.results.builds import range_url
+from speedstats.results.records import FAILED_STATUSES
+
+_CHARTED_RUNS = 500
+
+
+def listing(connection: sa.Connection, number: int) -> list[dict[str, Any]] | None:
+    """A stream's series, those with an alert first."""
+    if not (stream := next((s for s in reading.streams(connection) if s.id == number), None)):
+        return None
+    alerted: dict[str, list[int]] = {}
+    for alert in alerts.open_alerts(connection):
+        if (alert.branch, alert.configuration) == (stream.branch, stream.configuration):
+            for name in alert.finding.cases:
+                alerted.setdefault(name, []).append(alert.id)
+    found = reading.series_of(connection, number)
+    return [
+        {
+            "id": each.id,
+            "name": each.name,
+            "axes": {"workload": each.workload} | {k: axes.text(v) for k, v in each.params.items()},
+            "alerts": alerted.get(each.name, []),
+        }
+        for each in sorted(found, key=lambda each: (each.name not in alerted, each.is_valueless))
+    ]
+
+
+def chart(connection: sa.Connection, number: int) -> dict[str, Any] | None:
+    query = sa.select(tables.streams).join(
+        tables.series, tables.series.c.stream == tables.streams.c.id
+    )
+    if not (stream := connection.execute(query.where(tables.series.c.id == number)).first()):
+        return None
+    runs = {run.id: run for run in reading.runs_of(connection, stream.id, _CHARTED_RUNS)}
+    series = reading.series_where(connection, tables.series.c.id == number)
+    points = next(
+        (own for _, own in reading.points_by_series(connection, series, [*runs.values()])), []
+    )
+    segments = reading.segments(connection, {point.segment for point in points})
+    valued = [point for point in points if point.level is not None]
+    last = segments[valued[-1].segment] if valued else None
+    factor, unit = _scale(valued[-1], last) if last else (1, "")
+
+    def value(point: Point, level: float | None) -> float | None:
+        own = segments[point.segment]
+        is_shown = level is not None and last and own.unit == last.unit
+        return float(f"{factor * reading.value_of(level or 0, own):.5g}") if is_shown else None
+
+    values = [value(point, point.level) for point in points]
+    ends = [sorted(filter(None, (value(p, p.low), value(p, p.high)))) for p in points]
+    own_runs = [runs[point.run] for point in points]
+    tolerance = stream.tolerance or [*runs.values()][-1].tolerance
+    return {
+        "label": _label(last, unit),
+        "times": [run.at for run in own_runs],
+        "values": values,
+        "lows": [each[0] if each else None for each in ends],
+        "highs": [each[-1] if each else None for each in ends],
+        "texts": [_text(*each, unit) for each in zip(points, values, ends, strict=True)],
+        "runs": [run.key for run in own_runs],
+        "names": [wording.run_name(run) for run in own_runs],
+        "commits": [range_url(run.commits_url, run.sha) for run in own_runs],
+        "failed": [n for n, point in enumerate(points) if point.status in FAILED_STATUSES],
+        "marks": list(marks(points, segments, tolerance)),
+    }
+
+
+def marks(
+    points: Sequence[Point], segments: dict[int, Segment], tolerance: float
+) -> Iterator[tuple[int, str, str]]:
+    """Each change's position, its kind, and what it is in words."""
+    valued = [(n, point) for n, point in enumerate(points) if point.level is not None]
+    for (_, before), (number, point) in itertools.pairwise(valued):
+        if point.segment != before.segment:
+            yield (
+                number,
+                "segment",
+                one_line(f"A new segment: {segments[point.segment].description}."),
+            )
+    for segment in dict.fromkeys(point.segment for _, point in valued):
+        own = [(n, point.level or 0) for n, point in valued if point.segment == segment]
+        for shift in trend([level for _, level in own], tolerance).shifts:
+            kind = "slower" if shift.after < shift.before else "faster"
+            size = math.expm1(abs(shift.after - shift.before))
+            how = "A drift" if shift.is_drift else "A step"
+            yield own[shift.first_after][0], kind, f"{how}: {size:.0%} {kind}."
+
+
+def _scale(point: Point, segment: Segment) -> tuple[float, str]:
+    value = reading.value_of(point.level or 0, segment)
+    sizes = {"s": {"s": 1, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9}, "B": {"GB": 1e9, "MB": 1e6}}
+    fitting = (
+        (1 / size, unit) for unit, size in sizes.get(segment.unit, {}).items() if value >= size
+    )
+    return next(fitting, (1, segment.unit))
+
+
+def _label(segment: Segment | None, unit: str) -> str:
+    if segment is None or unit == RATIO:
+        return "relative speed" if segment else ""
+    return one_line(f"{unit or 'value'}, {segment.better} is better")
+
+
+def _text(point: Point, value: float | None, ends: list[float], unit: str) -> str:
+    if value is None:
+        status = "no value" if point.status == "ok" else STATUSES[point.status]
+        return one_line(": ".join(filter(None, [status, point.signature])))
+    interval = f" ({ends[0]:.4g}–{ends[-1]:.4g})" if ends else ""
+    return one_line(f"{value:.4g}{interval} {'' if unit == RATIO else unit}")

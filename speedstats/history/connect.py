@@ -1,0 +1,39 @@
+"""Finding and opening the history's database."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from speedstats.core.errors import InputError
+from speedstats.core.paths import data_dir
+from speedstats.database.engine import open_database, parse_place, shown
+
+
+def database_place(given: str | None, data: Path) -> str:
+    return given or os.environ.get("SPEEDSTATS_DB") or str(data / "speedstats.sqlite")
+
+
+@contextlib.contextmanager
+def open_history(place: str | None, *, may_create: bool = False) -> Iterator[sa.Engine]:
+    """By default the service's database."""
+    if Path(place := database_place(place, data_dir())).parent == data_dir():
+        with contextlib.suppress(OSError):  # Opening it will say what is wrong.
+            data_dir().mkdir(mode=0o700, parents=True, exist_ok=True)
+    url = parse_place(place)
+    if url.drivername == "sqlite" and not (may_create or Path(str(url.database)).exists()):
+        raise InputError(
+            f"There is no history in {url.database}. Check --db, or start one with history add."
+        )
+    engine = open_database(place)
+    try:
+        yield engine
+    except sa.exc.OperationalError as error:
+        cause = str(error.orig).strip().partition("\n")[0]
+        raise InputError(
+            f"The database {shown(url)} failed: {cause}. Mend that and try again."
+        ) from error
+    finally:
+        engine.dispose()

@@ -1,0 +1,147 @@
+"""Writing the history out, to a folder or to S3, and restoring a dump from either."""
+
+import contextlib
+import gzip
+import mimetypes
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import sqlalchemy as sa
+
+from speedstats.core.errors import InputError
+from speedstats.core.files import require_folder
+from speedstats.dashboard.site import STATIC, Site
+from speedstats.database import tables
+from speedstats.formats import hud, torchbench
+from speedstats.history import documents, dump, reading
+from speedstats.history.records import Run
+
+_S3 = "s3://"
+
+
+def export(engine: sa.Engine, format_name: str, place: str) -> int:
+    """Returns the number of files. Each appears whole, or not at all."""
+    is_remote = place.startswith(_S3)
+    if "://" in place and not is_remote:
+        raise InputError(
+            f"{place[:200]} is no place to write to. Give a folder, or s3://BUCKET/PATH."
+        )
+    try:
+        if not is_remote:
+            require_folder(Path(place))
+            Path(place).mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(
+            prefix=".speedstats-", dir=None if is_remote else place
+        ) as name:
+            with _snapshot(engine) as connection:
+                _WRITERS[format_name](connection, draft := Path(name))
+            files = {str(f.relative_to(draft)): f for f in sorted(draft.rglob("*")) if f.is_file()}
+            (_upload if is_remote else _move)(files, place)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {place}: {error.strerror}. Mend that and try again."
+        ) from error
+    return len(files)
+
+
+def restore(engine: sa.Engine, place: str) -> int:
+    """`place` is the dump, or where it was exported to. Returns the number of runs."""
+    if not place.startswith(_S3):
+        path = Path(place)
+        return dump.restore(engine, path / dump.FILE_NAME if path.is_dir() else path)
+    with tempfile.TemporaryDirectory() as folder, _bucket(place) as (client, bucket, prefix):
+        key = prefix.rstrip("/") if place.endswith(".gz") else prefix + dump.FILE_NAME
+        client.download_file(bucket, key, str(file := Path(folder, dump.FILE_NAME)))
+        return dump.restore(engine, file)
+
+
+def _snapshot(engine: sa.Engine) -> sa.Connection:
+    """Runs that are added meanwhile are in none of the files."""
+    level = {"isolation_level": "REPEATABLE READ"} if engine.name == "postgresql" else {}
+    return engine.execution_options(**level).connect()
+
+
+def _branch_runs(connection: sa.Connection) -> list[Run]:
+    return reading.runs_where(connection, tables.runs.c.pull.is_(None))
+
+
+def _hud(connection: sa.Connection, folder: Path) -> None:
+    with (folder / "speedstats-hud.jsonl").open("wb") as file:
+        for run in _branch_runs(connection):
+            facts = {
+                "timestamp": int(run.at),
+                "schema_version": "v3",
+                "name": run.configuration or "speedstats",
+                "repo": "/".join(run.commits_url.split("/")[3:]),
+                "head_branch": run.branch,
+                "head_sha": run.sha,
+            }
+            records = hud.records(documents.read_result(connection, run.id), facts)
+            file.writelines(msgspec.json.encode(record) + b"\n" for record in records)
+
+
+def _torchbench(connection: sa.Connection, folder: Path) -> None:
+    for run in _branch_runs(connection):
+        document = torchbench.document(
+            documents.read_result(connection, run.id), run.sha, run.version
+        )
+        stamp = datetime.fromtimestamp(run.at, timezone.utc)
+        file = folder / run.key / f"metrics-{stamp:%Y%m%d%H%M%S}.json"
+        file.parent.mkdir()
+        file.write_bytes(msgspec.json.format(msgspec.json.encode(document)))
+
+
+def _dump(connection: sa.Connection, folder: Path) -> None:
+    with gzip.open(folder / dump.FILE_NAME, "wb", compresslevel=6) as file:
+        file.writelines(dump.dump_lines(connection))
+
+
+def _site(connection: sa.Connection, folder: Path) -> None:
+    site = Site(connection, has_logs=False)
+    shutil.copytree(STATIC, folder / "static")
+    for path in list(site.paths()):
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(site.content(path) or b"")
+
+
+_WRITERS: dict[str, Callable[[sa.Connection, Path], None]] = {
+    "hud": _hud,
+    "torchbench": _torchbench,
+    "dump": _dump,
+    "site": _site,
+}
+
+
+def _move(files: dict[str, Path], place: str) -> None:
+    for name, file in files.items():
+        Path(place, name).parent.mkdir(parents=True, exist_ok=True)
+        file.replace(Path(place, name))
+
+
+def _upload(files: dict[str, Path], place: str) -> None:
+    with _bucket(place) as (client, bucket, prefix):
+        for name, file in files.items():
+            kind, packing = mimetypes.guess_type(name)
+            facts = {"ContentType": kind if kind and not packing else "application/octet-stream"}
+            client.upload_file(str(file), bucket, prefix + name, ExtraArgs=facts)
+
+
+@contextlib.contextmanager
+def _bucket(place: str) -> Iterator[tuple[Any, str, str]]:
+    try:
+        import boto3
+        from botocore.exceptions import BotoCoreError, ClientError
+    except ImportError as error:
+        raise InputError("S3 needs a client. Install speedstats[s3].") from error
+    bucket, _, prefix = place.removeprefix(_S3).partition("/")
+    try:
+        yield boto3.Session().client("s3"), bucket, prefix.strip("/") and f"{prefix.strip('/')}/"
+    except (BotoCoreError, ClientError, boto3.exceptions.Boto3Error) as error:
+        raise InputError(
+            f"Cannot use {place}: {error}. Check the bucket, the credentials and AWS_ENDPOINT_URL."
+        ) from error

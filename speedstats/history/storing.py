@@ -1,0 +1,66 @@
+"""Adding files to the history."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from speedstats.core.errors import InputError
+from speedstats.core.text import counted
+from speedstats.diffing.comparison import judged_alone
+from speedstats.formats import own, reading
+from speedstats.github import ci
+from speedstats.history.adding import Added
+from speedstats.history.records import Placement
+from speedstats.plan.config_file import load_config
+from speedstats.plan.options import Options
+from speedstats.results.builds import home_of
+from speedstats.results.records import Result
+
+_SUFFIXES = (".json", ".jsonl", ".csv", ".tsv", ".gz")
+_MOST_FAULTS = 20
+
+
+def add_files(
+    paths: Sequence[Path],
+    placement: Placement,
+    config: Path | None,
+    add: Callable[[Result, Placement], Added],
+    say: Callable[[str], None],
+) -> None:
+    """Those files, and the files in those folders. One that cannot be added stops no other."""
+    files, faults = [file for path in paths for file in _files(path)], []
+    placement = replace(placement, pull=placement.pull or ci.pull_number())
+    commits_url = load_config(config).signal.commits_url
+    for file in files:
+        try:
+            source = reading.open_source(file)
+            result = own.read(source) or judged_alone(source, Options(config=config))
+            is_dated = placement.date or result.started_at
+            if len(files) > 1 and not is_dated:
+                raise InputError("It has no date. Add it on its own, with --date.")
+            added = add(result, replace(placement, commits_url=commits_url or _own_url(result)))
+        except InputError as error:
+            faults.append(str(error) if str(file) in str(error) else f"{file}: {error}")
+            continue
+        if added.is_new:
+            say(f"Added {file} as run {added.key}.")
+        else:
+            hint = "" if is_dated else " If it is another run, give --date."
+            say(f"{file} is there already, as run {added.key}.{hint}")
+    if faults:
+        title = f"Of {counted(len(files), 'file')}, {len(faults)} could not be added:"
+        raise InputError("\n  ".join([title] * (len(files) > 1) + faults[:_MOST_FAULTS]))
+
+
+def _files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    found = [f for f in sorted(path.rglob("*")) if f.suffix.lower() in _SUFFIXES and f.is_file()]
+    if not found:
+        raise InputError(f"{path} holds no file that ends in {', '.join(_SUFFIXES)}. Name one.")
+    return found
+
+
+def _own_url(result: Result) -> str:
+    """Nothing for a framework's commit, whose repository is known."""
+    return "" if home_of(result.candidate) else ci.repo_url()

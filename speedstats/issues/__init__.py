@@ -1,0 +1,1 @@
+"""`speedstats signal`: opening, updating and closing regression issues."""

@@ -1,1 +1,0 @@
-"""Verdicts, markers and the outcome. Pure, and nothing else decides them."""

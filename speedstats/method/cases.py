@@ -1,0 +1,26 @@
+"""Judging a case of any kind: timed here, stored by another tool, or not timed at all."""
+
+from speedstats.method import stopping, stored_cases, timed_cases, untimed_cases
+from speedstats.results.records import Case, Result
+
+
+def judge_case(case: Case, result: Result) -> Case:
+    """Return the case with its values, verdict and markers. `result` gives the settings."""
+    return (untimed_cases.judge if untimed_cases.is_untimed(case) else timed_cases.judge)(
+        case, result
+    )
+
+
+def mark_case(case: Case, result: Result) -> Case:
+    """Return the case with the verdict and markers that its intervals give."""
+    if stored_cases.is_stored(result):
+        return stored_cases.judge(case, result)
+    return (untimed_cases.judge if untimed_cases.is_untimed(case) else timed_cases.mark)(
+        case, result
+    )
+
+
+def needs_trial(case: Case, result: Result) -> bool:
+    if untimed_cases.is_untimed(case):
+        return stopping.can_go_on(case) and case.candidate.status == "missing"
+    return stopping.needs_trial(case, result)

@@ -1,0 +1,1 @@
+"""`speedstats nightly`: measuring a matrix of builds and recording them in the history."""

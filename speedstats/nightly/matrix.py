@@ -1,0 +1,77 @@
+"""The nightly matrix: builds × Pythons × indexes, each with the reference to measure it against."""
+
+import itertools
+import re
+from dataclasses import dataclass, replace
+
+from speedstats.core.errors import InputError
+from speedstats.plan.config import Config, Nightly
+from speedstats.plan.options import SideOptions
+from speedstats.targets.recipes import is_pinned
+from speedstats.targets.spec import parse_spec, without_secrets
+
+_INDEX = "https://download.pytorch.org/whl/{channel}"
+_CHANNELS = {"nightly": ">=0.dev0", "test": ">=0", "stable": ">=0"}
+_VERSION = re.compile(r"\d+(\.\d+)*[\w.+]*")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    build: str
+    """Its branch in the history."""
+    configuration: str
+    baseline: SideOptions
+    candidate: SideOptions
+
+
+def entries(config: Config) -> list[Entry]:
+    if not (nightly := config.nightly):
+        raise InputError(
+            "The configuration has no [nightly]. Add one with a reference and builds, such as "
+            'reference = "2.13.0" and builds = ["nightly"].'
+        )
+    _require_pinned(_side(nightly.reference, None, None, nightly, config))
+    pythons: tuple[str | None, ...] = nightly.python or (None,)
+    indexes: tuple[str | None, ...] = nightly.indexes or (None,)
+    return [
+        Entry(
+            build=without_secrets(build).removeprefix("git:"),
+            configuration=without_secrets(
+                " ".join(filter(None, [python and f"py{python}", index]))
+            ),
+            baseline=_side(nightly.reference, python, index, nightly, config),
+            candidate=_side(build, python, index, nightly, config),
+        )
+        for build, python, index in itertools.product(nightly.builds, pythons, indexes)
+    ]
+
+
+def as_target(text: str, package: str) -> str:
+    """A bare version is one of that package."""
+    return f"{package}=={text}" if _VERSION.fullmatch(text) else text
+
+
+def _side(
+    build: str, python: str | None, index: str | None, nightly: Nightly, config: Config
+) -> SideOptions:
+    is_channel = build in _CHANNELS and build not in config.targets
+    text = nightly.package + _CHANNELS[build] if is_channel else as_target(build, nightly.package)
+    side = config.targets.get(build) or SideOptions(target=text)
+    if is_channel and build != "stable" and not index and nightly.package == "torch":
+        raise InputError(
+            f'The channel {build} is on no default index. Give [nightly] indexes, like ["cpu"].'
+        )
+    channel = f"{build}/" if is_channel and build != "stable" else ""
+    channel = "nightly/" if ".dev" in text and not is_channel else channel
+    url = index and (index if "://" in index else _INDEX + index).replace("{channel}", channel)
+    return replace(side, python=python or side.python, index_url=url or side.index_url)
+
+
+def _require_pinned(side: SideOptions) -> None:
+    spec = parse_spec(side.target or "")
+    is_moving = spec.kind == "framework" or spec.text == "."
+    if is_moving or (spec.kind == "requirement" and not is_pinned(spec)):
+        raise InputError(
+            f"The reference {spec.text} may change from night to night, and no trend could be "
+            "read against it. Pin it to a version or a commit."
+        )

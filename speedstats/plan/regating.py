@@ -1,0 +1,104 @@
+"""A result under other gates than those that it was measured with."""
+
+import contextlib
+from collections.abc import Callable
+from dataclasses import replace
+
+from speedstats.causes.changes import explained
+from speedstats.core.errors import InputError
+from speedstats.core.units import scale_of
+from speedstats.method import stored_cases
+from speedstats.method.cases import mark_case
+from speedstats.method.outcome import with_cases
+from speedstats.plan import gates
+from speedstats.plan.axes import Point
+from speedstats.plan.cases import point_of
+from speedstats.plan.config import Config, Suite
+from speedstats.plan.job import Job, find_suite
+from speedstats.plan.options import Options, SideOptions
+from speedstats.results.records import Case, Gate, Result, Settings
+
+
+def binding(result: Result) -> Result:
+    """Every gate is enforced, but those that are muted."""
+    cases = (case if case.mute else _enforcing(case, True) for case in result.cases)
+    return with_cases(result, cases)
+
+
+def advisory(result: Result, config: Config) -> Result:
+    """For a stranger's result: its numbers under that configuration's gates, none enforced."""
+    result = replace(result, settings=replace(result.settings, confidence=Settings().confidence))
+    result = _under(replace(result, plan=None), Options(), config, _suite(result, config))
+    return with_cases(result, (_enforcing(case, False) for case in result.cases))
+
+
+def gated(result: Result, options: Options, config: Config) -> Result:
+    """A stored result under those options and that configuration, judged and explained."""
+    own = config.suites.get(result.suite or "") or config.suites.get(config.suite or "")
+    suite = find_suite(options.suite, config) if options.suite else own or Suite()
+    return _under(result, options, config, suite)
+
+
+def excused(result: Result, config: Config) -> Result:
+    """With that configuration's mutes and known failures too."""
+    return with_cases(result, map(excuser(config), result.cases))
+
+
+def excuser(config: Config) -> Callable[[Case], Case]:
+    job = _job(Options(), config, Suite())
+
+    def excuse(case: Case) -> Case:
+        point = point_of(case.workload, case.params)
+        known = case.known_failure or gates.known_failure(job, point, case.candidate)
+        case = replace(case, mute=case.mute or gates.mute_for(job, point), known_failure=known)
+        return replace(case, failure="known") if known and case.failure == "new" else case
+
+    return excuse
+
+
+def _job(options: Options, config: Config, suite: Suite) -> Job:
+    return Job(options=options, config=config, suite=suite, sides={}, workloads={}, matrices=())
+
+
+def _under(result: Result, options: Options, config: Config, suite: Suite) -> Result:
+    options = replace(options, baseline=None if result.kind == "run" else SideOptions())
+    job = _job(options, config, suite)
+    settings = replace(
+        result.settings, tolerance=job.tolerance, strict=options.strict, forgive=suite.forgive
+    )
+    result = replace(result, settings=settings)
+
+    def regated(case: Case) -> Case:
+        point = point_of(case.workload, case.params)
+        case = replace(
+            case,
+            gates=_fitting(job, point, case)
+            if stored_cases.is_stored(result)
+            else gates.gates_for(job, point),
+            mute=gates.mute_for(job, point),
+            known_failure=gates.known_failure(job, point, case.candidate),
+        )
+        return mark_case(case, result)
+
+    return explained(with_cases(result, map(regated, result.cases)))
+
+
+def _fitting(job: Job, point: Point, case: Case) -> tuple[Gate, ...]:
+    """Another tool's case has gates if it has numbers, and limits only on what it measures."""
+    if stored_cases.is_valueless(case):
+        return ()
+    kind = scale_of(case.candidate.unit)[0]
+    fits = {"max_time": kind == "time", "max_memory": kind == "size" or bool(case.candidate.memory)}
+    found = gates.gates_for(job, {**point, "scenario": "performance"})
+    return tuple(gate for gate in found if fits.get(gate.kind, True))
+
+
+def _suite(result: Result, config: Config) -> Suite:
+    for name in (result.suite, None):
+        with contextlib.suppress(InputError):
+            return find_suite(name, config)
+    return Suite()
+
+
+def _enforcing(case: Case, enforced: bool) -> Case:
+    return replace(case, gates=tuple(replace(gate, enforced=enforced) for gate in case.gates))

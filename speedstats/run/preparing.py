@@ -1,0 +1,104 @@
+"""Getting each side's target ready, with what the workloads need in it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from speedstats.core.errors import InputError
+from speedstats.plan.cases import PlannedCase
+from speedstats.plan.config_schema import nearest
+from speedstats.plan.job import Job
+from speedstats.plan.options import Options
+from speedstats.plan.sides import require_execution
+from speedstats.results.records import Result, Side
+from speedstats.run.progress import Progress
+from speedstats.run.slowdown_profile import earlier_traces
+from speedstats.run.state import empty_result
+from speedstats.targets import store
+from speedstats.targets.builds import BuildFailed
+from speedstats.targets.prepare import Needs, prepare_target
+from speedstats.targets.spec import Spec, parse_spec
+from speedstats.targets.target import Target
+
+
+class SideNotBuilt(Exception):
+    def __init__(self, result: Result) -> None:
+        self.result = result
+
+
+def prepare_sides(job: Job, cases: Sequence[PlannedCase], progress: Progress) -> dict[str, Target]:
+    specs = side_specs(job)
+    store.cache_limit_bytes()
+    workloads = {case.workload for case in cases}
+    needs = Needs(
+        build=job.config.build,
+        for_pytorch=tuple(sorted({each.package for each in workloads if each.package})),
+        any_framework=any(each.is_built_in for each in workloads),
+        outputs=_outputs(job.options),
+    )
+
+    def prepare(role: str, edition: str = "") -> Target:
+        side = job.sides[role]
+        try:
+            target = prepare_target(
+                specs[role],
+                env=side.env,
+                framework=side.framework,
+                install=job.options.install,
+                needs=replace(
+                    needs,
+                    packages=side.packages,
+                    index_url=side.index_url,
+                    python=side.python,
+                    edition=edition,
+                ),
+                say=progress.say,
+            )
+        except BuildFailed as failure:
+            sides = {name: Side(target=spec.text) for name, spec in specs.items()}
+            sides[role] = replace(sides[role], fault=failure.fault)
+            raise SideNotBuilt(empty_result(job, sides)) from failure
+        require_execution(role, side.execution, target.framework)
+        return target
+
+    targets = {role: prepare(role) for role in job.sides}
+    if (differing := version_differences(targets)) and job.options.install:
+        # A side from the cache has the versions of its day, which are not the change's doing.
+        targets |= {role: prepare(role, differing) for role, t in targets.items() if not t.is_fresh}
+    store.trim(progress.say)
+    return targets
+
+
+def version_differences(targets: Mapping[str, Target]) -> str:
+    """`timm (1.0.3 and 1.0.9)`, of the packages that were added to both sides."""
+    if len(targets) < 2:
+        return ""
+    old, new = (target.added for target in targets.values())
+    names = sorted(name for name in old.keys() & new.keys() if old[name] != new[name])
+    return ", ".join(f"{name} ({old[name]} and {new[name]})" for name in names)
+
+
+def _outputs(options: Options) -> list[Path]:
+    files = (options.out, Path("/dev/stdout"), Path("/dev/stderr"))
+    return [*filter(None, files), *earlier_traces(options.traces)]
+
+
+def side_specs(job: Job) -> dict[str, Spec]:
+    """Before installing one side, it refuses what is already known to be wrong with either."""
+    specs = {}
+    for role, side in job.sides.items():
+        try:
+            specs[role] = parse_spec(side.target or "")
+        except InputError as error:
+            if not job.config.targets:
+                raise
+            hint = nearest(side.target or "", job.config.targets)
+            raise InputError(f"{error} For one from {job.config.path}: {hint}") from error
+        if framework := side.framework or specs[role].framework:
+            require_execution(role, side.execution, framework)
+        if (side.index_url or side.python) and specs[role].kind != "requirement":
+            raise InputError(
+                f"The {role} has an index_url or a python, so its spec must be a requirement "
+                "with a version. For the newest nightly, write torch>=0.dev0."
+            )
+    return specs

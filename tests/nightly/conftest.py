@@ -1,0 +1,1 @@
+from tests.history.conftest import db, either_db, postgres  # noqa: F401

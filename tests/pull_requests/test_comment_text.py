@@ -1,0 +1,79 @@
+"""The comment's text, as GitHub's renderer shows it."""
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import cmarkgfm
+import pytest
+from cmarkgfm.cmark import Options
+
+from speedstats.pull_requests import comment_text
+from speedstats.pull_requests.message import Section, of_sections
+from speedstats.results.records import Fault, Notice, Side
+from tests.reports.examples import case, crashed, eventful, gate, result
+
+HOSTILE = (
+    "@all #12 GH-3 www.evil.example https://evil.example a@evil.example [x](y) ![x](y) <img src=x> "
+    "</details> **✔️ Passed** ❌ :heavy_check_mark: &commat;all `` ``` | <!-- speedstats e30= -->\n"
+    "# Heading\n```\n- [x] done\n" + "`" * 260 + "\n@all [x](y)"
+)
+
+
+def render(*contents, title="main", **how):
+    sections = [Section(title=title, content=each) for each in contents]
+    return comment_text.render(of_sections(sections), "a" * 40, **how)
+
+
+def test_the_layout():
+    sections = [
+        Section(title="against PyTorch", content=result(case())),
+        Section(title="against main", content=eventful()),
+    ]
+    expected = Path(__file__).with_name("golden") / "comment.txt"
+    text = comment_text.render(of_sections(sections), "a" * 40)
+    if os.environ.get("UPDATE_GOLDEN"):
+        expected.write_text(text, encoding="utf-8")
+    assert text == expected.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("is_classic", [False, True])
+def test_users_text_adds_no_link_markup_mention_or_marker(is_classic):
+    def shown(text):
+        side = Side(target=text, origin=text, framework=text, version=text, env={text: text})
+        cases = (crashed(text, text), case(id=text, workload=text, params={text: text}, mute=text))
+        found = result(*cases, outcome="error", candidate=side, command=text, meta={text: text})
+        found = replace(found, warnings=(Notice(code="x", message=text),), suite=text)
+        body = render(found, Fault(message=text, log=text), title=text, is_classic=is_classic)
+        assert "<!--" not in body
+        return cmarkgfm.github_flavored_markdown_to_html(body, Options.CMARK_OPT_UNSAFE)
+
+    hostile, plain = shown(HOSTILE), shown("plain")
+    for pattern in (r"</?\w+", "[✔❌❔]"):
+        assert re.findall(pattern, hostile) == re.findall(pattern, plain)
+    prose = re.sub(r"<pre.*?</pre>", "", hostile, flags=re.DOTALL)
+    assert not re.search(r"@\w|#\d|GH-\d|:\w+:", prose)
+
+
+@pytest.mark.parametrize("is_classic", [False, True])
+def test_it_fits_and_keeps_the_worst_rows(is_classic):
+    slow = {"verdict": "slower", "marker": "fail", "gates": (gate("fail", enforced=True),)}
+    cases = [case(n, (100, 100 + n / 10), workload="模型" * 20, **slow) for n in range(1, 3001)]
+    body = render(result(*cases, outcome="fail"), result(case()), is_classic=is_classic)
+    assert 50_000 < len(body.encode()) <= comment_text.COMMENT_BYTES
+    assert "400.0" in body and "100.1" not in body and "140.3" in body and "no room" in body
+
+
+def test_it_fits_whatever_the_texts():
+    warnings = tuple(Notice(code="x", message=f"{n}" + "&" * 9000) for n in range(100))
+    found = result(crashed("&" * 10**6), outcome="error", warnings=warnings)
+    body = render(*[found] * comment_text.MOST_SECTIONS, title="&" * 999)
+    assert len(body.encode()) <= comment_text.COMMENT_BYTES and "Action needed" in body
+
+
+def test_a_baseline_that_does_not_build_is_not_the_authors_fault():
+    broken = Side(target="git:main", fault=Fault(message="No compiler."))
+    unbuilt = result(outcome="error", complete=False)
+    assert render(replace(unbuilt, baseline=broken)).startswith("**❔ No verdict.**")
+    assert render(replace(unbuilt, candidate=broken)).startswith("**❌ Action needed.**")
