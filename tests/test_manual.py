@@ -39,7 +39,7 @@ def commands(page):
 
 
 @pytest.fixture
-def project(github, in_tmp, monkeypatch):  # noqa: F811
+def project(github, in_tmp, monkeypatch):
     for name, value in {"SPEEDSTATS_DB": "db", "SPEEDSTATS_CACHE": "../cache", "HOME": "."}.items():
         monkeypatch.setenv(name, str(in_tmp / "project" / value))
     (in_tmp / "project/envs/dev/bin").mkdir(parents=True)

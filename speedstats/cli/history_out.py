@@ -79,6 +79,7 @@ def export(place: str, format_name: str, config: Path | None, db: str | None) ->
       speedstats history export s3://BUCKET/speedstats --format hud
     """
     from speedstats.core.text import counted
+    from speedstats.dashboard.site import write_static_site
     from speedstats.history import checking, exporting
     from speedstats.history.connect import open_history
     from speedstats.plan.config_file import load_config
@@ -86,9 +87,8 @@ def export(place: str, format_name: str, config: Path | None, db: str | None) ->
     with open_history(db) as engine:
         if format_name == "site":
             checking.check_new_runs(engine, load_config(config))
-        print_line(
-            f"Wrote {counted(exporting.export(engine, format_name, place), 'file')} to {place}."
-        )
+        write = {**exporting.WRITERS, "site": write_static_site}[format_name]
+        print_line(f"Wrote {counted(exporting.export(engine, write, place), 'file')} to {place}.")
 
 
 @click.command()

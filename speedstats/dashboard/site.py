@@ -2,8 +2,10 @@
 
 import math
 import re
+import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -123,3 +125,12 @@ class Site:
 def _pages(run: Run) -> list[str]:
     later = range(2, math.ceil(run.size / _CASES_A_PAGE) + 1)
     return [f"{run.key}.html", *(f"{run.key}-{number}.html" for number in later)]
+
+
+def write_static_site(connection: sa.Connection, folder: Path) -> None:
+    """Write every page into `folder`, without the logs, which may be private."""
+    site = Site(connection, has_logs=False)
+    shutil.copytree(STATIC, folder / "static")
+    for path in list(site.paths()):
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(site.content(path) or b"")

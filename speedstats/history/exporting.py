@@ -3,7 +3,6 @@
 import contextlib
 import gzip
 import mimetypes
-import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from datetime import datetime, timezone
@@ -15,16 +14,17 @@ import sqlalchemy as sa
 
 from speedstats.core.errors import InputError
 from speedstats.core.files import require_folder
-from speedstats.dashboard.site import STATIC, Site
 from speedstats.database import tables
 from speedstats.formats import hud, torchbench
 from speedstats.history import documents, dump, reading
 from speedstats.history.records import Run
 
+Writer = Callable[[sa.Connection, Path], None]
+"""A writer fills an empty folder with the history in one format."""
 _S3 = "s3://"
 
 
-def export(engine: sa.Engine, format_name: str, place: str) -> int:
+def export(engine: sa.Engine, write: Writer, place: str) -> int:
     """Returns the number of files. Each appears whole, or not at all."""
     is_remote = place.startswith(_S3)
     if "://" in place and not is_remote:
@@ -39,7 +39,7 @@ def export(engine: sa.Engine, format_name: str, place: str) -> int:
             prefix=".speedstats-", dir=None if is_remote else place
         ) as name:
             with _snapshot(engine) as connection:
-                _WRITERS[format_name](connection, draft := Path(name))
+                write(connection, draft := Path(name))
             files = {str(f.relative_to(draft)): f for f in sorted(draft.rglob("*")) if f.is_file()}
             (_upload if is_remote else _move)(files, place)
     except OSError as error:
@@ -101,20 +101,7 @@ def _dump(connection: sa.Connection, folder: Path) -> None:
         file.writelines(dump.dump_lines(connection))
 
 
-def _site(connection: sa.Connection, folder: Path) -> None:
-    site = Site(connection, has_logs=False)
-    shutil.copytree(STATIC, folder / "static")
-    for path in list(site.paths()):
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / path).write_bytes(site.content(path) or b"")
-
-
-_WRITERS: dict[str, Callable[[sa.Connection, Path], None]] = {
-    "hud": _hud,
-    "torchbench": _torchbench,
-    "dump": _dump,
-    "site": _site,
-}
+WRITERS: dict[str, Writer] = {"hud": _hud, "torchbench": _torchbench, "dump": _dump}
 
 
 def _move(files: dict[str, Path], place: str) -> None:
