@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-_ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
+ANSI_ESCAPE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
 # Control characters, those that reorder text, and halves of surrogate pairs.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 # In a name or a log, these could pass for a verdict.
@@ -50,4 +50,4 @@ def sentence(text: str) -> str:
 
 
 def _printable(text: str) -> str:
-    return _MARKER.sub("?", _UNPRINTABLE.sub("?", _ESCAPE_SEQUENCE.sub("", text)))
+    return _MARKER.sub("?", _UNPRINTABLE.sub("?", ANSI_ESCAPE.sub("", text)))
