@@ -16,9 +16,10 @@ import sys
 import traceback
 from typing import Any
 
-from . import memory, precision
+from . import memory
 from .refusals import Refusal
 from .session import Session
+from .subjects.modules import precision
 
 PROTOCOL = 1
 MAX_MESSAGE_CHARS = 2000

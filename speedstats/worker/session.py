@@ -14,14 +14,16 @@ import sys
 import time
 from typing import Any, Callable
 
-from . import accuracy, affinity, aliases, heap, memory, observation, state, timing, workloads
-from .completion import CompletedStep
+from . import affinity, aliases, heap, memory, timing, workloads
 from .frameworks import ADAPTERS
-from .frameworks.adapter import Adapter
-from .model import Model, split_bundle
-from .optimizers import OptimizerModel
-from .phases import Stopwatch
+from .frameworks.torch_like import Adapter
 from .refusals import Misused, Unsupported
+from .subjects.function import CompletedStep
+from .subjects.modules import accuracy, observation
+from .subjects.modules import weights as state
+from .subjects.modules.model import Model, split_bundle
+from .subjects.modules.optimizers import OptimizerModel
+from .subjects.modules.phases import Stopwatch
 from .workloads import CaseView, Workload
 
 

@@ -13,8 +13,8 @@ import types
 from importlib.util import decode_source
 from typing import Any, Dict
 
-from .completion import awaited
 from .refusals import Missing, Misused, Unsupported
+from .subjects.function import awaited
 
 _BUILT_IN_PACKAGE = "_speedstats_models"
 _TEXT = "_speedstats_text"

@@ -10,7 +10,7 @@ import time
 from typing import Any, Callable
 
 from ..refusals import Unsupported
-from .adapter import Adapter, Step, device_names, nvidia_driver
+from .torch_like import Adapter, Step, device_names, nvidia_driver
 
 _MOST_WAIT_S = 10
 

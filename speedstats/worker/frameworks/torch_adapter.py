@@ -9,7 +9,7 @@ import sys
 from typing import Any, Callable
 
 from ..refusals import Unsupported
-from .adapter import Adapter, device_names, nvidia_driver
+from .torch_like import Adapter, device_names, nvidia_driver
 
 DDP_BACKENDS = {"cpu": "gloo", "cuda": "nccl", "xpu": "xccl"}
 _BETWEEN_OPERATORS = "Python between operators"

@@ -5,10 +5,10 @@ from __future__ import annotations
 import inspect
 from typing import Any, Callable
 
-from .frameworks.adapter import Adapter
+from ...frameworks.torch_like import Adapter
+from ...refusals import Unsupported
+from ...workloads import CaseView
 from .model import Model
-from .refusals import Unsupported
-from .workloads import CaseView
 
 # The gradients are fixed, so the work is the same at any rate. One rate means one compilation.
 LEARNING_RATE = 0.01

@@ -12,7 +12,7 @@ from typing import Any, Iterator
 
 from .captured import captured_tensors
 from .model import Model
-from .trees import is_broadcast, tensors_in
+from .tensors import is_broadcast, tensors_in
 
 _SHARED_KIND = "parameters"
 """Equal on all ranks under DDP, so only rank 0 stores them."""

@@ -8,7 +8,7 @@ import time
 from typing import Any, Iterator
 
 from .model import Model
-from .trees import tensors_in
+from .tensors import tensors_in
 
 LEARNING_RATE = 0.1
 """Large, so that the update stands well clear of the weights' rounding."""

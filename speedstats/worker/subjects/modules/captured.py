@@ -6,7 +6,7 @@ import functools
 import types
 from typing import Any, Iterator
 
-from .trees import is_tensor
+from .tensors import is_tensor
 
 _DEEPEST = 12
 _MOST_OBJECTS = 100_000

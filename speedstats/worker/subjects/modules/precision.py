@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any, Callable
 
-from .trees import is_tensor, map_tensors
+from .tensors import is_tensor, map_tensors
 
 _AUTOCAST = {"amp_fp16": "float16", "amp_bf16": "bfloat16"}
 _NO_KERNEL = re.compile(r"not implemented for '(Half|BFloat16)'|Cannot find the kernel")

@@ -9,7 +9,7 @@ from typing import Any, Dict, List
 
 from . import observation, precision
 from .model import Model
-from .trees import tensors_in
+from .tensors import tensors_in
 
 Quantities = Dict[str, List[Any]]
 

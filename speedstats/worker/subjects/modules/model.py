@@ -5,11 +5,11 @@ from __future__ import annotations
 import functools
 from typing import Any, Callable
 
+from ...frameworks.torch_like import Adapter
+from ...refusals import Misused, Unsupported
+from ...workloads import CaseView
 from . import precision
-from .frameworks.adapter import Adapter
-from .refusals import Misused, Unsupported
-from .trees import is_broadcast, map_tensors, tensors_in
-from .workloads import CaseView
+from .tensors import is_broadcast, map_tensors, tensors_in
 
 MOMENTUM = 0.9
 # At an ordinary rate one repeated batch is learnt within steps, and the work changes with it.

@@ -1,0 +1,1 @@
+"""A module of PyTorch or OneFlow as a subject: its step, weights, outputs and phases."""
