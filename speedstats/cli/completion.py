@@ -16,7 +16,9 @@ def workloads(ctx: click.Context, param: click.Parameter, typed: str) -> list[Co
 
 
 def targets(ctx: click.Context, param: click.Parameter, typed: str) -> list[CompletionItem]:
-    return _or_files(["torch", "oneflow", *_from_config(ctx, "targets")], typed)
+    from speedstats.frameworks import FRAMEWORKS
+
+    return _or_files([*FRAMEWORKS, *_from_config(ctx, "targets")], typed)
 
 
 def suites(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:

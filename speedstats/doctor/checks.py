@@ -12,12 +12,12 @@ from rich.filesize import decimal
 
 from speedstats.core.errors import InputError
 from speedstats.core.paths import cache_dir
-from speedstats.targets import installer, oneflow
-from speedstats.targets.import_check import Imported, check_import
+from speedstats.frameworks import FRAMEWORKS
+from speedstats.frameworks.base import Framework
+from speedstats.targets import installer
+from speedstats.targets.import_check import check_import
 from speedstats.targets.prepare import ready_framework
 from speedstats.targets.pythons import find_python
-from speedstats.targets.spec import FRAMEWORKS
-from speedstats.targets.target import Target
 
 BOTH_FRAMEWORKS_BYTES = 10 * 10**9
 
@@ -37,10 +37,10 @@ def examine() -> Iterator[Diagnosis]:
     yield from essentials
     yield from (_git(), _compiler(), _cores())
     if all(finding.state != "broken" for finding in essentials):
-        if oneflow.has_wheel():
-            yield _oneflow_python()
-        for framework in FRAMEWORKS:
-            yield _framework(framework)
+        for framework in FRAMEWORKS.values():
+            if framework.python_version and not framework.no_wheel_reason():
+                yield _python(framework.python_version, framework.display_name)
+        yield from map(_framework, FRAMEWORKS.values())
 
 
 def _uv() -> Diagnosis:
@@ -99,47 +99,36 @@ def _cores() -> Diagnosis:
     return Diagnosis("ok", "cores", fact)
 
 
-def _oneflow_python() -> Diagnosis:
-    subject = f"Python {oneflow.PYTHON}"
-    if python := find_python(oneflow.PYTHON):
-        return Diagnosis("ok", subject, str(python))
-    fix = f"It is fetched when OneFlow is installed. Offline, put python{oneflow.PYTHON} on PATH."
-    return Diagnosis("note", subject, "not found", fix)
+def _python(version: str, needed_by: str) -> Diagnosis:
+    if python := find_python(version):
+        return Diagnosis("ok", f"Python {version}", str(python))
+    fix = f"It is fetched when {needed_by} is installed. Offline, put python{version} on PATH."
+    return Diagnosis("note", f"Python {version}", "not found", fix)
 
 
-def _framework(name: str) -> Diagnosis:
+def _framework(framework: Framework) -> Diagnosis:
+    name = framework.name
     try:
         target = ready_framework(name)
     except InputError as error:
         return Diagnosis("broken", name, str(error))
     if target is None:
-        return _absent(name)
+        return _not_installed(framework)
     try:
         imported = check_import(target)
     except InputError as error:
-        return Diagnosis(
-            "broken", name, f"{target.origin}, does not import: {error}", _mend(target)
-        )
-    return Diagnosis("ok", name, f"{imported.version}, {target.origin}; {_devices(imported)}")
+        fix = framework.import_advice(target.python)
+        if target.root:
+            fix = f"Run `speedstats env remove {target.root.name}`; the next run installs it again."
+        return Diagnosis("broken", name, f"{target.origin}, does not import: {error}", fix)
+    devices = ["cpu", *(f"{kind} ×{count}" for kind, count in imported.accelerators.items())]
+    fact = f"{imported.version}, {target.origin}; devices: {', '.join(devices)}"
+    return Diagnosis("ok", name, fact)
 
 
-def _absent(name: str) -> Diagnosis:
-    if name == "oneflow" and not oneflow.has_wheel():
+def _not_installed(framework: Framework) -> Diagnosis:
+    if reason := framework.no_wheel_reason():
         fix = "Name an interpreter or a wheel with your own build as the target."
-        return Diagnosis("note", name, oneflow.no_wheel_message(), fix)
+        return Diagnosis("note", framework.name, reason, fix)
     fix = "`speedstats compare` installs it into the cache on first use."
-    return Diagnosis("note", name, "not installed", fix)
-
-
-def _mend(target: Target) -> str:
-    if target.root:
-        return f"Run `speedstats env remove {target.root.name}`; the next run installs it again."
-    if target.framework == "oneflow":
-        needed = " ".join(f"'{each}'" for each in oneflow.companions({}))
-        return f"Run `{target.python} -m pip install {needed}`, or name {oneflow.RELEASE} instead."
-    return "Install it again, or name a version as the target, such as torch==2.13.0."
-
-
-def _devices(imported: Imported) -> str:
-    accelerators = [f"{kind} ×{count}" for kind, count in imported.accelerators.items()]
-    return f"devices: {', '.join(['cpu', *accelerators])}"
+    return Diagnosis("note", framework.name, "not installed", fix)

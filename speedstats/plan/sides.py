@@ -3,11 +3,10 @@
 from dataclasses import replace
 
 from speedstats.core.errors import InputError
+from speedstats.frameworks import DEFAULT_CANDIDATE, DEFAULT_FRAMEWORK, FRAMEWORKS
 from speedstats.plan.config import Config
 from speedstats.plan.options import Options, SideOptions
 from speedstats.results.records import Execution
-
-_FRAMEWORK_OF: dict[Execution, str] = {"compile": "torch", "graph": "oneflow"}
 
 
 def resolve_sides(options: Options, config: Config) -> dict[str, SideOptions]:
@@ -18,10 +17,13 @@ def resolve_sides(options: Options, config: Config) -> dict[str, SideOptions]:
 def _chosen(options: Options, config: Config) -> dict[str, SideOptions]:
     baseline, candidate = options.baseline, _defaulted(options.candidate, config.candidate)
     if baseline is None:
-        return {"candidate": replace(candidate, target=_named(candidate) or "torch")}
+        return {"candidate": replace(candidate, target=_named(candidate) or DEFAULT_FRAMEWORK)}
     baseline = _defaulted(baseline, config.baseline)
     if baseline == candidate == SideOptions():
-        return {"baseline": SideOptions(target="torch"), "candidate": SideOptions(target="oneflow")}
+        return {
+            "baseline": SideOptions(target=DEFAULT_FRAMEWORK),
+            "candidate": SideOptions(target=DEFAULT_CANDIDATE),
+        }
     return {"baseline": _filled(baseline, candidate), "candidate": _filled(candidate, baseline)}
 
 
@@ -43,11 +45,13 @@ def _looked_up(side: SideOptions, config: Config) -> SideOptions:
 
 
 def require_execution(role: str, execution: Execution | None, framework: str | None) -> None:
-    needed = _FRAMEWORK_OF.get(execution or "eager")
-    if needed and needed != framework:
+    """Raise unless the side's framework has this execution."""
+    able = [each.name for each in FRAMEWORKS.values() if execution in each.executions]
+    if able and framework not in able:
+        pairs = [f"{e} with {each.name}" for each in FRAMEWORKS.values() for e in each.executions]
         raise InputError(
-            f"The execution {execution} needs {needed}, and the {role} has "
-            f"{framework or 'no framework'}. Use compile with torch, or graph with oneflow."
+            f"The execution {execution} needs {' or '.join(able)}, and the {role} has "
+            f"{framework or 'no framework'}. Use {', or '.join(pairs)}."
         )
 
 
@@ -55,7 +59,7 @@ def _filled(side: SideOptions, other: SideOptions) -> SideOptions:
     if side.target is not None:
         return side
     if other.target is None:
-        return replace(side, target=_named(side) or _named(other) or "torch")
+        return replace(side, target=_named(side) or _named(other) or DEFAULT_FRAMEWORK)
     return replace(side, target=other.target, framework=side.framework or other.framework)
 
 

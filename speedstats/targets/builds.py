@@ -12,14 +12,16 @@ from packaging.requirements import Requirement
 
 from speedstats.core import children
 from speedstats.core.paths import cache_dir
+from speedstats.core.redaction import without_secrets
+from speedstats.frameworks import framework_of_distribution
 from speedstats.results.records import Fault
-from speedstats.targets import installer, layers, oneflow
+from speedstats.targets import installer, layers
 from speedstats.targets.environment import interpreter_environment
-from speedstats.targets.install import companions
+from speedstats.targets.install import undeclared_requirements
 from speedstats.targets.interpreter import Interpreter, inspect_interpreter
-from speedstats.targets.pythons import OWN_VERSION, obtain_python
+from speedstats.targets.pythons import obtain_python
+from speedstats.targets.recipes import default_python
 from speedstats.targets.sources import Source
-from speedstats.targets.spec import FRAMEWORKS, without_secrets
 from speedstats.targets.store import Environment, Receipt
 
 CHECKOUT = "source"
@@ -46,8 +48,7 @@ class Build:
     ) -> None:
         """`base` has the framework, unless the project is one or needs none."""
         self._source, self._settings, self._base = source, settings, base
-        usual = oneflow.PYTHON if source.project.own_framework == "oneflow" else OWN_VERSION
-        self._python_version = settings.python or usual
+        self._python_version = settings.python or default_python(source.project.own_framework)
         self.environment = Environment.named(
             "build",
             [
@@ -85,10 +86,10 @@ class Build:
         found = inspect_interpreter(into.python, {"PYTHONPATH": ""})
         if base:
             self._require_base_kept(base, found)
-        elif extra := companions(found.packages()):
+        elif extra := undeclared_requirements(found.packages()):
             self._require(installer.pip_install(into.python, extra), "uv could not install it")
         self._log.unlink()
-        held = {name: v for name, v in found.packages().items() if name in FRAMEWORKS}
+        held = {name: v for name, v in found.packages().items() if framework_of_distribution(name)}
         return Receipt(spec=source.description, python_version=found.version, packages=held)
 
     def _install(self, with_project: bool) -> None:
@@ -121,7 +122,10 @@ class Build:
             if self.folder.as_uri() not in (package.read_text("direct_url.json") or ""):
                 continue
             for asked in map(Requirement, package.requires or ()):
-                version = versions.get(asked.name) if asked.name in base.frameworks else None
+                framework = framework_of_distribution(asked.name)
+                if not framework or framework.name not in base.frameworks:
+                    continue
+                version = versions.get(asked.name)
                 applies = not self._settings.base and not asked.marker
                 if version and applies and not asked.specifier.contains(version, prereleases=True):
                     raise self._failed(f"it needs {asked}, and would get {version}", "", remedy)

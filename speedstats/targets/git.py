@@ -9,7 +9,7 @@ from pathlib import Path
 
 from speedstats.core import children
 from speedstats.core.errors import InputError
-from speedstats.targets.spec import without_secrets
+from speedstats.core.redaction import without_secrets
 
 _DEEPENINGS = ("--deepen=50", "--deepen=1000", "--unshallow")
 # A git hook sets these, and they would turn every command on the hook's repository.

@@ -4,16 +4,14 @@ import re
 import subprocess
 from collections.abc import Callable
 
-from packaging.version import Version
-
 from speedstats.core.errors import InputError
-from speedstats.targets import installer, oneflow
+from speedstats.frameworks import FRAMEWORKS
+from speedstats.targets import installer
 from speedstats.targets.interpreter import inspect_interpreter
 from speedstats.targets.pythons import obtain_python
 from speedstats.targets.recipes import Recipe, newest_python
 from speedstats.targets.store import Environment, Receipt
 
-_FIRST_TORCH_FOR_NUMPY_2 = Version("2.3.dev0")
 # What is installed must be judged on its own, whatever a PYTHONPATH would add.
 _ALONE = {"PYTHONPATH": ""}
 
@@ -26,7 +24,7 @@ def install_recipe(recipe: Recipe, into: Environment, say: Callable[[str], None]
         say(f"{recipe.spec.text} has no wheel for Python {recipe.python_version}: using {version}")
         done = _install_on(version, recipe, into, say)
     _require_success(done, recipe)
-    if extra := companions(inspect_interpreter(into.python, _ALONE).packages()):
+    if extra := undeclared_requirements(inspect_interpreter(into.python, _ALONE).packages()):
         _require_success(
             installer.pip_install(into.python, [*recipe.requirements, *extra], recipe.index_url),
             recipe,
@@ -35,13 +33,10 @@ def install_recipe(recipe: Recipe, into: Environment, say: Callable[[str], None]
     return Receipt(spec=recipe.spec.text, python_version=found.version, packages=found.packages())
 
 
-def companions(packages: dict[str, str]) -> list[str]:
-    """What the installed framework needs and does not declare."""
-    if "oneflow" in packages:
-        return oneflow.companions(packages)
-    if "torch" in packages:
-        return ["numpy<2" if Version(packages["torch"]) < _FIRST_TORCH_FOR_NUMPY_2 else "numpy"]
-    return []
+def undeclared_requirements(packages: dict[str, str]) -> list[str]:
+    """Return what the frameworks among these packages need but do not declare."""
+    installed = [each for each in FRAMEWORKS.values() if each.installed_version(packages)]
+    return [needed for each in installed for needed in each.undeclared_requirements(packages)]
 
 
 def _install_on(

@@ -11,7 +11,7 @@ import uv
 
 from speedstats.core import children
 from speedstats.core.errors import InputError
-from speedstats.targets.spec import without_secrets
+from speedstats.core.redaction import without_secrets
 
 OUTPUT_LINES = 15
 _SOURCE_VARIABLES = (

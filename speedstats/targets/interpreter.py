@@ -12,8 +12,8 @@ from packaging.utils import canonicalize_name
 
 from speedstats.core import children
 from speedstats.core.errors import InputError
+from speedstats.frameworks import FRAMEWORKS
 from speedstats.targets.environment import interpreter_environment
-from speedstats.targets.spec import FRAMEWORKS
 
 PROBE = Path(__file__).with_name("probe.py")
 PROBE_TIMEOUT_S = 30

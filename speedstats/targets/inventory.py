@@ -7,7 +7,7 @@ from tabulate import tabulate
 
 from speedstats.core.errors import InputError
 from speedstats.core.paths import cache_dir
-from speedstats.targets.spec import FRAMEWORKS
+from speedstats.frameworks import FRAMEWORKS
 from speedstats.targets.store import Environment, environments
 
 
@@ -59,7 +59,9 @@ def _row(environment: Environment) -> tuple[str, ...]:
     if not (receipt := environment.receipt()):
         return (environment.name, "", "incomplete", size, used)
     frameworks = [
-        f"{name} {receipt.packages[name]}" for name in FRAMEWORKS if name in receipt.packages
+        f"{name} {version}"
+        for name, framework in FRAMEWORKS.items()
+        if (version := framework.installed_version(receipt.packages))
     ]
     versions = ", ".join([*frameworks, f"Python {receipt.python_version}"])
     return (environment.name, receipt.spec, versions, size, used)

@@ -13,9 +13,9 @@ from packaging.version import Version
 
 from speedstats.core import children
 from speedstats.core.errors import InputError
+from speedstats.frameworks import FRAMEWORKS
 from speedstats.targets import installer
 from speedstats.targets.interpreter import Interpreter, inspect_interpreter
-from speedstats.targets.spec import FRAMEWORKS
 from speedstats.targets.store import Environment, Receipt
 from speedstats.targets.target import Target
 
@@ -91,7 +91,7 @@ def add(
 ) -> Done:
     """Install what the base lacks of those requirements and requirements files."""
     held = base.packages()
-    frameworks = [name for name in FRAMEWORKS if name in base.frameworks]
+    frameworks = [name for found in base.frameworks for name in FRAMEWORKS[found].distributions]
     with children.scratch_folder() as folder:
         wanted, pins, limits = (folder / name for name in ("wanted.in", "pins.txt", "limits.txt"))
         wanted.write_text("\n".join(requirements))

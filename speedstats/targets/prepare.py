@@ -10,7 +10,8 @@ from pathlib import Path
 from packaging.requirements import Requirement
 
 from speedstats.core.errors import InputError
-from speedstats.targets import layers, oneflow, recipes, store
+from speedstats.frameworks import DEFAULT_FRAMEWORK, FRAMEWORKS
+from speedstats.targets import layers, recipes, store
 from speedstats.targets.builds import Build, BuildSettings
 from speedstats.targets.checkout import Checkout
 from speedstats.targets.environment import interpreter_environment
@@ -18,7 +19,7 @@ from speedstats.targets.existing import find_existing
 from speedstats.targets.install import install_recipe
 from speedstats.targets.interpreter import Interpreter, inspect_interpreter
 from speedstats.targets.sources import Source, find_source
-from speedstats.targets.spec import FRAMEWORKS, Kind, Spec, parse_spec
+from speedstats.targets.spec import Kind, Spec, parse_spec
 from speedstats.targets.target import Target
 
 _FRAMEWORK_OPTIONS = "--baseline-framework or --candidate-framework"
@@ -42,7 +43,9 @@ class Needs:
     """Another one means that the added packages are resolved again, and cached apart."""
 
     def packages_for(self, framework: str | None) -> tuple[str, ...]:
-        return (*self.packages, *(self.for_pytorch if framework == "torch" else ()))
+        if framework and FRAMEWORKS[framework].runs_model_zoos:
+            return self.packages + self.for_pytorch
+        return self.packages
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,7 +89,7 @@ def ready_framework(name: str) -> Target | None:
     request = Request(spec=parse_spec(name), env={}, framework=name, install=False, say=print)
     if existing := find_existing(name):
         return _target(request, *existing)
-    if name == "oneflow" and not oneflow.has_wheel():
+    if FRAMEWORKS[name].no_wheel_reason():
         return None
     recipe = recipes.framework_recipe(request.spec)
     return _installed(request, recipe) if recipe.environment().receipt() else None
@@ -191,7 +194,7 @@ def _source(request: Request) -> Target:
 
 def _base_of(source: Source, request: Request) -> Target | None:
     """The framework that the revision runs on. Revisions that ask alike get the same install."""
-    pin, text = source.project.pin, request.needs.build.base
+    pin, text = source.project.framework_requirement, request.needs.build.base
     if source.project.own_framework and not text:
         return None
     if not text and pin and request.framework in (None, pin.name):
@@ -199,7 +202,7 @@ def _base_of(source: Source, request: Request) -> Target | None:
     text = text or request.framework or source.imported_framework()
     if not text and not request.needs.any_framework:
         return None
-    spec = parse_spec(text or "torch")
+    spec = parse_spec(text or DEFAULT_FRAMEWORK)
     if spec.kind == "source":
         raise InputError(f"The base of a build cannot be {text}. Name an installed framework.")
     return prepare_target(
@@ -231,7 +234,7 @@ def _target(request: Request, found: Interpreter, origin: str, root: Path | None
         framework=framework,
         origin=origin,
         env=request.env,
-        library_paths=oneflow.library_paths(found.search_path) if framework == "oneflow" else (),
+        library_paths=FRAMEWORKS[framework].library_paths(found.search_path) if framework else (),
         root=root,
     )
 
@@ -242,12 +245,13 @@ def _choose_framework(request: Request, found: Interpreter) -> str | None:
             f"The target {request.spec.text} has no {request.framework}. Install it there, "
             "put your build on that side's PYTHONPATH, or name another target."
         )
-    if not request.framework and len(found.frameworks) > 1:
+    detected = [name for name in found.frameworks if FRAMEWORKS[name].auto_detect]
+    if not request.framework and len(detected) > 1:
         raise InputError(
-            f"The target {request.spec.text} has both {' and '.join(found.frameworks)}. "
+            f"The target {request.spec.text} has both {' and '.join(detected)}. "
             f"Say which to measure with {_FRAMEWORK_OPTIONS}."
         )
-    return request.framework or next(iter(found.frameworks), None)
+    return request.framework or next(iter(detected), None)
 
 
 def _pythonpath_entry(found: Interpreter, framework: str, env: Mapping[str, str]) -> Path | None:

@@ -1,66 +1,62 @@
-"""What a revision's own files say about building it, read without running any of them."""
+"""Reading how a revision is built from its own files, without running any of them."""
 
-import contextlib
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import tomli
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from speedstats.targets.spec import FRAMEWORKS
-
-_QUOTED = re.compile(r"""["']((?:torch|oneflow)\s*[=<>~!][^"'\n]*)["']""")
-_FRAMEWORK_FILES = {"torch": "torch/__init__.py", "oneflow": "python/oneflow/__init__.py"}
+from speedstats.frameworks import FRAMEWORKS
 
 
 @dataclass(frozen=True, kw_only=True)
 class Project:
     is_installable: bool
     own_framework: str | None
-    """The framework that the project itself is."""
+    """This is set if the project is the source of a framework."""
     dependencies: tuple[str, ...]
     has_requirements_file: bool
-    pin: Requirement | None
-    """What it asks of a framework."""
+    framework_requirement: Requirement | None
 
 
 def read_project(read: Callable[[str], str | None]) -> Project:
-    """`read` gives the text of a file of the revision, or None."""
-    settings: dict[str, Any] = {}
-    is_broken = False
+    """`read` returns the text of a file of the revision, or None if there is no such file."""
     try:
         settings = tomli.loads(read("pyproject.toml") or "")
+        is_package = "project" in settings or "build-system" in settings
     except tomli.TOMLDecodeError:
-        is_broken = True  # The build will say how.
-    table = settings.get("project") if isinstance(settings.get("project"), dict) else {}
-    listed = (table or {}).get("dependencies")
-    dependencies = tuple(map(str, listed)) if isinstance(listed, list) else ()
+        settings, is_package = {}, True  # The build will report the syntax error.
+    dependencies: tuple[str, ...] = ()
+    match settings:
+        case {"project": {"dependencies": list(listed)}}:
+            dependencies = tuple(map(str, listed))
     setup, requirements = read("setup.py"), read("requirements.txt")
     lines = [*(requirements or "").splitlines(), *(read("setup.cfg") or "").splitlines()]
     texts = [*dependencies, *(re.split(r"\s(?:#|--|\\)", line)[0] for line in lines)]
     return Project(
-        is_installable=is_broken
-        or setup is not None
-        or bool({"project", "build-system"} & {*settings}),
-        own_framework=next((n for n, file in _FRAMEWORK_FILES.items() if read(file)), None),
+        is_installable=is_package or setup is not None,
+        own_framework=next((f.name for f in FRAMEWORKS.values() if read(f.marker_file)), None),
         dependencies=dependencies,
         has_requirements_file=requirements is not None,
-        pin=_pin([*texts, *_QUOTED.findall(setup or "")]),
+        framework_requirement=_framework_requirement(texts, setup or ""),
     )
 
 
-def _pin(texts: list[str]) -> Requirement | None:
-    """Everything that is asked of the first framework named."""
-    pin = None
-    for text in texts:
-        with contextlib.suppress(InvalidRequirement):
+def _framework_requirement(texts: list[str], setup_py: str) -> Requirement | None:
+    """Combine all the requirements on the first framework that is named."""
+    names = [name for f in FRAMEWORKS.values() if f.auto_detect for name in f.distributions]
+    quoted = re.findall(rf"""["']((?:{"|".join(names)})\s*[=<>~!][^"'\n]*)["']""", setup_py)
+    combined = None
+    for text in texts + quoted:
+        try:
             asked = Requirement(text.strip())
-            asked.name = canonicalize_name(asked.name)
-            if asked.name in FRAMEWORKS and (not asked.marker or asked.marker.evaluate()):
-                pin = pin or Requirement(f"{asked.name} @ {asked.url}" if asked.url else asked.name)
-                if asked.name == pin.name and not pin.url:
-                    pin.specifier &= asked.specifier
-    return pin
+        except InvalidRequirement:
+            continue
+        name = canonicalize_name(asked.name)
+        if name in names and (not asked.marker or asked.marker.evaluate()):
+            combined = combined or Requirement(f"{name} @ {asked.url}" if asked.url else name)
+            if name == combined.name and not combined.url:
+                combined.specifier &= asked.specifier
+    return combined

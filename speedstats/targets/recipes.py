@@ -11,9 +11,11 @@ from packaging.tags import platform_tags, sys_tags
 from packaging.utils import parse_wheel_filename
 
 from speedstats.core.errors import InputError
-from speedstats.targets import installer, oneflow
+from speedstats.core.redaction import without_secrets
+from speedstats.frameworks import FRAMEWORKS, find_framework, framework_of_distribution
+from speedstats.targets import installer
 from speedstats.targets.pythons import OWN_VERSION
-from speedstats.targets.spec import Spec, wheel_name, without_secrets
+from speedstats.targets.spec import Spec, wheel_name
 from speedstats.targets.store import Environment
 
 
@@ -38,32 +40,35 @@ class Recipe:
         return Environment.named(self.spec.framework or self.spec.kind, identity)
 
 
+def default_python(framework_name: str | None) -> str:
+    framework = find_framework(framework_name)
+    return framework.python_version if framework and framework.python_version else OWN_VERSION
+
+
 def framework_recipe(spec: Spec) -> Recipe:
-    if spec.source == "torch":
-        origin = "installed by speedstats from the package index"
-        requirements = ("torch", "torchvision")
-        return Recipe(
-            spec=spec, requirements=requirements, python_version=OWN_VERSION, origin=origin
-        )
-    if not oneflow.has_wheel():
+    framework = FRAMEWORKS[spec.source]
+    if reason := framework.no_wheel_reason():
         raise InputError(
-            f"{oneflow.no_wheel_message()} Name an interpreter or a wheel with your own build, "
+            f"{reason} Name an interpreter or a wheel with your own build, "
             "or compare eager with compiled PyTorch: "
             "--baseline torch --candidate torch --candidate-execution compile."
         )
-    origin = f"installed by speedstats from {oneflow.RELEASE}"
+    main = framework.requirements[0]
     return Recipe(
-        spec=spec, requirements=(oneflow.RELEASE,), python_version=oneflow.PYTHON, origin=origin
+        spec=spec,
+        requirements=framework.requirements,
+        python_version=default_python(framework.name),
+        origin=f"installed by speedstats from {main if '==' in main else 'the package index'}",
     )
 
 
 def requirement_recipe(spec: Spec, index_url: str | None = None) -> Recipe:
     requirements = [spec.source]
-    python_version = oneflow.PYTHON if spec.framework == "oneflow" else OWN_VERSION
+    python_version = default_python(spec.framework)
     if name := wheel_name(spec.source):
         python_version = python_for_wheel(name)
-    elif spec.framework == "oneflow" and not Requirement(spec.source).url:
-        requirements += oneflow.version_floor(Requirement(spec.source).specifier)
+    elif spec.framework and not Requirement(spec.source).url:
+        requirements += FRAMEWORKS[spec.framework].version_floor(Requirement(spec.source).specifier)
     return Recipe(
         spec=spec,
         requirements=tuple(requirements),
@@ -113,8 +118,9 @@ def python_for_wheel(name: str) -> str:
             f"The wheel {name} is built for another platform than this one "
             f"({platform.system()} {platform.machine()}). Name one that is built for it."
         )
-    if project == "oneflow" and all(tag.interpreter == "py3" for tag in fitting):
-        return oneflow.PYTHON
+    framework = framework_of_distribution(project)
+    if framework and framework.python_version and all(tag.interpreter == "py3" for tag in fitting):
+        return framework.python_version
     if tags.isdisjoint(sys_tags()):
         return newest_python(" ".join(tag.interpreter for tag in fitting)) or OWN_VERSION
     return OWN_VERSION

@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from speedstats.frameworks import FRAMEWORKS
 from speedstats.targets.git import Repository
 from speedstats.targets.project import Project, read_project
-from speedstats.targets.spec import FRAMEWORKS, Spec
+from speedstats.targets.spec import Spec
 from speedstats.targets.work_tree import Changes, changes_in
 
 _WHOLE_HASH = re.compile(r"\b([0-9a-f]{9})[0-9a-f]{31}\b")
@@ -26,7 +27,7 @@ class Source:
         """The first that any of its Python files imports."""
         where = ["--untracked"] if self.changes else []
         tree = [] if self.changes else [self.commit]
-        for name in FRAMEWORKS:
+        for name in (each.name for each in FRAMEWORKS.values() if each.auto_detect):
             search = ["-q", "-E", rf"^[[:space:]]*(import|from) {name}([^[:alnum:]_]|$)"]
             if self.repository.ask("grep", *where, *search, *tree, "--", "*.py") is not None:
                 return name

@@ -15,11 +15,12 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from speedstats.core.errors import InputError
+from speedstats.core.redaction import without_secrets as without_secrets
+from speedstats.frameworks import FRAMEWORKS, framework_of_distribution
 
-FRAMEWORKS = ("torch", "oneflow")
 FORMS = (
-    "A target is a name from speedstats.toml, torch, oneflow, . for the work tree, git:REV, "
-    "the path of an interpreter, environment or wheel, "
+    f"A target is a name from speedstats.toml, {', '.join(FRAMEWORKS)}, . for the work tree, "
+    "git:REV, the path of an interpreter, environment or wheel, "
     "or a pip requirement with a version or URL, such as torch==2.13.0."
 )
 Kind = Literal["framework", "source", "interpreter", "wheel", "requirement"]
@@ -43,10 +44,6 @@ def parse_spec(text: str) -> Spec:
             if spec := parse(text.strip()):
                 return spec
     raise InputError(f"Unknown target {without_secrets(text)!r}. {_suggestion(text)}{FORMS}")
-
-
-def without_secrets(text: str) -> str:
-    return re.sub(r"(?<=://)(?!git@)[^/\s]+@", "****@", text)
 
 
 def wheel_name(requirement: str) -> str | None:
@@ -130,8 +127,8 @@ def _requirement(text: str) -> Spec | None:
         return None
     if requirement.url:
         return _url(text, requirement.url, requirement.name) if "://" in requirement.url else None
-    # PyPI's `pytorch` is a placeholder that fails to install.
-    if not requirement.specifier or canonicalize_name(requirement.name) == "pytorch":
+    name = canonicalize_name(requirement.name)
+    if not requirement.specifier or any(name in each.placeholders for each in FRAMEWORKS.values()):
         return None
     framework = _framework_named(requirement.name)
     return Spec(text=text, kind="requirement", source=str(requirement), framework=framework)
@@ -145,8 +142,8 @@ def _url(text: str, url: str, project: str) -> Spec:
 
 
 def _framework_named(project: str) -> str | None:
-    name = canonicalize_name(project)
-    return name if name in FRAMEWORKS else None
+    framework = framework_of_distribution(canonicalize_name(project))
+    return framework.name if framework else None
 
 
 def _suggestion(text: str) -> str:

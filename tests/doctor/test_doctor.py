@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from speedstats.cli.main import main
-from speedstats.targets import oneflow
+from speedstats.frameworks import oneflow
 from speedstats.targets.interpreter import inspect_interpreter
 from speedstats.targets.store import environments
 from tests.targets.support import isolate, prepare

@@ -1,8 +1,8 @@
 import pytest
 
 from speedstats.core.errors import InputError
-from speedstats.targets import oneflow
-from speedstats.targets.install import companions
+from speedstats.frameworks import oneflow
+from speedstats.targets.install import undeclared_requirements
 from speedstats.targets.recipes import framework_recipe, requirement_recipe
 from speedstats.targets.spec import parse_spec
 
@@ -32,14 +32,14 @@ def test_oneflow_without_a_wheel_says_so(monkeypatch):
 
 
 def test_numpy_fits_torch():
-    assert companions({"torch": "2.13.0+cpu"}) == ["numpy"]
-    assert companions({"torch": "2.2.2"}) == ["numpy<2"]
-    assert companions({"tiny": "1.0"}) == []
+    assert undeclared_requirements({"torch": "2.13.0+cpu"}) == ["numpy"]
+    assert undeclared_requirements({"torch": "2.2.2"}) == ["numpy<2"]
+    assert undeclared_requirements({"tiny": "1.0"}) == []
 
 
 @pytest.mark.skipif(not oneflow.has_wheel(), reason="OneFlow has no wheel here")
 def test_oneflow_gets_only_the_libraries_that_it_lacks():
-    assert len(companions({"oneflow": "0.9.0"})) == 3
-    assert companions({"oneflow": "1.0.0+cpu"}) == ["numpy<2"]
+    assert len(undeclared_requirements({"oneflow": "0.9.0"})) == 3
+    assert undeclared_requirements({"oneflow": "1.0.0+cpu"}) == ["numpy<2"]
     declared = {"oneflow": "1.0.0+cu122", "nvidia-cudnn-cu12": "8.9", "nvidia-cublas-cu12": "12.2"}
-    assert companions(declared) == ["numpy<2"]
+    assert undeclared_requirements(declared) == ["numpy<2"]

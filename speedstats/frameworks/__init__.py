@@ -1,0 +1,31 @@
+"""The table of supported frameworks. Nothing here imports a framework.
+
+To add one, describe it in a file of its own and list it in `FRAMEWORKS`. The code that runs it
+belongs to the worker.
+"""
+
+from speedstats.frameworks import oneflow, pytorch
+from speedstats.frameworks.base import Framework
+
+FRAMEWORKS: dict[str, Framework] = {
+    framework.name: framework
+    for framework in (
+        pytorch.PYTORCH,
+        oneflow.ONEFLOW,
+    )
+}
+"""The frameworks by import name. Where several would fit, the first is preferred."""
+
+DEFAULT_FRAMEWORK = pytorch.PYTORCH.name
+DEFAULT_CANDIDATE = oneflow.ONEFLOW.name
+"""This is compared with the default framework when the user names no side."""
+
+
+def find_framework(name: str | None) -> Framework | None:
+    """Look up an import name. A stored result may name no framework, or an unknown one."""
+    return FRAMEWORKS.get(name or "")
+
+
+def framework_of_distribution(distribution: str) -> Framework | None:
+    """Look up the normalised name of a package on an index."""
+    return next((each for each in FRAMEWORKS.values() if distribution in each.distributions), None)

@@ -1,0 +1,59 @@
+"""What the harness knows about a framework."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # This import would slow down `--help`.
+    from packaging.specifiers import SpecifierSet
+
+
+@dataclass(frozen=True, kw_only=True)
+class Framework:
+    """A framework's facts are fields. One with quirks overrides the methods in a subclass."""
+
+    name: str
+    """The import name. It is also a target, and part of the names of cached environments."""
+    display_name: str
+    repository_url: str
+    marker_file: str
+    """A repository that has this file is the framework's own source."""
+    distributions: tuple[str, ...]
+    """The normalised names of the packages that provide it."""
+    placeholders: tuple[str, ...] = ()
+    """Packages that users mistake for it. They are refused as targets."""
+    requirements: tuple[str, ...]
+    """What is installed when the target is just its name."""
+    python_version: str | None = None
+    """The Python to install it on. The default is the one that runs speedstats."""
+    executions: tuple[str, ...] = ()
+    """How it can run a model, besides `eager`."""
+    auto_detect: bool = False
+    """Whether it is chosen unasked, for an interpreter that has it or a project that uses it."""
+    can_profile: bool = False
+    runs_model_zoos: bool = False
+    """Whether torchvision, timm and transformers are installed for workloads that need them."""
+
+    def installed_version(self, packages: Mapping[str, str]) -> str | None:
+        return next((packages[name] for name in self.distributions if name in packages), None)
+
+    def no_wheel_reason(self) -> str | None:
+        """Return a sentence if `requirements` cannot be installed on this platform."""
+        return None
+
+    def version_floor(self, wanted: "SpecifierSet") -> list[str]:
+        """Return requirements that keep the installer away from unusable old releases."""
+        return []
+
+    def undeclared_requirements(self, packages: Mapping[str, str]) -> list[str]:
+        """Return what it needs but does not declare, given the installed packages' versions."""
+        return []
+
+    def library_paths(self, search_path: Iterable[Path]) -> tuple[Path, ...]:
+        """Return the folders that it needs on `LD_LIBRARY_PATH`, given Python's `sys.path`."""
+        return ()
+
+    def import_advice(self, python: Path) -> str:
+        """Tell the user what to do when their own installation fails to import."""
+        return f"Install it again, or name a version as the target, as in {self.name}==VERSION."
