@@ -12,10 +12,10 @@ from rich.filesize import decimal
 
 from speedstats.core.errors import InputError
 from speedstats.core.paths import cache_dir
+from speedstats.doctor.import_check import check_import
 from speedstats.frameworks import FRAMEWORKS
 from speedstats.frameworks.base import Framework
 from speedstats.targets import installer
-from speedstats.targets.import_check import check_import
 from speedstats.targets.prepare import ready_framework
 from speedstats.targets.pythons import find_python
 

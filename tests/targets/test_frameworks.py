@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from speedstats.core.errors import InputError
+from speedstats.doctor.import_check import check_import
 from speedstats.frameworks import oneflow
-from speedstats.targets.import_check import check_import
 from speedstats.targets.interpreter import inspect_interpreter
 from tests.targets.support import build_wheel, isolate, output_of, prepare
 
