@@ -1,4 +1,4 @@
-"""What a shell offers for workloads, targets and suites."""
+"""Shell completion for workloads, targets and suites."""
 
 import contextlib
 from collections.abc import Iterable
@@ -7,18 +7,17 @@ import click
 from click.shell_completion import CompletionItem
 
 from speedstats.core.errors import InputError
+from speedstats.frameworks import FRAMEWORKS
 
 
 def workloads(ctx: click.Context, param: click.Parameter, typed: str) -> list[CompletionItem]:
     from speedstats.plan.workloads import BUILT_IN
 
-    return _or_files(BUILT_IN, typed)
+    return _matches_or_files(BUILT_IN, typed)
 
 
 def targets(ctx: click.Context, param: click.Parameter, typed: str) -> list[CompletionItem]:
-    from speedstats.frameworks import FRAMEWORKS
-
-    return _or_files([*FRAMEWORKS, *_from_config(ctx, "targets")], typed)
+    return _matches_or_files([*FRAMEWORKS, *_from_config(ctx, "targets")], typed)
 
 
 def suites(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
@@ -36,6 +35,6 @@ def _from_config(ctx: click.Context, table: str) -> list[str]:
     return []
 
 
-def _or_files(names: Iterable[str], typed: str) -> list[CompletionItem]:
+def _matches_or_files(names: Iterable[str], typed: str) -> list[CompletionItem]:
     found = [CompletionItem(name) for name in names if name.startswith(typed)]
     return found or [CompletionItem(typed, type="file")]

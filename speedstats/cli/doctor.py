@@ -6,9 +6,9 @@ import click
 @click.command()
 @click.pass_context
 def doctor(context: click.Context) -> None:
-    """Say what works on this machine, and how to mend the rest.
+    """Check what works on this machine, and how to fix the rest.
 
-    Installs nothing. Exits with 1 if something is broken; a note does not count.
+    Nothing is installed. The exit status is 1 if something is broken. A note is not a failure.
 
     \b
     Example:

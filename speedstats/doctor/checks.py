@@ -1,4 +1,4 @@
-"""What works on this machine, and how to mend the rest. Nothing is installed."""
+"""Checking what works on this machine, and how to fix the rest. Nothing is installed."""
 
 import os
 import shutil
@@ -19,20 +19,20 @@ from speedstats.targets import installer
 from speedstats.targets.prepare import ready_framework
 from speedstats.targets.pythons import find_python
 
-BOTH_FRAMEWORKS_BYTES = 10 * 10**9
+_NEEDED_DISK_BYTES = 10 * 10**9
 
 
 @dataclass(frozen=True)
 class Diagnosis:
     state: Literal["ok", "note", "broken"]
-    """A note limits some uses, or will mend itself; what is broken stops a comparison."""
+    """A note limits some uses, or is fixed automatically. What is broken stops a comparison."""
     subject: str
     fact: str
     fix: str = ""
 
 
 def examine() -> Iterator[Diagnosis]:
-    """Yields as it goes, since importing a framework takes seconds."""
+    """Yield each diagnosis as soon as it is known, since importing a framework takes seconds."""
     essentials = [_uv(), _cache()]
     yield from essentials
     yield from (_git(), _compiler(), _cores())
@@ -49,7 +49,7 @@ def _uv() -> Diagnosis:
     except InputError as error:
         return Diagnosis("broken", "uv", str(error))
     if done.returncode:
-        return Diagnosis("broken", "uv", installer.output_end(done).strip(), "Install it again.")
+        return Diagnosis("broken", "uv", installer.output_tail(done).strip(), "Install it again.")
     return Diagnosis("ok", "uv", done.stdout.strip())
 
 
@@ -64,9 +64,9 @@ def _cache() -> Diagnosis:
         return Diagnosis("broken", "cache", f"cannot be written: {error}", fix)
     free_bytes = shutil.disk_usage(folder).free
     fact = f"{folder}, {decimal(free_bytes)} free"
-    if free_bytes < BOTH_FRAMEWORKS_BYTES:
+    if free_bytes < _NEEDED_DISK_BYTES:
         fix = (
-            f"Both frameworks take about {decimal(BOTH_FRAMEWORKS_BYTES)}. Free some with "
+            f"Two frameworks take about {decimal(_NEEDED_DISK_BYTES)}. Free space with "
             "`speedstats env remove`, or set SPEEDSTATS_CACHE to a larger disk."
         )
         return Diagnosis("note", "cache", fact, fix)
@@ -76,13 +76,12 @@ def _cache() -> Diagnosis:
 def _git() -> Diagnosis:
     if path := shutil.which("git"):
         return Diagnosis("ok", "git", path)
-    return Diagnosis(
-        "note", "git", "not on PATH", "Install it to measure commits or the work tree."
-    )
+    fix = "Install it to measure commits or the work tree."
+    return Diagnosis("note", "git", "not on PATH", fix)
 
 
 def _compiler() -> Diagnosis:
-    # The ones that torch.compile looks for.
+    # These are the compilers that torch.compile looks for.
     name = os.environ.get("CXX") or ("clang++" if psutil.MACOS else "g++")
     if path := shutil.which(name):
         return Diagnosis("ok", "C++ compiler", path)
@@ -112,23 +111,18 @@ def _framework(framework: Framework) -> Diagnosis:
         target = ready_framework(name)
     except InputError as error:
         return Diagnosis("broken", name, str(error))
+    if target is None and (reason := framework.no_wheel_reason()):
+        fix = "Name an interpreter or a wheel with your own build as the target."
+        return Diagnosis("note", name, reason, fix)
     if target is None:
-        return _not_installed(framework)
+        fix = "`speedstats compare` installs it into the cache on first use."
+        return Diagnosis("note", name, "not installed", fix)
     try:
-        imported = check_import(target)
+        version, counts = check_import(target)
     except InputError as error:
         fix = framework.import_advice(target.python)
         if target.root:
             fix = f"Run `speedstats env remove {target.root.name}`; the next run installs it again."
         return Diagnosis("broken", name, f"{target.origin}, does not import: {error}", fix)
-    devices = ["cpu", *(f"{kind} ×{count}" for kind, count in imported.accelerators.items())]
-    fact = f"{imported.version}, {target.origin}; devices: {', '.join(devices)}"
-    return Diagnosis("ok", name, fact)
-
-
-def _not_installed(framework: Framework) -> Diagnosis:
-    if reason := framework.no_wheel_reason():
-        fix = "Name an interpreter or a wheel with your own build as the target."
-        return Diagnosis("note", framework.name, reason, fix)
-    fix = "`speedstats compare` installs it into the cache on first use."
-    return Diagnosis("note", framework.name, "not installed", fix)
+    devices = ["cpu", *(f"{kind} ×{count}" for kind, count in counts.items())]
+    return Diagnosis("ok", name, f"{version}, {target.origin}; devices: {', '.join(devices)}")

@@ -7,13 +7,7 @@ belongs to the worker.
 from speedstats.frameworks import oneflow, pytorch
 from speedstats.frameworks.base import Framework
 
-FRAMEWORKS: dict[str, Framework] = {
-    framework.name: framework
-    for framework in (
-        pytorch.PYTORCH,
-        oneflow.ONEFLOW,
-    )
-}
+FRAMEWORKS = {each.name: each for each in (pytorch.PYTORCH, oneflow.ONEFLOW)}
 """The frameworks by import name. Where several would fit, the first is preferred."""
 
 DEFAULT_FRAMEWORK = pytorch.PYTORCH.name
@@ -26,6 +20,6 @@ def find_framework(name: str | None) -> Framework | None:
     return FRAMEWORKS.get(name or "")
 
 
-def framework_of_distribution(distribution: str) -> Framework | None:
-    """Look up the normalised name of a package on an index."""
-    return next((each for each in FRAMEWORKS.values() if distribution in each.distributions), None)
+def framework_of_distribution(distribution: str) -> str | None:
+    """Return the import name of the framework that a package provides, by its normalised name."""
+    return next((name for name, f in FRAMEWORKS.items() if distribution in f.distributions), None)

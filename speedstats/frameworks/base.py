@@ -3,10 +3,8 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:  # This import would slow down `--help`.
-    from packaging.specifiers import SpecifierSet
+from packaging.specifiers import SpecifierSet
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +28,7 @@ class Framework:
     executions: tuple[str, ...] = ()
     """How it can run a model, besides `eager`."""
     auto_detect: bool = False
-    """Whether it is chosen unasked, for an interpreter that has it or a project that uses it."""
+    """If true, it is chosen by default when an interpreter has it or a project uses it."""
     can_profile: bool = False
     runs_model_zoos: bool = False
     """Whether torchvision, timm and transformers are installed for workloads that need them."""
@@ -42,7 +40,7 @@ class Framework:
         """Return a sentence if `requirements` cannot be installed on this platform."""
         return None
 
-    def version_floor(self, wanted: "SpecifierSet") -> list[str]:
+    def version_floor(self, wanted: SpecifierSet) -> list[str]:
         """Return requirements that keep the installer away from unusable old releases."""
         return []
 

@@ -4,14 +4,11 @@ import platform
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from speedstats.frameworks.base import Framework
-
-if TYPE_CHECKING:
-    from packaging.specifiers import SpecifierSet
 
 _RELEASE = "oneflow==0.9.0"
 # The wheels of older releases wrongly claim to fit every Python.
@@ -38,7 +35,7 @@ class OneFlow(Framework):
             "only for Linux x86_64 with glibc."
         )
 
-    def version_floor(self, wanted: "SpecifierSet") -> list[str]:
+    def version_floor(self, wanted: SpecifierSet) -> list[str]:
         # A user who asks for an old release, by a pin or an upper limit, gets it.
         for each in wanted:
             if each.operator == "===":

@@ -1,4 +1,4 @@
-"""Which target and execution each side gets."""
+"""Deciding which target and execution each side gets."""
 
 from dataclasses import replace
 
@@ -10,29 +10,29 @@ from speedstats.results.records import Execution
 
 
 def resolve_sides(options: Options, config: Config) -> dict[str, SideOptions]:
-    """By role, baseline first, each with a target."""
-    return {role: _looked_up(side, config) for role, side in _chosen(options, config).items()}
+    """Return each side's options by role, baseline first. Every side has a target."""
+    sides = _choose_targets(options, config)
+    return {role: _expand_name(side, config) for role, side in sides.items()}
 
 
-def _chosen(options: Options, config: Config) -> dict[str, SideOptions]:
-    baseline, candidate = options.baseline, _defaulted(options.candidate, config.candidate)
+def _choose_targets(options: Options, config: Config) -> dict[str, SideOptions]:
+    baseline, candidate = options.baseline, _with_default(options.candidate, config.candidate)
     if baseline is None:
-        return {"candidate": replace(candidate, target=_named(candidate) or DEFAULT_FRAMEWORK)}
-    baseline = _defaulted(baseline, config.baseline)
+        target = candidate.framework if candidate.target is None else candidate.target
+        return {"candidate": replace(candidate, target=target or DEFAULT_FRAMEWORK)}
+    baseline = _with_default(baseline, config.baseline)
     if baseline == candidate == SideOptions():
-        return {
-            "baseline": SideOptions(target=DEFAULT_FRAMEWORK),
-            "candidate": SideOptions(target=DEFAULT_CANDIDATE),
-        }
-    return {"baseline": _filled(baseline, candidate), "candidate": _filled(candidate, baseline)}
+        baseline = SideOptions(target=DEFAULT_FRAMEWORK)
+        candidate = SideOptions(target=DEFAULT_CANDIDATE)
+    return {"baseline": _fill(baseline, candidate), "candidate": _fill(candidate, baseline)}
 
 
-def _defaulted(side: SideOptions, default: str | None) -> SideOptions:
+def _with_default(side: SideOptions, default: str | None) -> SideOptions:
     return replace(side, target=default) if side.target is None else side
 
 
-def _looked_up(side: SideOptions, config: Config) -> SideOptions:
-    """A name from the configuration, under the options given for that side."""
+def _expand_name(side: SideOptions, config: Config) -> SideOptions:
+    """Expand a target that the configuration defines. The side's own options take precedence."""
     if not (named := config.targets.get(side.target or "")):
         return side
     return replace(
@@ -55,13 +55,10 @@ def require_execution(role: str, execution: Execution | None, framework: str | N
         )
 
 
-def _filled(side: SideOptions, other: SideOptions) -> SideOptions:
+def _fill(side: SideOptions, other: SideOptions) -> SideOptions:
+    """Give a side without a target the other side's target, or else a framework."""
     if side.target is not None:
         return side
     if other.target is None:
-        return replace(side, target=_named(side) or _named(other) or DEFAULT_FRAMEWORK)
+        return replace(side, target=side.framework or other.framework or DEFAULT_FRAMEWORK)
     return replace(side, target=other.target, framework=side.framework or other.framework)
-
-
-def _named(side: SideOptions) -> str | None:
-    return side.framework if side.target is None else side.target

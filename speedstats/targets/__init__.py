@@ -1,1 +1,1 @@
-"""From a target's spec to a ready interpreter."""
+"""Turning a target, such as `torch` or `git:main`, into an interpreter that is ready to run."""

@@ -2,7 +2,6 @@
 
 import importlib.metadata
 import os
-import subprocess
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,13 +17,12 @@ from speedstats.results.records import Fault
 from speedstats.targets import installer, layers
 from speedstats.targets.environment import interpreter_environment
 from speedstats.targets.install import undeclared_requirements
-from speedstats.targets.interpreter import Interpreter, inspect_interpreter
+from speedstats.targets.interpreter import Interpreter, inspect_installed
 from speedstats.targets.pythons import obtain_python
 from speedstats.targets.recipes import default_python
 from speedstats.targets.sources import Source
 from speedstats.targets.store import Environment, Receipt
 
-CHECKOUT = "source"
 _LOG_CHARACTERS = 16 * 1024
 
 
@@ -46,51 +44,49 @@ class Build:
     def __init__(
         self, source: Source, settings: BuildSettings, base: Interpreter | None, edition: str = ""
     ) -> None:
-        """`base` has the framework, unless the project is one or needs none."""
+        """`base` provides the framework. It is None if the project is one, or needs none."""
         self._source, self._settings, self._base = source, settings, base
         self._python_version = settings.python or default_python(source.project.own_framework)
-        self.environment = Environment.named(
-            "build",
-            [
-                [source.commit, source.changes and source.changes.digest],
-                [settings.command, settings.packages, installer.package_sources(), edition],
-                layers.identity(base) if base else self._python_version,
-            ],
-        )
-        self.folder = self.environment.folder / CHECKOUT
+        identity = [
+            [source.commit, source.changes and source.changes.digest],
+            [settings.command, settings.packages, installer.package_sources(), edition],
+            layers.identity(base) if base else self._python_version,
+        ]
+        self.environment = Environment.named("build", identity)
+        self.folder = self.environment.folder / "source"
         self._log = cache_dir() / "logs" / f"{self.environment.name}.log"
 
     def run(self, say: Callable[[str], None]) -> Receipt:
-        """Raises BuildFailed."""
+        """Check out and install the revision. Raise `BuildFailed` if any step fails."""
         source, base, into = self._source, self._base, self.environment
         say(f"Building {source.description} in {into.folder}")
         self._log.parent.mkdir(exist_ok=True)
         self._log.write_bytes(b"")
         python = base.python if base else obtain_python(self._python_version, say)
-        self._require(layers.create(into, python), "its environment could not be made")
-        if complaint := source.repository.check_out(source.commit, self.folder):
-            raise self._failed("it could not be checked out", complaint)
+        self._check(installer.create_venv(into.folder, python), "uv could not create a venv")
+        if git_error := source.repository.check_out(source.commit, self.folder):
+            raise self._failed("it could not be checked out", git_error)
         if source.changes:
             source.changes.apply(self.folder)
         if self._settings.command:
             # Without a pip of its own, a command's `pip install` would change the user's Python.
             seed = [str(into.python), "-m", "ensurepip", "--default-pip"]
             if children.run(seed).returncode:
-                self._require(installer.pip_install(into.python, ["pip"]), "it has no pip")
+                self._check(installer.pip_install(into.python, ["pip"]), "it has no pip")
         is_installed = source.project.is_installable and not self._settings.command
         self._install(is_installed)
         roots = [folder for folder in (self.folder, self.folder / "src") if folder.is_dir()]
         layers.link(into, base, () if is_installed else roots)
         if self._settings.command:
             self._run_command(self._settings.command)
-        found = inspect_interpreter(into.python, {"PYTHONPATH": ""})
+        found = inspect_installed(into.python)
         if base:
-            self._require_base_kept(base, found)
+            self._check_base_framework(base, found)
         elif extra := undeclared_requirements(found.packages()):
-            self._require(installer.pip_install(into.python, extra), "uv could not install it")
+            self._check(installer.pip_install(into.python, extra), "uv could not install it")
         self._log.unlink()
-        held = {name: v for name, v in found.packages().items() if framework_of_distribution(name)}
-        return Receipt(spec=source.description, python_version=found.version, packages=held)
+        versions = {n: v for n, v in found.packages().items() if framework_of_distribution(n)}
+        return Receipt(spec=source.description, python_version=found.version, packages=versions)
 
     def _install(self, with_project: bool) -> None:
         project = self._source.project
@@ -98,49 +94,49 @@ class Build:
         wanted = [*own, *self._settings.packages]
         files = [self.folder / "requirements.txt"] if project.has_requirements_file else []
         if wanted or files:
-            base = self._base or inspect_interpreter(self.environment.python, {"PYTHONPATH": ""})
-            done = layers.add(self.environment, base, wanted, files, cwd=self.folder)
-            self._require(done, "uv could not install it")
+            base = self._base or inspect_installed(self.environment.python)
+            done = layers.install_missing(self.environment, base, wanted, files, cwd=self.folder)
+            self._check(done, "uv could not install it")
 
     def _run_command(self, command: str) -> None:
         env = interpreter_environment(self.environment.python, {})
         env.pop("PYTHONPATH", None)
         env["VIRTUAL_ENV"] = str(self.environment.folder)
         env["PATH"] += os.pathsep + os.path.dirname(uv.find_uv_bin())
-        # To a file, since a framework's build prints more than is wise to hold.
+        # The output goes to a file, since a framework's build prints too much to keep in memory.
         logged = ["sh", "-c", 'exec sh -c "$0" >>"$1" 2>&1', command, str(self._log)]
         if code := children.run(logged, env=env, cwd=self.folder).returncode:
             raise self._failed(f"its command exited with status {code}", "")
 
-    def _require_base_kept(self, base: Interpreter, found: Interpreter) -> None:
-        versions, remedy = base.packages(), "Set base under [build] to the framework that it needs."
+    def _check_base_framework(self, base: Interpreter, found: Interpreter) -> None:
+        """Fail if the build replaced the base's framework, or requires another version of it."""
+        advice = "Set base under [build] to the framework that it needs."
         for name, folder in base.frameworks.items():
             if found.frameworks.get(name) != folder:
-                raise self._failed(f"it installed a {name} of its own", "", remedy)
-        site = [str(layers.site_of(self.environment))]
+                raise self._failed(f"it installed a {name} of its own", "", advice)
+        if self._settings.base:
+            return
+        versions = {n: v for n, v in base.packages().items() if n in base.framework_distributions()}
+        site = [str(layers.site_packages(self.environment))]
         for package in importlib.metadata.distributions(path=site):
             if self.folder.as_uri() not in (package.read_text("direct_url.json") or ""):
                 continue
             for asked in map(Requirement, package.requires or ()):
-                framework = framework_of_distribution(asked.name)
-                if not framework or framework.name not in base.frameworks:
-                    continue
-                version = versions.get(asked.name)
-                applies = not self._settings.base and not asked.marker
-                if version and applies and not asked.specifier.contains(version, prereleases=True):
-                    raise self._failed(f"it needs {asked}, and would get {version}", "", remedy)
+                version = None if asked.marker else versions.get(asked.name)
+                if version and not asked.specifier.contains(version, prereleases=True):
+                    raise self._failed(f"it needs {asked}, and would get {version}", "", advice)
 
-    def _require(self, done: "subprocess.CompletedProcess[str]", cause: str) -> None:
+    def _check(self, done: installer.Completed, cause: str) -> None:
         if done.returncode:
-            remedy = "To build it another way, set command under [build]."
-            raise self._failed(cause, done.stderr, remedy)
+            advice = "To build it another way, set command under [build]."
+            raise self._failed(cause, done.stderr, advice)
 
-    def _failed(self, cause: str, output: str, remedy: str = "") -> BuildFailed:
+    def _failed(self, cause: str, output: str, advice: str = "") -> BuildFailed:
         with self._log.open("a+b") as log:
             log.write(without_secrets(output).encode(errors="replace"))
             size = log.tell()
             log.seek(max(size - _LOG_CHARACTERS, 0))
             end = without_secrets(log.read().decode(sys.getfilesystemencoding(), "replace"))
-        where = f"The whole log is {self._log}" if size else ""
+        where = f"The full log is {self._log}" if size else ""
         message = f"Building {self._source.description} failed: {cause}."
-        return BuildFailed(" ".join(filter(None, [message, remedy, where])), end)
+        return BuildFailed(" ".join(filter(None, [message, advice, where])), end)

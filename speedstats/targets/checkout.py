@@ -9,47 +9,45 @@ from pathlib import Path
 from speedstats.core.paths import PACKAGE, bundled, cache_dir
 from speedstats.targets.git import Repository
 
-_INSTALLED = {"site-packages", "dist-packages"}
-
 
 def is_installed(path: Path) -> bool:
-    return not _INSTALLED.isdisjoint(path.parts)
+    return "site-packages" in path.parts or "dist-packages" in path.parts
 
 
 @dataclass(frozen=True, kw_only=True)
 class Checkout:
     work_tree: Path
     folder: Path
-    """Inside the side's environment."""
+    """The copy lies inside the side's environment."""
     commit: str
     changes: str | None
 
     def counterpart(self, path: Path) -> Path:
-        """A path in the work tree, as it is in this copy. Any other stays."""
+        """Map a path in the work tree to this copy. Return any other path unchanged."""
         real = Path(os.path.realpath(path))
         if not real.is_relative_to(self.work_tree) or is_installed(real):
             return path
         return self.folder / real.relative_to(self.work_tree)
 
     def source_of(self, file: Path) -> Path:
-        """A workload's file. One that git has never been told of serves both sides as it is."""
+        """Map a workload's file to this copy. Both sides share a file that git does not track."""
         return file if _is_untracked(self.work_tree, file) else self.counterpart(file)
 
     def working_folder(self) -> Path:
-        """So that a relative path, as of a model's settings, finds this revision's file."""
+        """Map the current directory to this copy, so that relative paths find its files."""
         here = self.counterpart(Path.cwd())
         return next(folder for folder in (here, *here.parents) if folder.is_dir())
 
     def is_stray(self, file: Path) -> bool:
-        """Whether a module's file is the work tree's own code."""
+        """Return whether a module was imported from the work tree instead of this copy."""
         ours = (PACKAGE, bundled("models"), cache_dir())
         if self.counterpart(file) == file or any(map(file.is_relative_to, ours)):
             return False
-        # A Python or a framework that lives in an ignored folder is no part of any revision.
+        # A Python or a framework in a folder that git ignores is not part of any revision.
         return not _is_ignored(self.work_tree, file.parent)
 
     def packages(self) -> Mapping[str, Path]:
-        """Each top-level package or module that it tracks, in whichever folder, and its file."""
+        """Return the file of each top-level package or module that git tracks, in any folder."""
         return _packages(self.folder)
 
 

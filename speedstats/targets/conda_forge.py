@@ -1,6 +1,6 @@
 """A program that installs conda-forge's Python: `conda_forge.py VERSION PREFIX CACHE`.
 
-It is a process of its own so that Ctrl-C ends it at once, and its memory is not the harness's.
+It runs as a separate process, so that Ctrl-C ends it at once and the harness's memory stays small.
 """
 
 import asyncio

@@ -9,13 +9,13 @@ from speedstats.core.paths import PACKAGE, cache_dir
 from speedstats.targets.target import Target
 
 _HARNESS_VARIABLES = {"PYTHONHOME", "VIRTUAL_ENV", "PYTHONDONTWRITEBYTECODE", "__PYVENV_LAUNCHER__"}
-# Left by a launcher that started speedstats, they would make a worker join that job.
+# If a launcher such as torchrun started speedstats, these would make a worker join its job.
 _LAUNCHER_VARIABLES = {"RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE", "GROUP_RANK"}
 _LAUNCHER_PREFIXES = ("MASTER_", "TORCHELASTIC_")
 
 
 def process_environment(target: Target) -> dict[str, str]:
-    """The full environment for running the target's interpreter."""
+    """Return all the environment variables for running a target's interpreter."""
     environment = interpreter_environment(target.python, target.env)
     if target.checkout and (entries := _entries(environment.get("PYTHONPATH", ""))):
         own = map(target.checkout.counterpart, map(Path, entries))
@@ -23,22 +23,21 @@ def process_environment(target: Target) -> dict[str, str]:
     if target.library_paths:
         needed = [str(path) for path in target.library_paths]
         present = _entries(environment.get("LD_LIBRARY_PATH", ""))
-        # A build of the user's own keeps the libraries that it has always been run with.
+        # The user's own build must keep loading the libraries that it normally runs with.
         ours_first = target.root is not None and "LD_LIBRARY_PATH" not in target.env
-        environment["LD_LIBRARY_PATH"] = _joined(
-            needed + present if ours_first else present + needed
-        )
+        folders = needed + present if ours_first else present + needed
+        environment["LD_LIBRARY_PATH"] = _joined(folders)
     return environment
 
 
 def interpreter_environment(python: Path, env: Mapping[str, str]) -> dict[str, str]:
-    """The same for an interpreter whose framework is not known yet."""
+    """Return the environment variables for an interpreter whose framework is not known yet."""
     environment = {name: value for name, value in os.environ.items() if _is_inherited(name)}
     search_path = _entries(environment.pop("PYTHONPATH", ""))
-    if kept := [entry for entry in search_path if not _holds_harness(Path(entry))]:
+    if kept := [entry for entry in search_path if not _contains_harness(Path(entry))]:
         environment["PYTHONPATH"] = _joined(kept)
     environment["PATH"] = _joined([str(python.parent), *os.get_exec_path()])
-    # uv compiles nothing and a target may be read-only; without bytecode torch starts 3× slower.
+    # Without bytecode torch starts 3× slower. uv writes none, and a target may be read-only.
     environment["PYTHONPYCACHEPREFIX"] = str(bytecode_dir())
     return environment | dict(env)
 
@@ -52,7 +51,7 @@ def _is_inherited(name: str) -> bool:
     return name not in dropped and not name.startswith(_LAUNCHER_PREFIXES)
 
 
-def _holds_harness(entry: Path) -> bool:
+def _contains_harness(entry: Path) -> bool:
     ours = (str(PACKAGE.parent), sysconfig.get_path("purelib"), sysconfig.get_path("platlib"))
     if os.path.realpath(entry) in [os.path.realpath(folder) for folder in ours]:
         return True

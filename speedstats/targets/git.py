@@ -11,12 +11,12 @@ from speedstats.core import children
 from speedstats.core.errors import InputError
 from speedstats.core.redaction import without_secrets
 
-_DEEPENINGS = ("--deepen=50", "--deepen=1000", "--unshallow")
-# A git hook sets these, and they would turn every command on the hook's repository.
+_DEEPEN_OPTIONS = ("--deepen=50", "--deepen=1000", "--unshallow")
+# A git hook sets these, and they would point every command at the hook's repository.
 _REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")
 
 
-def run_git(folder: Path, *arguments: str) -> "subprocess.CompletedProcess[str]":
+def run_git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
     env = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
     env |= {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
     try:
@@ -36,17 +36,17 @@ class Repository:
             cause = done.stderr.strip().partition("\n")[0]
             raise InputError(
                 f"The targets . and git:REV need a git repository, and git says: {cause}. "
-                "Run speedstats inside yours."
+                "Run speedstats inside your repository."
             )
         return Repository(Path(done.stdout.rstrip("\n")))
 
     def ask(self, *arguments: str) -> str | None:
-        """The command's output, or None if it failed."""
+        """Run a git command. Return its output, or None if it failed."""
         done = run_git(self.root, *arguments)
         return None if done.returncode else done.stdout.removesuffix("\n")
 
     def commit_of(self, revision: str, *, fetch: bool, say: Callable[[str], None]) -> str:
-        """`A...B` is their merge base, and an omitted one is HEAD."""
+        """Resolve a revision to a hash. `A...B` is the merge base, and an omitted end is HEAD."""
         names = [name or "HEAD" for name in revision.split("...", 1)]
         if not (commit := self._resolve(names)) and fetch and self.origin():
             say(f"Fetching {revision} from origin")
@@ -64,11 +64,12 @@ class Repository:
         return self.ask("remote", "get-url", "origin")
 
     def check_out(self, commit: str, folder: Path) -> str | None:
-        """Into a repository of its own, with submodules. Returns git's complaint, if it has one."""
+        """Check out a commit and its submodules in a new repository. Return git's error, if any."""
         folder.mkdir()
         for step in (
             ("init", "--quiet"),
-            ("remote", "add", "origin", self.origin() or str(self.root)),  # For submodules' URLs.
+            # The URLs of submodules may be relative to origin.
+            ("remote", "add", "origin", self.origin() or str(self.root)),
             self.fetching(commit),
             ("-c", f"core.hooksPath={os.devnull}", "checkout", "--quiet", "--detach", commit),
             ("submodule", "update", "--quiet", "--init", "--recursive"),
@@ -78,7 +79,7 @@ class Repository:
         return None
 
     def fetching(self, *commits: str) -> tuple[str, ...]:
-        """Git's arguments for fetching them, without their history, into another repository."""
+        """Return git's arguments to fetch commits, without history, into another repository."""
         serve = "--upload-pack=git -c uploadpack.allowAnySHA1InWant=true upload-pack"
         return "fetch", "--quiet", "--depth=1", serve, self.root.as_uri(), *commits
 
@@ -89,7 +90,7 @@ class Repository:
         return self.ask("merge-base", *commits) if len(commits) == 2 else commits[0]
 
     def _find(self, name: str) -> str | None:
-        """A CI job's clone often has a branch only as origin's."""
+        """Resolve a name, or else `origin/NAME`: a CI job's clone often has no local branches."""
         verify = ("rev-parse", "--verify", "--quiet", "--end-of-options")
         found = (self.ask(*verify, f"{prefix}{name}^{{commit}}") for prefix in ("", "origin/"))
         return next(filter(None, found), None)
@@ -100,20 +101,17 @@ class Repository:
         for name in (re.split(r"[~^]|@\{", name)[0] for name in names):
             if not self._find(name):
                 branch = name.removeprefix("origin/")
-                for refspec in (
-                    f"+refs/heads/{branch}:refs/remotes/origin/{branch}",
-                    f"refs/tags/{name}:refs/tags/{name}",
-                    name,
-                ):
+                as_branch = f"+refs/heads/{branch}:refs/remotes/origin/{branch}"
+                for refspec in (as_branch, f"refs/tags/{name}:refs/tags/{name}", name):
                     if self.ask("fetch", "--quiet", *depth, "--", "origin", refspec) is not None:
                         break
             wanted += filter(None, [self._find(name)])
-        for deepening in _DEEPENINGS:
+        for deepen in _DEEPEN_OPTIONS:
             if self._resolve(names) or not self._is_shallow() or len(wanted) < len(names):
                 break
-            # Origin refuses a commit that was made here, but deepens its own branches.
-            if self.ask("fetch", "--quiet", deepening, "origin", *wanted) is None:
-                self.ask("fetch", "--quiet", deepening, "origin")
+            # Origin refuses a commit that exists only locally, but can still deepen its branches.
+            if self.ask("fetch", "--quiet", deepen, "origin", *wanted) is None:
+                self.ask("fetch", "--quiet", deepen, "origin")
         return self._resolve(names)
 
     def _is_shallow(self) -> bool:

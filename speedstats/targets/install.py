@@ -1,35 +1,40 @@
-"""Filling an environment from a recipe."""
+"""Installing a recipe into an environment."""
 
 import re
-import subprocess
 from collections.abc import Callable
 
 from speedstats.core.errors import InputError
 from speedstats.frameworks import FRAMEWORKS
 from speedstats.targets import installer
-from speedstats.targets.interpreter import inspect_interpreter
+from speedstats.targets.interpreter import inspect_installed
 from speedstats.targets.pythons import obtain_python
 from speedstats.targets.recipes import Recipe, newest_python
 from speedstats.targets.store import Environment, Receipt
 
-# What is installed must be judged on its own, whatever a PYTHONPATH would add.
-_ALONE = {"PYTHONPATH": ""}
-
 
 def install_recipe(recipe: Recipe, into: Environment, say: Callable[[str], None]) -> Receipt:
+    def check(done: installer.Completed) -> None:
+        if done.returncode:
+            raise InputError(
+                f"Cannot install {recipe.spec.text}. uv said:\n{installer.output_tail(done)}\n"
+                "Check the name, the version, the network and the free space, "
+                "or install it yourself and name that interpreter as the target."
+            )
+
+    def install_on(python_version: str) -> installer.Completed:
+        check(installer.create_venv(into.folder, obtain_python(python_version, say)))
+        return installer.pip_install(into.python, recipe.requirements, recipe.index_url)
+
     size = ", a few GB" if recipe.spec.framework else ""
     say(f"Installing {recipe.spec.text} into {into.folder} (once{size})")
-    done = _install_on(recipe.python_version, recipe, into, say)
+    done = install_on(recipe.python_version)
     if (version := _python_with_wheels(done)) and version != recipe.python_version:
         say(f"{recipe.spec.text} has no wheel for Python {recipe.python_version}: using {version}")
-        done = _install_on(version, recipe, into, say)
-    _require_success(done, recipe)
-    if extra := undeclared_requirements(inspect_interpreter(into.python, _ALONE).packages()):
-        _require_success(
-            installer.pip_install(into.python, [*recipe.requirements, *extra], recipe.index_url),
-            recipe,
-        )
-    found = inspect_interpreter(into.python, _ALONE)
+        done = install_on(version)
+    check(done)
+    if extra := undeclared_requirements(inspect_installed(into.python).packages()):
+        check(installer.pip_install(into.python, [*recipe.requirements, *extra], recipe.index_url))
+    found = inspect_installed(into.python)
     return Receipt(spec=recipe.spec.text, python_version=found.version, packages=found.packages())
 
 
@@ -39,26 +44,8 @@ def undeclared_requirements(packages: dict[str, str]) -> list[str]:
     return [needed for each in installed for needed in each.undeclared_requirements(packages)]
 
 
-def _install_on(
-    version: str, recipe: Recipe, into: Environment, say: Callable[[str], None]
-) -> "subprocess.CompletedProcess[str]":
-    python = str(obtain_python(version, say))
-    made = installer.run_uv("venv", "--no-project", "--clear", "--python", python, str(into.folder))
-    _require_success(made, recipe)
-    return installer.pip_install(into.python, list(recipe.requirements), recipe.index_url)
-
-
-def _python_with_wheels(done: "subprocess.CompletedProcess[str]") -> str | None:
-    """A release may have no wheel for our Python, and uv's hint then lists those that it has."""
+def _python_with_wheels(done: installer.Completed) -> str | None:
+    """Read the newest supported Python from uv's hint, if a release has no wheel for this one."""
     output = " ".join(done.stderr.split())
     hint = re.search(r"following Python (?:ABI|implementation) tags?: ((?:`\w+`,? ?)+)", output)
     return newest_python(hint[1]) if hint and done.returncode else None
-
-
-def _require_success(done: "subprocess.CompletedProcess[str]", recipe: Recipe) -> None:
-    if done.returncode:
-        raise InputError(
-            f"Cannot install {recipe.spec.text}. uv said:\n{installer.output_end(done)}\n"
-            "Check the name, the version, the network and the free space, "
-            "or install it yourself and name that interpreter as the target."
-        )

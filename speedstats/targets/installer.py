@@ -1,4 +1,4 @@
-"""Running uv: with the user's indexes, and without the current directory's project settings."""
+"""Running uv with the user's package indexes, but not the current directory's project settings."""
 
 import os
 import re
@@ -13,7 +13,9 @@ from speedstats.core import children
 from speedstats.core.errors import InputError
 from speedstats.core.redaction import without_secrets
 
-OUTPUT_LINES = 15
+Completed = subprocess.CompletedProcess[str]
+
+_OUTPUT_LINES = 15
 _SOURCE_VARIABLES = (
     "UV_DEFAULT_INDEX",
     "UV_INDEX",
@@ -27,7 +29,7 @@ _SOURCE_VARIABLES = (
 _DROPPED = ("VIRTUAL_ENV", "PYTHONHOME", "PYTHONPATH", "UV_PYTHON", "UV_SYSTEM_PYTHON")
 
 
-def run_uv(*arguments: str, cwd: Path | None = None) -> "subprocess.CompletedProcess[str]":
+def run_uv(*arguments: str, cwd: Path | None = None) -> Completed:
     try:
         command = [uv.find_uv_bin(), "--color=never", *_config_options(), *arguments]
         return children.run(command, env=_uv_environment(), cwd=cwd)
@@ -35,40 +37,44 @@ def run_uv(*arguments: str, cwd: Path | None = None) -> "subprocess.CompletedPro
         raise InputError(f"Cannot run uv: {error}. Install speedstats again.") from error
 
 
+def create_venv(folder: Path, python: Path) -> Completed:
+    return run_uv("venv", "--no-project", "--clear", "--python", str(python), str(folder))
+
+
+def pip_compile(*arguments: str, cwd: Path | None = None) -> Completed:
+    return run_uv("pip", "compile", "--quiet", "--no-header", "--no-annotate", *arguments, cwd=cwd)
+
+
 def pip_install(
-    python: Path, requirements: list[str], index_url: str | None = None
-) -> "subprocess.CompletedProcess[str]":
-    options = ["--python", str(python), *_index_options(index_url)]
+    python: Path, requirements: Sequence[str], index_url: str | None = None
+) -> Completed:
+    options = ["--python", str(python), *index_options(index_url)]
     return run_uv("pip", "install", *options, "--", *requirements)
 
 
 def newest_match(
     requirements: Sequence[str], python_version: str, index_url: str | None
 ) -> str | None:
-    """What the requirements of one package come to today, as a pin. None if uv cannot tell."""
+    """Resolve the requirements on one package to today's pin. Return None if uv cannot."""
+    options = ["--no-deps", "--refresh", "--python-version", python_version]
+    # Without this, a final release would be preferred to the later nightly that was asked for.
+    if re.search(r"[>~]=?[\d.]+(dev|rc|a|b)", requirements[0]):
+        options.append("--prerelease=allow")
     with children.scratch_folder() as folder:
         (folder / "wanted.in").write_text("\n".join(requirements))
-        options = ["--quiet", "--no-header", "--no-annotate", "--no-deps", "--refresh"]
-        options += ["--python-version", python_version, *_index_options(index_url)]
-        # Or a final release would win over a later nightly, which is what was asked for.
-        options += ["--prerelease=allow"] * bool(
-            re.search(r"[>~]=?[\d.]+(dev|rc|a|b)", requirements[0])
-        )
-        done = run_uv("pip", "compile", *options, str(folder / "wanted.in"))
+        done = pip_compile(*options, *index_options(index_url), str(folder / "wanted.in"))
     return None if done.returncode else done.stdout.strip()
 
 
-def no_index() -> list[str]:
+def index_options(index_url: str | None = None) -> list[str]:
+    if index_url:
+        return [f"--index={index_url}"]
     is_off = os.environ.get("PIP_NO_INDEX", "").lower() in ("1", "true", "yes", "on")
     return ["--no-index"] if is_off else []
 
 
-def _index_options(index_url: str | None) -> list[str]:
-    return [f"--index={index_url}"] if index_url else no_index()
-
-
 def package_sources() -> dict[str, str]:
-    """The settings under which one requirement can mean another build."""
+    """Return the settings that can make the same requirement install a different build."""
     environment = _uv_environment()
     return {
         name: without_secrets(environment[name])
@@ -77,8 +83,8 @@ def package_sources() -> dict[str, str]:
     }
 
 
-def output_end(done: "subprocess.CompletedProcess[str]") -> str:
-    lines = done.stderr.strip().splitlines()[-OUTPUT_LINES:] or [f"exit status {done.returncode}"]
+def output_tail(done: Completed) -> str:
+    lines = done.stderr.strip().splitlines()[-_OUTPUT_LINES:] or [f"exit status {done.returncode}"]
     return textwrap.indent(without_secrets("\n".join(lines)), "    ")
 
 
@@ -93,18 +99,15 @@ def _config_options() -> list[str]:
 
 
 def _uv_environment() -> dict[str, str]:
-    inherited = {name: value for name, value in os.environ.items() if name not in _DROPPED}
-    return {name: value for name, value in _from_pip().items() if value} | inherited
-
-
-def _from_pip() -> dict[str, str | None]:
-    """uv reads none of pip's variables."""
+    """Return uv's environment variables, with translations of pip's, which uv does not read."""
     links = os.environ.get("PIP_FIND_LINKS", "").split()
     has_own_index = "UV_DEFAULT_INDEX" in os.environ
-    return {
+    from_pip = {
         "UV_INDEX_URL": None if has_own_index else os.environ.get("PIP_INDEX_URL"),
         "UV_EXTRA_INDEX_URL": os.environ.get("PIP_EXTRA_INDEX_URL"),
-        # pip passes over a missing folder, and uv stops at one.
+        # pip ignores a missing folder, but uv fails on it.
         "UV_FIND_LINKS": ",".join(link for link in links if "://" in link or os.path.exists(link)),
         "SSL_CERT_FILE": os.environ.get("PIP_CERT"),
     }
+    inherited = {name: value for name, value in os.environ.items() if name not in _DROPPED}
+    return {name: value for name, value in from_pip.items() if value} | inherited

@@ -1,12 +1,16 @@
-"""Asking an interpreter what it has."""
+"""Finding out which packages and frameworks an interpreter has."""
 
 import importlib.metadata
 import json
+import os
 import re
+import shutil
 import subprocess
-from collections.abc import Mapping
+import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from packaging.utils import canonicalize_name
 
@@ -15,8 +19,8 @@ from speedstats.core.errors import InputError
 from speedstats.frameworks import FRAMEWORKS
 from speedstats.targets.environment import interpreter_environment
 
-PROBE = Path(__file__).with_name("probe.py")
-PROBE_TIMEOUT_S = 30
+_PROBE = Path(__file__).with_name("probe.py")
+_PROBE_TIMEOUT_S = 30
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,14 +32,44 @@ class Interpreter:
     """The folder that each framework would be imported from."""
 
     def packages(self) -> dict[str, str]:
-        """Installed distributions and their versions."""
+        """Return the version of each installed distribution. The first on the path counts."""
         found = importlib.metadata.distributions(path=[str(entry) for entry in self.search_path])
         return {canonicalize_name(each.name): each.version for each in reversed(list(found))}
 
+    def framework_distributions(self) -> list[str]:
+        return [name for found in self.frameworks for name in FRAMEWORKS[found].distributions]
+
+
+class ProbeFailed(InputError):
+    """A program that was run in a target's interpreter gave no answer."""
+
+
+def run_probe(
+    command: Sequence[str], env: Mapping[str, str], timeout_s: int, cwd: Path | None = None
+) -> Any:
+    """Run a program, and return the JSON that it prints on a line after `speedstats-probe`."""
+    try:
+        done = children.run(command, env=env, cwd=cwd, timeout_s=timeout_s)
+    except OSError as error:
+        raise ProbeFailed(error.strerror) from error
+    except subprocess.TimeoutExpired as error:
+        raise ProbeFailed(f"no answer in {timeout_s} s") from error
+    if answer := re.search(r"^speedstats-probe (.*)$", done.stdout, re.MULTILINE):
+        return json.loads(answer[1])
+    last_line = done.stderr.strip().rpartition("\n")[2]
+    raise ProbeFailed(last_line or f"no answer, exit status {done.returncode}")
+
 
 def inspect_interpreter(python: Path, env: Mapping[str, str] = {}) -> Interpreter:
-    """What `python` finds when it runs as a target with the variables `env`."""
-    answer = json.loads(_probe(python, env))
+    """Report what `python` finds when it runs as a target with the variables `env`."""
+    command = [str(python), str(_PROBE), *FRAMEWORKS]
+    try:
+        answer = run_probe(command, interpreter_environment(python, env), _PROBE_TIMEOUT_S)
+    except ProbeFailed as error:
+        raise ProbeFailed(
+            f"{python} is not a working Python 3.7 or later ({error}). "
+            "Name another interpreter, or create its environment again."
+        ) from error
     # The shims of pyenv and asdf are slow, and choose an interpreter by the current directory.
     is_shim = python.parent.name == "shims"
     return Interpreter(
@@ -46,33 +80,29 @@ def inspect_interpreter(python: Path, env: Mapping[str, str] = {}) -> Interprete
     )
 
 
-def working_interpreter(python: Path, env: Mapping[str, str] = {}) -> Interpreter | None:
-    """For a search, in which a broken interpreter is only one candidate fewer."""
+def inspect_installed(python: Path, env: Mapping[str, str] = {}) -> Interpreter:
+    """Report only what is installed, without anything that PYTHONPATH would add."""
+    return inspect_interpreter(python, {**env, "PYTHONPATH": ""})
+
+
+def inspect_if_working(python: Path, env: Mapping[str, str] = {}) -> Interpreter | None:
     try:
         return inspect_interpreter(python, env)
-    except NotAnInterpreter:
+    except ProbeFailed:
         return None
 
 
-class NotAnInterpreter(InputError):
-    def __init__(self, python: Path, cause: str) -> None:
-        super().__init__(
-            f"{python} is not a working Python 3.7 or later ({cause}). "
-            "Name another interpreter, or make its environment again."
-        )
-
-
-def _probe(python: Path, env: Mapping[str, str]) -> str:
-    try:
-        done = children.run(
-            [str(python), str(PROBE), *FRAMEWORKS],
-            env=interpreter_environment(python, env),
-            timeout_s=PROBE_TIMEOUT_S,
-        )
-    except OSError as error:
-        raise NotAnInterpreter(python, str(error.strerror)) from error
-    except subprocess.TimeoutExpired as error:
-        raise NotAnInterpreter(python, f"no answer in {PROBE_TIMEOUT_S} s") from error
-    if answer := re.search(r"^speedstats-probe (.*)$", done.stdout, re.MULTILINE):
-        return answer[1]
-    raise NotAnInterpreter(python, done.stderr.strip().rpartition("\n")[2] or "no answer")
+def find_with_framework(name: str, env: Mapping[str, str] = {}) -> tuple[Interpreter, str] | None:
+    """Look for the user's own installation of a framework. Return its interpreter and origin."""
+    own = Path(sys.executable)
+    if (found := inspect_if_working(own, env)) and name in found.frameworks:
+        return found, "installed beside speedstats"
+    for folder in os.get_exec_path({**os.environ, **env}):
+        python = shutil.which("python3", path=folder)
+        # If speedstats' own environment is activated, it must not hide the user's python3.
+        if python and not os.path.samefile(folder, own.parent):
+            found = inspect_if_working(Path(python).absolute(), env)
+            if found and name in found.frameworks:
+                return found, f"python3 on PATH ({found.python})"
+            break
+    return None

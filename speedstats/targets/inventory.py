@@ -1,6 +1,7 @@
-"""The cached environments as a user sees them: a table, and removal by name or spec."""
+"""Listing the cached environments, and removing them by name or spec."""
 
 from collections.abc import Callable, Sequence
+from datetime import datetime
 
 from rich.filesize import decimal
 from tabulate import tabulate
@@ -20,10 +21,11 @@ def listing() -> str:
 
 
 def select(names: Sequence[str]) -> list[Environment]:
-    """The environments with these names or specs. One spec may have several, as wheels do."""
+    """Find environments by name or spec. A spec, such as a wheel's path, can match several."""
+    specs = {each: receipt.spec for each in environments() if (receipt := each.receipt())}
     chosen: list[Environment] = []
     for name in names:
-        matches = [each for each in environments() if name in _names_of(each)]
+        matches = [each for each in environments() if name in (each.name, specs.get(each))]
         if not matches:
             raise InputError(
                 f"No environment has the name or spec {name!r}, so nothing was removed. "
@@ -46,22 +48,15 @@ def remove(chosen: Sequence[Environment], say: Callable[[str], None]) -> None:
         )
 
 
-def _names_of(environment: Environment) -> tuple[str, ...]:
-    receipt = environment.receipt()
-    return (environment.name, receipt.spec) if receipt else (environment.name,)
-
-
 def _row(environment: Environment) -> tuple[str, ...]:
     size = decimal(environment.size_bytes())
     last_used = environment.last_used()
-    used = f"{last_used:%Y-%m-%d %H:%M}" if last_used else ""
-    used = "in use" if environment.is_in_use() else used
+    used = f"{last_used:%Y-%m-%d %H:%M}" if last_used > datetime.min else ""
+    if environment.is_in_use():
+        used = "in use"
     if not (receipt := environment.receipt()):
         return (environment.name, "", "incomplete", size, used)
-    frameworks = [
-        f"{name} {version}"
-        for name, framework in FRAMEWORKS.items()
-        if (version := framework.installed_version(receipt.packages))
-    ]
-    versions = ", ".join([*frameworks, f"Python {receipt.python_version}"])
-    return (environment.name, receipt.spec, versions, size, used)
+    versions = {name: each.installed_version(receipt.packages) for name, each in FRAMEWORKS.items()}
+    versions["Python"] = receipt.python_version
+    text = ", ".join(f"{name} {version}" for name, version in versions.items() if version)
+    return (environment.name, receipt.spec, text, size, used)

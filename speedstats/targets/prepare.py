@@ -1,25 +1,28 @@
-"""From a spec to a target that is ready to run."""
+"""Finding, installing or building the target that a spec names."""
 
 import os
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
 from pathlib import Path
 
 from packaging.requirements import Requirement
 
 from speedstats.core.errors import InputError
-from speedstats.frameworks import DEFAULT_FRAMEWORK, FRAMEWORKS
-from speedstats.targets import layers, recipes, store
+from speedstats.frameworks import DEFAULT_FRAMEWORK, FRAMEWORKS, framework_of_distribution
+from speedstats.targets import installer, layers, recipes, store
 from speedstats.targets.builds import Build, BuildSettings
 from speedstats.targets.checkout import Checkout
 from speedstats.targets.environment import interpreter_environment
-from speedstats.targets.existing import find_existing
 from speedstats.targets.install import install_recipe
-from speedstats.targets.interpreter import Interpreter, inspect_interpreter
+from speedstats.targets.interpreter import (
+    Interpreter,
+    find_with_framework,
+    inspect_installed,
+    inspect_interpreter,
+)
 from speedstats.targets.sources import Source, find_source
-from speedstats.targets.spec import Kind, Spec, parse_spec
+from speedstats.targets.spec import Spec, parse_spec
 from speedstats.targets.target import Target
 
 _FRAMEWORK_OPTIONS = "--baseline-framework or --candidate-framework"
@@ -27,20 +30,20 @@ _FRAMEWORK_OPTIONS = "--baseline-framework or --candidate-framework"
 
 @dataclass(frozen=True, kw_only=True)
 class Needs:
-    """What the configuration and the workloads ask of a target."""
+    """The configuration and the workloads require these things of a target."""
 
     packages: tuple[str, ...] = ()
     for_pytorch: tuple[str, ...] = ()
-    """More packages, if that is the target's framework."""
+    """The packages of model zoos are added only if the target's framework can run them."""
     index_url: str | None = None
     python: str | None = None
     build: BuildSettings = field(default_factory=BuildSettings)
     any_framework: bool = False
-    """Whether the workloads need one, even if the repository imports none."""
+    """This is true if the workloads need a framework, even when the repository imports none."""
     outputs: Sequence[Path] = ()
-    """The run's own, which are no change to the work tree."""
+    """The files that the run writes do not count as changes to the work tree."""
     edition: str = ""
-    """Another one means that the added packages are resolved again, and cached apart."""
+    """With a new value, the added packages are resolved again and cached separately."""
 
     def packages_for(self, framework: str | None) -> tuple[str, ...]:
         if framework and FRAMEWORKS[framework].runs_model_zoos:
@@ -48,14 +51,14 @@ class Needs:
         return self.packages
 
 
-@dataclass(frozen=True, kw_only=True)
-class Request:
+@dataclass(frozen=True)
+class _Request:
     spec: Spec
     env: Mapping[str, str]
     framework: str | None
     install: bool
+    needs: Needs
     say: Callable[[str], None]
-    needs: Needs = field(default_factory=Needs)
 
 
 def prepare_target(
@@ -69,33 +72,9 @@ def prepare_target(
 ) -> Target:
     """Find or install the target. No framework is imported.
 
-    An environment from the cache cannot be removed until this process ends. Raises BuildFailed.
+    An environment from the cache cannot be removed until this process ends.
+    A revision that cannot be built raises `BuildFailed`.
     """
-    _check_statement(spec, framework)
-    wanted = framework or spec.framework
-    request = Request(
-        spec=spec, env=dict(env), framework=wanted, install=install, say=say, needs=needs or Needs()
-    )
-    target = _PREPARERS[spec.kind](request)
-    if spec.kind != "source" and (packages := request.needs.packages_for(target.framework)):
-        return layers.with_packages(
-            target, packages, edition=request.needs.edition, install=install, say=say
-        )
-    return target
-
-
-def ready_framework(name: str) -> Target | None:
-    """What the target `torch` or `oneflow` comes to, or None if it would have to be installed."""
-    request = Request(spec=parse_spec(name), env={}, framework=name, install=False, say=print)
-    if existing := find_existing(name):
-        return _target(request, *existing)
-    if FRAMEWORKS[name].no_wheel_reason():
-        return None
-    recipe = recipes.framework_recipe(request.spec)
-    return _installed(request, recipe) if recipe.environment().receipt() else None
-
-
-def _check_statement(spec: Spec, framework: str | None) -> None:
     if framework not in (None, *FRAMEWORKS):
         raise InputError(f"Unknown framework {framework!r}. Give {' or '.join(FRAMEWORKS)}.")
     if framework and spec.framework not in (None, framework):
@@ -103,11 +82,36 @@ def _check_statement(spec: Spec, framework: str | None) -> None:
             f"The target {spec.text} is {spec.framework}, but its framework is given as "
             f"{framework}. Leave out {_FRAMEWORK_OPTIONS}, or name another target."
         )
+    request = _Request(spec, dict(env), framework or spec.framework, install, needs or Needs(), say)
+    match spec.kind:
+        case "source":
+            return _from_source(request)
+        case "framework":
+            target = _from_framework_name(request)
+        case "requirement":
+            target = _from_requirement(request)
+        case "wheel":
+            target = _from_recipe(request, recipes.wheel_recipe(spec))
+        case "interpreter":
+            found = inspect_interpreter(Path(spec.source), env)
+            target = _target(request, found, f"interpreter {found.python}")
+    return _with_packages(request, target)
 
 
-def _framework(request: Request) -> Target:
+def ready_framework(name: str) -> Target | None:
+    """Return the target for a framework's name, or None if it would have to be installed."""
+    request = _Request(parse_spec(name), {}, name, install=False, needs=Needs(), say=print)
+    if existing := find_with_framework(name):
+        return _target(request, *existing)
+    if FRAMEWORKS[name].no_wheel_reason():
+        return None
+    recipe = recipes.framework_recipe(request.spec)
+    return _from_recipe(request, recipe) if recipe.environment().receipt() else None
+
+
+def _from_framework_name(request: _Request) -> Target:
     name = request.spec.source
-    if existing := find_existing(name, request.env):
+    if existing := find_with_framework(name, request.env):
         return _target(request, *existing)
     if not request.install:
         raise InputError(
@@ -115,15 +119,10 @@ def _framework(request: Request) -> Target:
             "--no-install forbids any other. Name an interpreter that has it, "
             "or leave out --no-install."
         )
-    return _installed(request, recipes.framework_recipe(request.spec))
+    return _from_recipe(request, recipes.framework_recipe(request.spec))
 
 
-def _interpreter(request: Request) -> Target:
-    found = inspect_interpreter(Path(request.spec.source), request.env)
-    return _target(request, found, f"interpreter {found.python}")
-
-
-def _installed(request: Request, recipe: recipes.Recipe) -> Target:
+def _from_recipe(request: _Request, recipe: recipes.Recipe) -> Target:
     environment = recipe.environment()
     environment.provide(
         lambda: install_recipe(recipe, environment, request.say),
@@ -135,70 +134,60 @@ def _installed(request: Request, recipe: recipes.Recipe) -> Target:
     return _target(request, found, recipe.origin, root=environment.folder)
 
 
-def _requirement(request: Request) -> Target:
-    recipe = recipes.requirement_recipe(request.spec, request.needs.index_url)
-    recipe = replace(recipe, python_version=request.needs.python or recipe.python_version)
-    if recipes.is_pinned(request.spec):
-        return _installed(request, recipe)
-    if request.install and (today := recipes.pinned(recipe)):
-        return _installed(request, today)
-    kept = [e for e in store.environments() if (r := e.receipt()) and r.spec == request.spec.text]
-    kept = [
-        e
-        for e in kept
-        if (r := e.receipt()) and f"{r.python_version}.".startswith(f"{request.needs.python or 3}.")
-    ]
-    if request.install or not kept:
-        # What stopped uv from resolving it stops the install too, which then says why.
-        return _installed(request, replace(recipe, identity_hash=uuid.uuid4().hex))
-    latest = max(kept, key=lambda each: each.last_used() or datetime.min)
-    latest.claim()
-    found = inspect_interpreter(latest.python, request.env)
-    return _target(request, found, f"{recipe.origin}, as last resolved", root=latest.folder)
+def _from_requirement(request: _Request) -> Target:
+    spec, needs = request.spec, request.needs
+    recipe = recipes.requirement_recipe(spec, needs.index_url, needs.python)
+    if recipes.is_pinned(spec):
+        return _from_recipe(request, recipe)
+    if request.install and (newest := recipes.pin_to_newest(recipe)):
+        return _from_recipe(request, newest)
+    if not request.install and (cached := store.last_used_for(spec.text, needs.python)):
+        cached.claim()
+        found = inspect_interpreter(cached.python, request.env)
+        return _target(request, found, f"{recipe.origin}, as last resolved", root=cached.folder)
+    # A name that is not in the cache forces an installation, whose failure explains the cause.
+    return _from_recipe(request, replace(recipe, identity_hash=uuid.uuid4().hex))
 
 
-def _source(request: Request) -> Target:
+def _from_source(request: _Request) -> Target:
     needs, say = request.needs, request.say
     source = find_source(request.spec, leave_out=needs.outputs, fetch=request.install, say=say)
+    own_framework = source.project.own_framework
     base = _base_of(source, request)
-    framework = base.framework if base else request.framework or source.project.own_framework
-    packages = needs.packages_for(framework)
-    # What depends on a framework that is yet to be built goes in afterwards.
-    own = (*needs.build.packages, *(() if source.project.own_framework else packages))
-    settings = replace(needs.build, packages=own)
-    shared = inspect_interpreter(base.python, {"PYTHONPATH": ""}) if base else None
-    build = Build(source, settings, shared, needs.edition)
-    build.environment.provide(
+    framework = base.framework if base else request.framework or own_framework
+    # If the project is the framework, packages that depend on it are added after the build.
+    packages = () if own_framework else needs.packages_for(framework)
+    settings = replace(needs.build, packages=(*needs.build.packages, *packages))
+    build = Build(source, settings, inspect_installed(base.python) if base else None, needs.edition)
+    environment = build.environment
+    environment.provide(
         lambda: build.run(say), what=source.description, install=request.install, say=say
     )
-    found = inspect_interpreter(build.environment.python, {**request.env, "PYTHONPATH": ""})
-    origin = f"built from {source.description}" + (
-        f"; {base.framework}: {base.origin}" if base and base.framework else ""
-    )
-    request = replace(request, framework=framework)
-    target = _target(request, found, origin, base.root if base else build.environment.folder)
+    origin = f"built from {source.description}"
+    if base and base.framework:
+        origin += f"; {base.framework}: {base.origin}"
+    found = inspect_installed(environment.python, request.env)
+    root = base.root if base else environment.folder
+    target = _target(replace(request, framework=framework), found, origin, root)
     checkout = Checkout(
         work_tree=source.repository.root.resolve(),
         folder=build.folder,
         commit=source.commit,
         changes=source.changes.digest if source.changes else None,
     )
-    added, is_fresh = layers.added(build.environment), build.environment.is_fresh
-    target = replace(target, checkout=checkout, added=added, is_fresh=is_fresh)
-    if source.project.own_framework:
-        return layers.with_packages(
-            target, packages, edition=needs.edition, install=request.install, say=say
-        )
-    return target
+    added = layers.added_packages(environment)
+    target = replace(target, checkout=checkout, added=added, is_fresh=environment.is_fresh)
+    return _with_packages(request, target) if own_framework else target
 
 
-def _base_of(source: Source, request: Request) -> Target | None:
-    """The framework that the revision runs on. Revisions that ask alike get the same install."""
-    pin, text = source.project.framework_requirement, request.needs.build.base
+def _base_of(source: Source, request: _Request) -> Target | None:
+    """Prepare the framework that a revision runs on. Equal requirements share an installation."""
+    asked, text = source.project.framework_requirement, request.needs.build.base
     if source.project.own_framework and not text:
         return None
-    if not text and pin and request.framework in (None, pin.name):
-        text = pin.name if _usual_one_fits(pin) else str(pin)
+    framework = framework_of_distribution(asked.name) if asked else None
+    if not text and asked and framework and request.framework in (None, framework):
+        text = framework if _default_meets(framework, asked) else str(asked)
     text = text or request.framework or source.imported_framework()
     if not text and not request.needs.any_framework:
         return None
@@ -210,15 +199,47 @@ def _base_of(source: Source, request: Request) -> Target | None:
     )
 
 
-def _usual_one_fits(pin: Requirement) -> bool:
-    if pin.url or not pin.specifier:
-        return not pin.url
-    ready = ready_framework(pin.name)
-    version = ready and inspect_interpreter(ready.python).packages().get(pin.name)
-    return bool(version and pin.specifier.contains(version, prereleases=True))
+def _default_meets(framework: str, asked: Requirement) -> bool:
+    """Return whether the target that is just the framework's name meets a requirement."""
+    if asked.url or not asked.specifier:
+        return not asked.url
+    ready = ready_framework(framework)
+    version = ready and inspect_interpreter(ready.python).packages().get(asked.name)
+    return bool(version and asked.specifier.contains(version, prereleases=True))
 
 
-def _target(request: Request, found: Interpreter, origin: str, root: Path | None = None) -> Target:
+def _with_packages(request: _Request, target: Target) -> Target:
+    """Add the needed packages in a layer, unless the target already has them all."""
+    if not (requirements := request.needs.packages_for(target.framework)):
+        return target
+    base = inspect_interpreter(target.python, target.env)
+    packages = base.packages()
+    if all(layers.is_met(text, packages) for text in requirements):
+        return target
+    names = ", ".join(requirements)
+    wanted = [sorted(requirements), installer.package_sources(), request.needs.edition]
+    layer = store.Environment.named("packages", [layers.identity(base), *wanted])
+
+    def build() -> store.Receipt:
+        request.say(f"Adding {names} to {target.spec} in {layer.folder}")
+        done = installer.create_venv(layer.folder, base.python)
+        if not done.returncode:
+            done = layers.install_missing(layer, base, requirements)
+        if done.returncode:
+            raise InputError(
+                f"Cannot add {names} to {target.spec}. uv said:\n{installer.output_tail(done)}\n"
+                "Check the names and the network, or install them in that target yourself."
+            )
+        layers.link(layer, base)
+        return store.Receipt(f"{names} for {target.spec}", base.version, packages={})
+
+    layer.provide(build, what=names, install=request.install, say=request.say)
+    origin = f"{target.origin}, with {names}"
+    added = {**target.added, **layers.added_packages(layer)}
+    return replace(target, python=layer.python, origin=origin, added=added, is_fresh=layer.is_fresh)
+
+
+def _target(request: _Request, found: Interpreter, origin: str, root: Path | None = None) -> Target:
     framework = _choose_framework(request, found)
     if framework and (entry := _pythonpath_entry(found, framework, request.env)):
         if root:
@@ -239,7 +260,7 @@ def _target(request: Request, found: Interpreter, origin: str, root: Path | None
     )
 
 
-def _choose_framework(request: Request, found: Interpreter) -> str | None:
+def _choose_framework(request: _Request, found: Interpreter) -> str | None:
     if request.framework and request.framework not in found.frameworks:
         raise InputError(
             f"The target {request.spec.text} has no {request.framework}. Install it there, "
@@ -249,23 +270,14 @@ def _choose_framework(request: Request, found: Interpreter) -> str | None:
     if not request.framework and len(detected) > 1:
         raise InputError(
             f"The target {request.spec.text} has both {' and '.join(detected)}. "
-            f"Say which to measure with {_FRAMEWORK_OPTIONS}."
+            f"Choose which to measure with {_FRAMEWORK_OPTIONS}."
         )
     return request.framework or next(iter(detected), None)
 
 
 def _pythonpath_entry(found: Interpreter, framework: str, env: Mapping[str, str]) -> Path | None:
-    """The folder on PYTHONPATH that the framework comes from, if it comes from one."""
-    holder = found.frameworks[framework].parent
+    """Return the folder on PYTHONPATH that the framework is imported from, if there is one."""
+    parent = found.frameworks[framework].parent
     pythonpath = interpreter_environment(found.python, env).get("PYTHONPATH")
     entries = pythonpath.split(os.pathsep) if pythonpath else []
-    return holder if os.path.realpath(holder) in map(os.path.realpath, entries) else None
-
-
-_PREPARERS: dict[Kind, Callable[[Request], Target]] = {
-    "framework": _framework,
-    "source": _source,
-    "interpreter": _interpreter,
-    "wheel": lambda request: _installed(request, recipes.wheel_recipe(request.spec)),
-    "requirement": _requirement,
-}
+    return parent if os.path.realpath(parent) in map(os.path.realpath, entries) else None

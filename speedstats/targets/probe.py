@@ -1,4 +1,4 @@
-"""A program run by a target's interpreter: prints what it has, without importing a framework.
+"""A target's interpreter runs this program to print what it has, without importing a framework.
 
 It needs only the standard library of Python 3.7.
 """
@@ -13,7 +13,7 @@ import sys
 
 def package_folder(name: str) -> str | None:
     spec = importlib.util.find_spec(name)
-    # A bare folder of that name is found too, as a namespace package with no origin.
+    # Any folder with that name is also found, as a namespace package without an origin.
     return os.path.dirname(spec.origin) if spec and spec.origin and spec.has_location else None
 
 

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -11,29 +10,27 @@ from speedstats.core import children, locks
 from speedstats.core.errors import InputError
 from speedstats.core.paths import cache_dir
 from speedstats.targets import installer
-from speedstats.targets.interpreter import working_interpreter
+from speedstats.targets.interpreter import inspect_if_working
 
 OWN_VERSION = f"{sys.version_info.major}.{sys.version_info.minor}"
 _FINISHED = "finished"
 
 
 def find_python(version: str) -> Path | None:
-    """A working Python `version`, such as `3.10`, that is on this machine already."""
+    """Find a working Python of a minor version, such as `3.10`, on this machine."""
     if version == OWN_VERSION:
         return Path(sys.executable)
     for candidate in _candidates(version):
-        found = working_interpreter(candidate)
+        found = inspect_if_working(candidate)
         if found and found.version.startswith(f"{version}."):
             return found.python
     return None
 
 
 def obtain_python(version: str, say: Callable[[str], None]) -> Path:
-    return find_python(version) or fetch_python(version, say)
-
-
-def fetch_python(version: str, say: Callable[[str], None]) -> Path:
-    """Download it into the cache: uv's build, or conda-forge's where only registries answer."""
+    """Find a Python, or download it. conda-forge serves networks that reach only registries."""
+    if python := find_python(version):
+        return python
     waiting = f"Waiting for another run, which is fetching Python {version}"
     lock = cache_dir() / "locks" / f"python-{version}"
     with locks.exclusive(lock, on_wait=lambda: say(waiting)):
@@ -48,9 +45,9 @@ def fetch_python(version: str, say: Callable[[str], None]) -> Path:
                 (_folder(version) / _FINISHED).touch()
             if python := _fetched(version):
                 return python
-            failures.append(f"From {source}:\n{installer.output_end(done)}\n")
+            failures.append(f"From {source}:\n{installer.output_tail(done)}\n")
     raise InputError(
-        f"Python {version} is needed, and was neither found nor fetched.\n{''.join(failures)}"
+        f"Python {version} is needed, but could not be found or downloaded.\n{''.join(failures)}"
         f"Install it so that python{version} is on PATH, or under pyenv."
     )
 
@@ -78,15 +75,15 @@ def _fetched(version: str) -> Path | None:
     if not (_folder(version) / _FINISHED).exists():
         return None
     pythons = sorted(_folder(version).glob(f"*/bin/python{version}"))
-    return next((python for python in pythons if working_interpreter(python)), None)
+    return next((python for python in pythons if inspect_if_working(python)), None)
 
 
-def _from_uv(version: str) -> "subprocess.CompletedProcess[str]":
+def _from_uv(version: str) -> installer.Completed:
     folder = str(_folder(version))
     return installer.run_uv("python", "install", "--no-bin", "--install-dir", folder, version)
 
 
-def _from_conda_forge(version: str) -> "subprocess.CompletedProcess[str]":
+def _from_conda_forge(version: str) -> installer.Completed:
     program = Path(__file__).with_name("conda_forge.py")
     prefix = _folder(version) / "conda-forge"
     with children.scratch_folder() as downloads:

@@ -1,4 +1,4 @@
-"""What to install for a spec, on which Python, and under which name in the cache."""
+"""Deciding what to install for a spec, on which Python, and under which name in the cache."""
 
 import hashlib
 import platform
@@ -19,7 +19,7 @@ from speedstats.targets.spec import Spec, wheel_name
 from speedstats.targets.store import Environment
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Recipe:
     spec: Spec
     requirements: tuple[str, ...]
@@ -27,7 +27,7 @@ class Recipe:
     origin: str
     index_url: str | None = None
     identity_hash: str | None = None
-    """In place of requirements that do not say what they install, such as a wheel's path."""
+    """This names the environment if the requirements do not fix its content, as with a path."""
 
     def environment(self) -> Environment:
         identity = [
@@ -35,8 +35,9 @@ class Recipe:
             self.python_version,
             [platform.system(), platform.machine()],
             installer.package_sources(),
-            *([without_secrets(self.index_url)] if self.index_url else []),
         ]
+        if self.index_url:
+            identity.append(without_secrets(self.index_url))
         return Environment.named(self.spec.framework or self.spec.kind, identity)
 
 
@@ -54,40 +55,33 @@ def framework_recipe(spec: Spec) -> Recipe:
             "--baseline torch --candidate torch --candidate-execution compile."
         )
     main = framework.requirements[0]
-    return Recipe(
-        spec=spec,
-        requirements=framework.requirements,
-        python_version=default_python(framework.name),
-        origin=f"installed by speedstats from {main if '==' in main else 'the package index'}",
-    )
+    origin = f"installed by speedstats from {main if '==' in main else 'the package index'}"
+    return Recipe(spec, framework.requirements, default_python(framework.name), origin)
 
 
-def requirement_recipe(spec: Spec, index_url: str | None = None) -> Recipe:
+def requirement_recipe(
+    spec: Spec, index_url: str | None = None, python: str | None = None
+) -> Recipe:
     requirements = [spec.source]
     python_version = default_python(spec.framework)
     if name := wheel_name(spec.source):
-        python_version = python_for_wheel(name)
+        python_version = _python_for_wheel(name)
     elif spec.framework and not Requirement(spec.source).url:
         requirements += FRAMEWORKS[spec.framework].version_floor(Requirement(spec.source).specifier)
-    return Recipe(
-        spec=spec,
-        requirements=tuple(requirements),
-        python_version=python_version,
-        origin=f"installed by speedstats from {spec.text}",
-        index_url=index_url,
-    )
+    origin = f"installed by speedstats from {spec.text}"
+    return Recipe(spec, tuple(requirements), python or python_version, origin, index_url)
 
 
 def is_pinned(spec: Spec) -> bool:
-    """Whether a requirement means the same build from one day to the next."""
+    """Return whether a requirement installs the same build every day."""
     if "://" in spec.source:
         return "git+" not in spec.source or bool(re.search(r"@[0-9a-f]{40}\b", spec.source))
     specifiers = Requirement(spec.source).specifier
     return any(each.operator in ("==", "===") and "*" not in each.version for each in specifiers)
 
 
-def pinned(recipe: Recipe) -> Recipe | None:
-    """The recipe for what its requirement comes to today, if that can be found out."""
+def pin_to_newest(recipe: Recipe) -> Recipe | None:
+    """Pin the recipe to the newest version that matches today. Return None if uv cannot."""
     pin = installer.newest_match(recipe.requirements, recipe.python_version, recipe.index_url)
     if not pin:
         return None
@@ -97,19 +91,17 @@ def pinned(recipe: Recipe) -> Recipe | None:
 
 def wheel_recipe(spec: Spec) -> Recipe:
     wheel = Path(spec.source)
-    python_version = python_for_wheel(wheel.name)
-    digest = _sha256(wheel)
-    return Recipe(
-        spec=spec,
-        requirements=(wheel.as_uri(),),
-        python_version=python_version,
-        origin=f"wheel {wheel.name} (sha256 {digest[:8]})",
-        identity_hash=digest,
-    )
+    python_version = _python_for_wheel(wheel.name)
+    digest = hashlib.sha256()
+    with wheel.open("rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    origin = f"wheel {wheel.name} (sha256 {digest.hexdigest()[:8]})"
+    return Recipe(spec, (wheel.as_uri(),), python_version, origin, identity_hash=digest.hexdigest())
 
 
-def python_for_wheel(name: str) -> str:
-    """The minor version of Python that the wheel's tags ask for."""
+def _python_for_wheel(name: str) -> str:
+    """Choose the minor version of Python from the tags in a wheel's file name."""
     project, _, _, tags = parse_wheel_filename(name)
     platforms = {"any", *platform_tags()}
     fitting = [tag for tag in tags if tag.platform in platforms]
@@ -118,7 +110,7 @@ def python_for_wheel(name: str) -> str:
             f"The wheel {name} is built for another platform than this one "
             f"({platform.system()} {platform.machine()}). Name one that is built for it."
         )
-    framework = framework_of_distribution(project)
+    framework = find_framework(framework_of_distribution(project))
     if framework and framework.python_version and all(tag.interpreter == "py3" for tag in fitting):
         return framework.python_version
     if tags.isdisjoint(sys_tags()):
@@ -127,14 +119,6 @@ def python_for_wheel(name: str) -> str:
 
 
 def newest_python(tags: str) -> str | None:
-    """`3.10` for a text whose newest CPython tag is `cp310`."""
+    """Return the version of the newest CPython tag in a text, such as `3.10` for `cp310`."""
     minors = [int(minor) for minor in re.findall(r"\bcp3(\d+)m?\b", tags)]
     return f"3.{max(minors)}" if minors else None
-
-
-def _sha256(path: Path) -> str:
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        while block := file.read(1 << 20):
-            digest.update(block)
-    return digest.hexdigest()

@@ -1,4 +1,4 @@
-"""From `.` or `git:REV` to the exact state of the repository that it stands for."""
+"""Resolving `.` or `git:REV` to an exact state of the repository."""
 
 import contextlib
 import re
@@ -12,10 +12,10 @@ from speedstats.targets.project import Project, read_project
 from speedstats.targets.spec import Spec
 from speedstats.targets.work_tree import Changes, changes_in
 
-_WHOLE_HASH = re.compile(r"\b([0-9a-f]{9})[0-9a-f]{31}\b")
+_FULL_HASH = re.compile(r"\b([0-9a-f]{9})[0-9a-f]{31}\b")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Source:
     repository: Repository
     commit: str
@@ -24,12 +24,11 @@ class Source:
     description: str
 
     def imported_framework(self) -> str | None:
-        """The first that any of its Python files imports."""
-        where = ["--untracked"] if self.changes else []
-        tree = [] if self.changes else [self.commit]
+        """Return the first framework that any of the revision's Python files imports."""
+        where = "--untracked" if self.changes else self.commit
         for name in (each.name for each in FRAMEWORKS.values() if each.auto_detect):
-            search = ["-q", "-E", rf"^[[:space:]]*(import|from) {name}([^[:alnum:]_]|$)"]
-            if self.repository.ask("grep", *where, *search, *tree, "--", "*.py") is not None:
+            pattern = rf"^[[:space:]]*(import|from) {name}([^[:alnum:]_]|$)"
+            if self.repository.ask("grep", "-qE", "-e", pattern, where, "--", "*.py") is not None:
                 return name
         return None
 
@@ -50,11 +49,5 @@ def find_source(
         return None
 
     state = f"commit {commit[:9]}{' with uncommitted changes' if changes else ''}"
-    name = "the work tree" if is_work_tree else _WHOLE_HASH.sub(r"\1", spec.text)
-    return Source(
-        repository=repository,
-        commit=commit,
-        changes=changes,
-        project=read_project(read),
-        description=f"{name} ({state})",
-    )
+    name = "the work tree" if is_work_tree else _FULL_HASH.sub(r"\1", spec.text)
+    return Source(repository, commit, changes, read_project(read), f"{name} ({state})")

@@ -1,4 +1,4 @@
-"""The environments in the cache. One counts only once its receipt is written, which comes last."""
+"""The cache of virtual environments. An environment is complete once its receipt is written."""
 
 import contextlib
 import hashlib
@@ -19,11 +19,11 @@ from speedstats.core.paths import cache_dir
 from speedstats.core.units import parse_size_bytes
 from speedstats.targets.environment import bytecode_dir
 
-DEFAULT_CACHE_LIMIT = "40GiB"
+_DEFAULT_CACHE_LIMIT = "40GiB"
 _built: set[Path] = set()
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Receipt:
     spec: str
     python_version: str
@@ -37,7 +37,7 @@ class Environment:
 
     @staticmethod
     def named(kind: str, identity: object) -> "Environment":
-        """`identity` is all that decides its content, as JSON."""
+        """`identity` holds everything that decides the content. It is hashed as JSON."""
         digest = hashlib.sha256(json.dumps(identity).encode()).hexdigest()
         return Environment(f"{kind}-{digest[:12]}")
 
@@ -51,22 +51,23 @@ class Environment:
 
     @property
     def is_fresh(self) -> bool:
-        """Whether this process built it."""
+        """An environment is fresh if this process built it."""
         return self.folder in _built
 
     def receipt(self) -> Receipt | None:
-        """None while the install is unfinished, or once the Python it was made from is gone."""
+        """Return None if the installation is unfinished, or its base Python has been removed."""
         try:
             receipt = msgspec.json.decode(self._receipt_file.read_bytes(), type=Receipt)
         except (OSError, msgspec.DecodeError):
             return None
         return receipt if self.python.exists() else None
 
-    def last_used(self) -> datetime | None:
+    def last_used(self) -> datetime:
+        """Return `datetime.min` for an environment without a receipt."""
         try:
             return datetime.fromtimestamp(self._receipt_file.stat().st_mtime)
         except OSError:
-            return None
+            return datetime.min
 
     def size_bytes(self) -> int:
         total = 0
@@ -81,7 +82,7 @@ class Environment:
             return not is_free
 
     def claim(self) -> None:
-        """Keep it from being removed for as long as this process lives."""
+        """Protect the environment from removal until this process ends, and mark it as used."""
         locks.share_until_exit(self._lock("use"))
         with contextlib.suppress(OSError):
             os.utime(self._receipt_file)
@@ -89,7 +90,7 @@ class Environment:
     def provide(
         self, build: Callable[[], Receipt], *, what: str, install: bool, say: Callable[[str], None]
     ) -> None:
-        """Have it ready, and keep it for as long as this process lives."""
+        """Claim the environment, and run `build` unless some process has already built it."""
         self.claim()
         if self.receipt():
             return
@@ -98,12 +99,6 @@ class Environment:
                 f"{what} is not in the cache, and --no-install forbids installing it. "
                 "Name an interpreter that has it, or leave out --no-install."
             )
-        self.build_once(build, say)
-
-    def build_once(self, build: Callable[[], Receipt], say: Callable[[str], None]) -> None:
-        """Run `build` on a clean slate, unless this or another process has done so. Claim first."""
-        if self.receipt():
-            return
         waiting = f"Waiting for another run, which is installing {self.name}"
         with locks.exclusive(self._lock("install"), on_wait=lambda: say(waiting)):
             if self.receipt():
@@ -118,7 +113,7 @@ class Environment:
                 raise
 
     def remove(self) -> bool:
-        """False, with nothing removed, if a run is using it."""
+        """Remove the environment unless a run is using it. Return whether it was removed."""
         with locks.exclusive_if_free(self._lock("use")) as is_free:
             if is_free:
                 self._delete()
@@ -146,18 +141,28 @@ def environments() -> list[Environment]:
     return [Environment(folder.name) for folder in sorted(folders) if folder.is_dir()]
 
 
+def last_used_for(spec: str, python_version: str | None) -> Environment | None:
+    """Find the most recently used environment of a spec, on that Python if one is given."""
+    prefix = f"{python_version}." if python_version else ""
+    for environment in sorted(environments(), key=Environment.last_used, reverse=True):
+        receipt = environment.receipt()
+        if receipt and receipt.spec == spec and f"{receipt.python_version}.".startswith(prefix):
+            return environment
+    return None
+
+
 def cache_limit_bytes() -> int:
     try:
-        return parse_size_bytes(os.environ.get("SPEEDSTATS_CACHE_LIMIT") or DEFAULT_CACHE_LIMIT)
+        return parse_size_bytes(os.environ.get("SPEEDSTATS_CACHE_LIMIT") or _DEFAULT_CACHE_LIMIT)
     except InputError as error:
         raise InputError(f"SPEEDSTATS_CACHE_LIMIT: {error}") from error
 
 
 def trim(say: Callable[[str], None]) -> None:
-    """Remove the environments that have gone unused for longest, until the rest fit the limit."""
+    """Remove the least recently used environments, until the rest fit the cache's limit."""
     sizes = {each: receipt.size_bytes for each in environments() if (receipt := each.receipt())}
     excess = sum(sizes.values()) - cache_limit_bytes()
-    for environment in sorted(sizes, key=lambda each: each.last_used() or datetime.min):
+    for environment in sorted(sizes, key=Environment.last_used):
         if excess > 0 and environment.remove():
             say(f"Removed {environment.name}, to keep the cache within SPEEDSTATS_CACHE_LIMIT")
             excess -= sizes[environment]

@@ -10,21 +10,21 @@ from speedstats.targets.checkout import Checkout
 @dataclass(frozen=True, kw_only=True)
 class Target:
     spec: str
-    """As the user typed it."""
+    """This is the target as the user typed it."""
     python: Path
     framework: str | None
-    """`torch`, `oneflow`, or None for an interpreter with neither."""
+    """This is a key of `FRAMEWORKS`, or None for an interpreter without a framework."""
     origin: str
-    """Where it came from, in a few words for a report's header."""
+    """A report's header shows this as where the target came from."""
     env: Mapping[str, str] = field(default_factory=dict)
-    """The user's variables for this side."""
+    """The user set these environment variables for this side."""
     library_paths: tuple[Path, ...] = ()
-    """Folders that the framework needs on the loader's path."""
+    """The framework needs these folders on `LD_LIBRARY_PATH`."""
     root: Path | None = None
-    """For an environment that speedstats installed: the framework must be imported from inside."""
+    """If speedstats installed the framework, it must be imported from inside this folder."""
     checkout: Checkout | None = None
-    """For `.` and `git:REV`."""
+    """Only the targets `.` and `git:REV` have a checkout."""
     added: Mapping[str, str] = field(default_factory=dict)
-    """The versions of the packages that a build, or `packages`, put on top of the framework."""
+    """A build, or the `packages` setting, added these package versions to the framework."""
     is_fresh: bool = False
-    """Whether those were resolved by this run."""
+    """This is true if the added packages were resolved by this run, not taken from the cache."""

@@ -18,7 +18,7 @@ MAX_CHANGED_BYTES = 2**30
 class Changes:
     root: Path
     paths: tuple[Path, ...]
-    """Relative to the root: changed, deleted, and new unless git ignores them."""
+    """These files, relative to the root, are changed, deleted, or new and not ignored by git."""
     digest: str
 
     def apply(self, checkout: Path) -> None:
@@ -28,16 +28,14 @@ class Changes:
                 shutil.rmtree(copy)
             elif os.path.lexists(copy):
                 copy.unlink()
-        for path in filter(self._is_file, self.paths):
-            (checkout / path).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(self.root / path, checkout / path, follow_symlinks=False)
-
-    def _is_file(self, path: Path) -> bool:
-        return (self.root / path).is_symlink() or (self.root / path).is_file()
+        for path in self.paths:
+            if (self.root / path).is_symlink() or (self.root / path).is_file():
+                (checkout / path).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(self.root / path, checkout / path, follow_symlinks=False)
 
 
 def changes_in(repository: Repository, leave_out: Sequence[Path]) -> Changes | None:
-    """`leave_out` are the files that the run writes, which would make every run a new build."""
+    """`leave_out` lists the files that the run writes. They would make every run a new build."""
     root = repository.root
     changed = set(_changed(repository)) - {path.resolve() for path in leave_out}
     # Where a link has replaced a folder, git lists both it and the files that the folder had.
@@ -60,11 +58,11 @@ def changes_in(repository: Repository, leave_out: Sequence[Path]) -> Changes | N
 def _changed(repository: Repository) -> Iterator[Path]:
     status = repository.ask("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames")
     if status is None:
-        raise InputError(f"git status fails in {repository.root}. Mend the repository.")
+        raise InputError(f"git status fails in {repository.root}. Repair the repository.")
     for entry in filter(None, status.split("\0")):
         path = repository.root / entry[3:]
         if not path.is_symlink() and (path / ".git").exists():
-            # A submodule may be at another commit, so all of it is taken as it is.
+            # A submodule may be at another commit, so all of its files are copied.
             inner = Repository(path)
             tracked = inner.ask("ls-files", "-z", "--recurse-submodules") or ""
             yield from (path, *(path / name for name in tracked.split("\0")), *_changed(inner))
@@ -81,5 +79,5 @@ def _fingerprint(path: Path) -> bytes:
         return hashlib.sha256(path.read_bytes()).digest() + bytes([os.access(path, os.X_OK)])
     except OSError as error:
         raise InputError(
-            f"Cannot read {path}: {error.strerror}. Mend that, or add it to .gitignore."
+            f"Cannot read {path}: {error.strerror}. Make it readable, or add it to .gitignore."
         ) from error

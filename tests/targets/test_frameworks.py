@@ -41,7 +41,7 @@ def test_torch_imports_with_numpy():
 def test_oneflow_imports_as_the_users_own_interpreter():
     target = prepare(prepare("oneflow").python)
     assert (target.framework, target.root) == ("oneflow", None)
-    assert check_import(target).version >= "0.9"
+    assert check_import(target)[0] >= "0.9"
 
 
 @pytest.mark.usefixtures("none_beside")
