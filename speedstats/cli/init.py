@@ -1,4 +1,4 @@
-"""`speedstats init`."""
+"""The `speedstats init` command."""
 
 import click
 
@@ -16,5 +16,5 @@ def init(workloads: tuple[str, ...]) -> None:
 
     click.echo(f"Wrote {click.format_filename(write_starter(workloads))}.")
     if not workloads:
-        click.echo("It times the built-in resnet18. To time your own code, name that in its place.")
+        click.echo("It times the built-in resnet18. To time your own code, edit `workload` there.")
     click.echo("Next: speedstats compare")

@@ -1,4 +1,4 @@
-"""`speedstats validate`."""
+"""The `speedstats validate` command."""
 
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from speedstats.core.errors import InputError
 def validate(files: tuple[Path, ...]) -> None:
     """Check result files against the schema.
 
-    Names the JSON path of each fault, and exits with 2 if any file is invalid.
+    Prints the JSON path of each problem. The exit status is 2 if any file is invalid.
 
     \b
     Example:

@@ -1,117 +1,262 @@
-"""What speedstats.toml holds."""
+"""The records of speedstats.toml.
+
+A field is all that a key needs: `config_file.py` reads the file by these types, and
+`schemas/config.schema.json` is generated from them. After a change, run
+`python schemas/generate.py`. A field's docstring is shown to the user who gives it a bad value.
+"""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from datetime import date
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Annotated, Literal
 
-from speedstats.plan.axes import Matrix
+from speedstats.plan.config_values import (
+    AxisTable,
+    BaseUrl,
+    Date,
+    DurationMs,
+    DurationS,
+    Index,
+    Label,
+    Mention,
+    Package,
+    Percentage,
+    PythonVersion,
+    SizeBytes,
+    Text,
+)
 from speedstats.plan.options import SideOptions
-from speedstats.results.records import GateKind
+from speedstats.results.annotations import NOT_IN_FILE, REQUIRED, Key, Schema, WrittenAs
+from speedstats.results.records import Execution, GateKind
 from speedstats.targets.builds import BuildSettings
 
 
 @dataclass(frozen=True, kw_only=True)
+class Build:
+    """How . and git:REV are built."""
+
+    command: Text | None = None
+    """A shell command, run in the checkout with its environment active. By default the project is
+    installed."""
+    base: Text | None = None
+    """The target whose framework both sides share. By default it follows the project's
+    requirements."""
+    packages: tuple[Package, ...] = ()
+    """Pip requirements to add. They never replace the framework."""
+    python: PythonVersion | None = None
+    """The Python version for a project that needs no base, such as 3.12."""
+
+    def settings(self) -> BuildSettings:
+        return BuildSettings(**asdict(self))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Target:
+    """A target and its settings."""
+
+    target: Annotated[Text, Key("spec")]
+    """The target, written as for --candidate."""
+    python: PythonVersion | None = None
+    """The Python version to install a requirement on, such as 3.12."""
+    index_url: Text | None = None
+    """The package index to install a requirement from."""
+    packages: tuple[Package, ...] = ()
+    """Pip requirements to add. They never replace the framework."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    """Environment variables."""
+    execution: Execution | None = None
+    """How the target runs a module."""
+    framework: Literal["torch", "oneflow"] | None = None
+    """The framework to measure, if the target has more than one."""
+
+    def options(self) -> SideOptions:
+        return SideOptions(**asdict(self))
+
+
+@dataclass(frozen=True, kw_only=True)
 class GateRule:
-    where: Matrix
-    limits: Mapping[GateKind, float]
+    """Limits for the cases that match."""
+
+    where: AxisTable = field(default_factory=dict)
+    min_speed: Annotated[float, Schema(minimum=1e-6, maximum=1e6)] | None = None
+    """The lowest relative speed allowed. It replaces the default gate."""
+    max_time_ms: Annotated[DurationMs | None, Key("max_time")] = None
+    """The longest step time allowed for the candidate, such as 136.3ms."""
+    max_memory_bytes: Annotated[SizeBytes | None, Key("max_memory")] = None
+    """The highest peak memory allowed for the candidate, such as 2GiB."""
     enforce: bool | None = None
+    """False makes these limits advisory. Without a limit, it applies to the gates that the cases
+    have so far."""
     ungated: bool = False
+    """True removes the gates that the cases have so far."""
+
+    @property
+    def limits(self) -> Mapping[GateKind, float]:
+        limits: dict[GateKind, float | None] = {
+            "min_speed": self.min_speed,
+            "max_time": self.max_time_ms,
+            "max_memory": self.max_memory_bytes,
+        }
+        return {kind: limit for kind, limit in limits.items() if limit is not None}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Suite:
-    name: str | None = None
-    matrix: Matrix = field(default_factory=dict)
-    exclude: tuple[Matrix, ...] = ()
-    include: tuple[Matrix, ...] = ()
+    """A matrix of cases with their gates."""
+
+    name: Annotated[str | None, NOT_IN_FILE] = None
+    is_built_in: Annotated[bool, NOT_IN_FILE] = False
+    matrix: AxisTable = field(default_factory=dict)
+    exclude: tuple[AxisTable, ...] = ()
+    """Cases to leave out of the matrix."""
+    include: tuple[AxisTable, ...] = ()
+    """More cases: the matrix again, with these axes replaced."""
     gates: tuple[GateRule, ...] = ()
-    forgive: int = 0
-    tolerance: float | None = None
-    budget_s: float | None = None
+    """Limits for the cases. A later one overrides an earlier one."""
+    forgive: Annotated[int, Schema(minimum=0, maximum=100_000)] = 0
+    """How many enforced gates may fail without failing the run."""
+    tolerance: Percentage | None = None
+    """The largest change that counts as the same speed, such as 3%."""
+    budget_s: Annotated[DurationS | None, Key("budget")] = None
+    """The time allowed for a run, such as 10m."""
     memory: bool = False
-    is_built_in: bool = False
+    """Whether to measure peak memory."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class KnownFailure:
-    where: Matrix
-    status: str | None = None
-    signature: str = ""
-    reason: str
+    """A failure that is expected."""
+
+    where: AxisTable
+    status: Literal["oom", "timeout", "crashed", "error", "unsupported"] | None = None
+    """Only failures of this kind match."""
+    signature: Text = ""
+    """Only failures whose signature contains this text match."""
+    reason: Text
+    """Why the cases fail."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Mute:
-    where: Matrix
-    reason: str
-    until: date
+    """A period in which some cases' gates are not enforced."""
+
+    where: AxisTable
+    reason: Text
+    """Why the gates are muted."""
+    until: Date
+    """The last day of the mute, in UTC."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison:
-    """One that the service runs. By default, a pull request's head against its merge base."""
+    """Two sides and a suite, which the service runs for a pull request."""
 
-    name: str = "Against the merge base"
-    baseline: str | None = None
-    candidate: str | None = None
-    suite: str | None = None
+    name: Annotated[Text, Schema(maxLength=100), REQUIRED] = "Against the merge base"
+    """The comparison's heading in the comment."""
+    baseline: Text | None = None
+    """A target. By default it is the merge base."""
+    candidate: Text | None = None
+    """A target. By default it is the pull request's commit."""
+    suite: Text | None = None
+    """The suite to run. By default it is the configuration's suite."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class PullRequests:
-    """An empty name switches a label off."""
+    """What the bot does on a pull request. It is read from the base branch."""
 
     check: bool = True
-    remove_label: str = "automerge"
-    binding_label: str = "speed-binding"
-    accept_label: str = "speed-accepted"
-    comparisons: tuple[Comparison, ...] = (Comparison(),)
+    """Whether the service enforces the default gate, as --check does."""
+    remove_label: Label = "automerge"
+    """The label to remove when an enforced gate fails. Empty for none."""
+    binding_label: Label = "speed-binding"
+    """The label that makes every gate enforced. Empty for none."""
+    accept_label: Label = "speed-accepted"
+    """The label that accepts a slowdown until the next push. Empty for none."""
+    comparisons: Annotated[tuple[Comparison, ...], Schema(minItems=1, maxItems=10)] = (
+        Comparison(),
+    )
+    """What the service runs."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Owner:
-    where: Matrix
-    notify: tuple[str, ...]
+    """People or teams, and their cases."""
+
+    where: AxisTable = field(default_factory=dict)
+    notify: Annotated[tuple[Mention, ...], Schema(maxItems=50)]
+    """A list of mentions."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Signals:
-    owners: tuple[Owner, ...] = ()
-    commits_url: str = ""
-    max_new_issues: int = 3
-    remeasure: str = ""
-    """A shell command."""
-    remeasure_timeout_s: float = 7200
+class Signal:
+    """How regression issues are filed."""
+
+    owners: Annotated[tuple[Owner, ...], Schema(maxItems=200)] = ()
+    """Whom to notify about which cases."""
+    commits_url: BaseUrl = ""
+    """The URL of the repository that the commits are in."""
+    max_new_issues: Annotated[int, Schema(minimum=0, maximum=50)] = 3
+    """The largest number of issues that one result may open."""
+    remeasure: Text = ""
+    """A shell command that measures the suspected cases again."""
+    remeasure_timeout_s: Annotated[DurationS, Key("remeasure_timeout")] = 7200.0
+    """The time allowed for that command, such as 2h."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Nightly:
-    reference: str
-    builds: tuple[str, ...]
-    python: tuple[str, ...] = ()
-    indexes: tuple[str, ...] = ()
-    package: str = "torch"
-    suite: str | None = None
+    """A matrix of targets, each measured against the reference."""
+
+    reference: Text
+    """A version, or any target that stays the same."""
+    builds: Annotated[tuple[Text, ...], Schema(minItems=1, maxItems=20, uniqueItems=True)]
+    """Each build is a channel (nightly, test or stable), a version, or any target."""
+    python: Annotated[
+        tuple[Annotated[PythonVersion, Schema(description='Write it like "3.12".')], ...],
+        Schema(maxItems=10, uniqueItems=True),
+    ] = ()
+    """Python versions in quotes, such as "3.12"."""
+    indexes: Annotated[tuple[Index, ...], Schema(maxItems=20, uniqueItems=True)] = ()
+    """Each index is one of PyTorch's, such as cpu or cu130, or an index's URL."""
+    package: Annotated[str, Schema(pattern="^[A-Za-z0-9][A-Za-z0-9._-]*$")] = "torch"
+    """The package that the channels and versions refer to. By default it is torch."""
+    suite: Text | None = None
+    """The suite to run. By default it is the configuration's suite, or else nightly."""
+
+
+NamedTarget = Annotated[SideOptions, WrittenAs(Target, Target.options)]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Config:
-    path: Path | None = None
-    baseline: str | None = None
-    candidate: str | None = None
-    suite: str | None = None
-    threads: int | None = None
-    build: BuildSettings = field(default_factory=BuildSettings)
-    targets: Mapping[str, SideOptions] = field(default_factory=dict)
+    """speedstats.toml, or [tool.speedstats] in pyproject.toml."""
+
+    path: Annotated[Path | None, NOT_IN_FILE] = None
+    baseline: Text | None = None
+    """The default baseline: a target, or the name of one."""
+    candidate: Text | None = None
+    """The default candidate."""
+    suite: Text | None = None
+    """The suite to run when neither a suite nor a workload is named."""
+    threads: Annotated[int, Schema(minimum=1, maximum=4096)] | None = None
+    """Threads for each rank. By default the ranks share all the cores."""
+    build: Annotated[BuildSettings, WrittenAs(Build, Build.settings)] = field(
+        default_factory=BuildSettings
+    )
+    targets: Mapping[str, NamedTarget] = field(default_factory=dict)
+    """Targets by name."""
     suites: Mapping[str, Suite] = field(default_factory=dict)
+    """Suites by name."""
     known_failures: tuple[KnownFailure, ...] = ()
+    """Failures of the candidate that do not fail a run."""
     mutes: tuple[Mute, ...] = ()
+    """Cases whose gates are not enforced for a while."""
     pull_requests: PullRequests = PullRequests()
-    signal: Signals = Signals()
+    signal: Signal = Signal()
     nightly: Nightly | None = None
 
     @property
     def folder(self) -> Path:
-        """What its paths, and those in cases' ids, are relative to."""
+        """The folder that paths in the configuration and in case ids are relative to."""
         return self.path.parent if self.path else Path.cwd()

@@ -1,51 +1,31 @@
-"""Finding and reading speedstats.toml, or `[tool.speedstats]` in pyproject.toml."""
+"""Finds and reads speedstats.toml, or `[tool.speedstats]` in pyproject.toml."""
 
 import functools
 import math
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from dataclasses import is_dataclass, replace
 from datetime import date, time
 from pathlib import Path
-from typing import Any, TypeVar
+from types import NoneType
+from typing import Any, get_args, get_origin, is_typeddict
 
-import msgspec
 import tomli
-from packaging.requirements import InvalidRequirement, Requirement
 
-from speedstats.core import units
 from speedstats.core.decoding import read_text
 from speedstats.core.errors import InputError
 from speedstats.core.paths import bundled
 from speedstats.plan import config_schema
-from speedstats.plan.axes import Matrix
-from speedstats.plan.config import (
-    Config,
-    GateRule,
-    KnownFailure,
-    Mute,
-    Nightly,
-    Owner,
-    PullRequests,
-    Signals,
-    Suite,
-)
-from speedstats.plan.options import SideOptions
-from speedstats.results.records import GateKind
-from speedstats.targets.builds import BuildSettings
+from speedstats.plan.config import Config, Suite
+from speedstats.results.annotations import WrittenAs, fields_by_key, find_marker, unwrap
 
 FILE_NAME = "speedstats.toml"
 MAX_BYTES = 2**20
-Value = TypeVar("Value")
-_LIMITS: dict[GateKind, Callable[[Any], float]] = {
-    "min_speed": float,
-    "max_time": lambda text: round(1000 * units.parse_duration_s(text), 9),
-    "max_memory": units.parse_size_bytes,
-}
 
 
 def find_config(start: Path) -> Path | None:
-    """In that folder or the nearest above it, up to the top of its repository."""
+    """Look for a configuration in `start` and its parents, up to the repository's root."""
     for folder in (start, *start.parents):
         if os.path.lexists(folder / FILE_NAME):
             return folder / FILE_NAME
@@ -58,7 +38,7 @@ def find_config(start: Path) -> Path | None:
 
 
 def load_config(path: Path | None) -> Config:
-    """Without a path, the one that is found, or else an empty one."""
+    """Read the given file, or else the nearest configuration. Without one, return the defaults."""
     if not (path := path or find_config(Path.cwd())):
         return Config()
     is_empty = path.is_file() and path.stat().st_size == 0
@@ -66,200 +46,109 @@ def load_config(path: Path | None) -> Config:
 
 
 def parse_config(text: str, path: Path) -> Config:
-    document, top = _parse(text, path), []
+    document, prefix = _parse_toml(text, path), ""
     if path.name == "pyproject.toml" or "tool" in document:
         tool = document.get("tool")
         if not isinstance(tool, dict) or "speedstats" not in tool:
             raise InputError(f"{path} has no [tool.speedstats]. Add it, or use {FILE_NAME}.")
-        document, top = tool["speedstats"], ["tool.speedstats."]
+        document, prefix = tool["speedstats"], "tool.speedstats."
     try:
         if faults := config_schema.faults(document):
-            raise InputError("\n  ".join("".join([*top, fault]) for fault in faults))
-        return _config(document, Path(os.path.abspath(path)))
+            raise InputError("\n  ".join(prefix + fault for fault in faults))
+        config = _convert(document, Config, [])
     except InputError as error:
-        raise InputError(f"{path} needs mending:\n  {error}") from error
+        raise InputError(f"{path} is not a valid configuration:\n  {error}") from error
+    suites = {name: replace(suite, name=name) for name, suite in config.suites.items()}
+    return _resolve_target_paths(replace(config, path=Path(os.path.abspath(path)), suites=suites))
 
 
 @functools.cache
 def built_in_suites() -> Mapping[str, Suite]:
     path = bundled("models") / "suites.toml"
-    tables = _parse(read_text(path), path)["suites"]
-    return {name: _suite(name, table, is_built_in=True) for name, table in tables.items()}
+    # A test checks this file against the schema, which saves importing jsonschema here.
+    suites = _convert(_parse_toml(read_text(path), path), Config, []).suites
+    return {name: replace(suite, name=name, is_built_in=True) for name, suite in suites.items()}
 
 
 def has_table(content: bytes) -> bool:
+    """Return whether the content of a pyproject.toml has `[tool.speedstats]`."""
     try:
         tool = tomli.loads(content.decode(errors="replace")).get("tool")
-    except (ValueError, RecursionError):  # If it is ours, reading it will say what is wrong.
+    except (ValueError, RecursionError):
+        # A broken file counts if it seems to have the table, so that the user sees its error.
         return bool(re.search(rb"^\s*\[*\s*tool\.speedstats\b", content, re.MULTILINE))
     return isinstance(tool, dict) and "speedstats" in tool
 
 
-def _parse(text: str, path: Path) -> dict[str, Any]:
+def _parse_toml(text: str, path: Path) -> dict[str, Any]:
     if len(text) > MAX_BYTES:
         raise InputError(f"{path} is over the limit of 1 MiB. Check that it is the right file.")
     try:
         document: dict[str, Any] = _as_json(tomli.loads(re.sub("\r\n?", "\n", text)))
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not TOML: {error}. Mend that line.") from error
+        raise InputError(f"{path} is not TOML: {error}. Fix that line.") from error
     return document
 
 
 def _as_json(value: Any) -> Any:
-    """TOML has dates and infinities, which the schema knows only as text."""
+    """Turn TOML's dates, times, infinities and NaN into text, because JSON has none of them."""
     if isinstance(value, dict):
         return {key: _as_json(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_as_json(item) for item in value]
-    is_odd = isinstance(value, date | time) or (type(value) is float and not math.isfinite(value))
-    return str(value) if is_odd else value
+    if isinstance(value, date | time) or (type(value) is float and not math.isfinite(value)):
+        return str(value)
+    return value
 
 
-def _config(document: dict[str, Any], path: Path) -> Config:
-    build, named = document.get("build", {}), document.get("targets", {})
-
-    def target(text: str | None) -> str | None:
-        """A relative path counts from the file's folder."""
-        is_path = text and text not in (".", "torch", "oneflow") and text not in named
-        if text and is_path and path.parent != Path.cwd() and os.path.exists(path.parent / text):
-            return str(path.parent / text)
-        return text
-
-    return Config(
-        path=path,
-        baseline=target(document.get("baseline")),
-        candidate=target(document.get("candidate")),
-        suite=document.get("suite"),
-        threads=int(document["threads"]) if "threads" in document else None,
-        build=BuildSettings(
-            **build | {"base": target(build.get("base")), "packages": _packages(build, "build")}
-        ),
-        targets={
-            name: SideOptions(
-                target=target(table["spec"]),
-                packages=_packages(table, f"targets.{name}"),
-                **{key: table[key] for key in table.keys() - {"spec", "packages"}},
-            )
-            for name, table in named.items()
-        },
-        suites={name: _suite(name, table) for name, table in document.get("suites", {}).items()},
-        known_failures=tuple(
-            KnownFailure(**table | {"where": _matrix(table["where"], f"known_failures[{n}].where")})
-            for n, table in enumerate(document.get("known_failures", ()))
-        ),
-        mutes=tuple(
-            Mute(
-                where=_matrix(table["where"], f"mutes[{n}].where"),
-                reason=table["reason"],
-                until=_read(_date, table["until"], f"mutes[{n}].until"),
-            )
-            for n, table in enumerate(document.get("mutes", ()))
-        ),
-        pull_requests=msgspec.convert(document.get("pull_requests", {}), PullRequests),
-        nightly=msgspec.convert(document.get("nightly"), Nightly | None),
-        signal=_signals(document.get("signal", {})),
-    )
+def _convert(value: Any, hint: Any, at: list[str | int]) -> Any:
+    """Convert a value that fits the schema to the type `hint`. `at` is its path in the file."""
+    plain, markers = unwrap(hint)
+    origin, arguments = get_origin(plain), get_args(plain)
+    if written := find_marker(markers, WrittenAs):
+        value = _convert(value, written.hint, at)
+        try:
+            return written.parse(value)
+        except InputError as error:
+            raise InputError(f"{config_schema.key_path(at)}: {error}") from error
+    if NoneType in arguments:  # TOML has no null, so the value has the other type.
+        [other] = set(arguments) - {NoneType}
+        return _convert(value, other, at)
+    if origin is tuple:
+        items = value if isinstance(value, list) else [value]
+        return tuple(_convert(item, arguments[0], [*at, n]) for n, item in enumerate(items))
+    if origin in (dict, Mapping):
+        key_hint, item_hint = arguments
+        return {
+            _convert(key, key_hint, [*at, key]): _convert(item, item_hint, [*at, key])
+            for key, item in value.items()
+        }
+    if isinstance(plain, type) and (is_dataclass(plain) or is_typeddict(plain)):
+        fields = fields_by_key(plain)
+        values = {fields[k].name: _convert(v, fields[k].hint, [*at, k]) for k, v in value.items()}
+        return plain(**values)
+    # The schema accepts 2.0 as an integer, and 2 as a float.
+    return plain(value) if plain in (int, float) else value
 
 
-def _signals(table: dict[str, Any]) -> Signals:
-    usual = Signals()
-    timeout = table.get("remeasure_timeout", f"{usual.remeasure_timeout_s}s")
-    return Signals(
-        owners=tuple(
-            Owner(
-                where=_matrix(each.get("where", {}), f"signal.owners[{n}].where"),
-                notify=tuple(each["notify"]),
-            )
-            for n, each in enumerate(table.get("owners", ()))
-        ),
-        commits_url=table.get("commits_url", "").rstrip("/"),
-        max_new_issues=int(table.get("max_new_issues", usual.max_new_issues)),
-        remeasure=table.get("remeasure", ""),
-        remeasure_timeout_s=_read(units.parse_duration_s, timeout, "signal.remeasure_timeout"),
-    )
+def _resolve_target_paths(config: Config) -> Config:
+    """Make each target that is a relative path start from the configuration's folder."""
+    if config.folder == Path.cwd():
+        return config
+    names = {".", "torch", "oneflow", *config.targets}
 
+    def resolve(target: str | None) -> str | None:
+        if target and target not in names and os.path.exists(config.folder / target):
+            return str(config.folder / target)
+        return target
 
-def _suite(name: str, table: dict[str, Any], *, is_built_in: bool = False) -> Suite:
-    at = config_schema.place(["suites", name])
-
-    def matrices(key: str) -> tuple[Matrix, ...]:
-        return tuple(_matrix(m, f"{at}.{key}[{n}]") for n, m in enumerate(table.get(key, ())))
-
-    def setting(key: str, parse: Callable[[str], float]) -> float | None:
-        return _read(parse, table[key], f"{at}.{key}") if key in table else None
-
-    return Suite(
-        name=name,
-        matrix=_matrix(table.get("matrix", {}), f"{at}.matrix"),
-        exclude=matrices("exclude"),
-        include=matrices("include"),
-        gates=tuple(_gate(g, f"{at}.gates[{n}]") for n, g in enumerate(table.get("gates", ()))),
-        forgive=int(table.get("forgive", 0)),
-        tolerance=setting("tolerance", units.parse_percent),
-        budget_s=setting("budget", units.parse_duration_s),
-        memory=table.get("memory", False),
-        is_built_in=is_built_in,
-    )
-
-
-def _gate(table: dict[str, Any], at: str) -> GateRule:
-    return GateRule(
-        where=_matrix(table.get("where", {}), f"{at}.where"),
-        limits={
-            k: _read(parse, table[k], f"{at}.{k}") for k, parse in _LIMITS.items() if k in table
-        },
-        enforce=table.get("enforce"),
-        ungated=table.get("ungated", False),
-    )
-
-
-def _matrix(table: dict[str, Any], at: str) -> Matrix:
-    own = table.get("params", {})
-    if taken := own.keys() & config_schema.axis_names():
-        raise InputError(
-            f"{at}.params.{min(taken)}: that is an axis already. Take it out of params."
-        )
-    # The schema lets 2.0 be an integer.
-    known = {
-        axis: [int(v) if type(v) is float else v for v in _listed(values)]
-        for axis, values in table.items()
-        if axis != "params"
+    targets = {
+        name: replace(side, target=resolve(side.target)) for name, side in config.targets.items()
     }
-    if "workload" in known:
-        known["workload"] = list(map(_as_labelled, known["workload"]))
-    return {axis: tuple(dict.fromkeys(_listed(values))) for axis, values in (known | own).items()}
-
-
-def _as_labelled(workload: Any) -> str:
-    """So that `./model.py:Net` selects the cases of `model.py:Net`."""
-    file, colon, name = str(workload).rpartition(":")
-    return f"{os.path.normpath(file) if file.endswith('.py') else file}{colon}{name}"
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
-
-
-def _packages(table: dict[str, Any], at: str) -> tuple[str, ...]:
-    return tuple(_read(_requirement, text, f"{at}.packages") for text in table.get("packages", ()))
-
-
-def _requirement(text: str) -> str:
-    try:
-        return str(Requirement(text))
-    except InvalidRequirement as error:
-        raise InputError(f"{text!r} is not a requirement. Write it like timm>=1.0.") from error
-
-
-def _date(text: str) -> date:
-    try:
-        return date.fromisoformat(text)
-    except ValueError as error:
-        raise InputError(f"{text} is not a day of the calendar. Write YYYY-MM-DD.") from error
-
-
-def _read(parse: Callable[[Any], Value], given: Any, at: str) -> Value:
-    try:
-        return parse(given)
-    except InputError as error:
-        raise InputError(f"{at}: {error}") from error
+    return replace(
+        config,
+        baseline=resolve(config.baseline),
+        candidate=resolve(config.candidate),
+        build=replace(config.build, base=resolve(config.build.base)),
+        targets=targets,
+    )

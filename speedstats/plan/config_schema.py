@@ -1,4 +1,4 @@
-"""Checking a configuration against `schemas/config.schema.json`, in words for its author."""
+"""Checks a configuration against `schemas/config.schema.json`, and explains what is wrong."""
 
 import difflib
 import functools
@@ -16,42 +16,37 @@ def schema() -> Any:
     return json.loads((bundled("schemas") / "config.schema.json").read_bytes())
 
 
-def axis_names() -> set[str]:
-    return set(schema()["definitions"]["Axes"]["properties"])
-
-
 def faults(document: Any) -> list[str]:
-    """A line for each, which opens with its place."""
+    """Return one line for each fault in the document. Each line starts with the key's path."""
     import jsonschema
 
     errors = jsonschema.Draft7Validator(schema()).iter_errors(document)
-    return [line for error in errors for line in _lines(error)][:MAX_FAULTS]
+    return [line for error in errors for line in _explain(error)][:MAX_FAULTS]
 
 
-def place(steps: Iterable[str | int]) -> str:
+def key_path(steps: Iterable[str | int]) -> str:
     return json_path(steps).removeprefix("$").removeprefix(".")
 
 
 def nearest(word: str, known: Iterable[str]) -> str:
-    """A sentence with the likeliest of those that would do, or else all of them."""
+    """Return a sentence that suggests the closest known word, or lists all if none is close."""
     by_lower = {each.lower(): each for each in known}
-    close = difflib.get_close_matches(word.lower(), by_lower, 1)
-    return (
-        f"Did you mean {by_lower[close[0]]}?" if close else f"Use {', '.join(by_lower.values())}."
-    )
+    if close := difflib.get_close_matches(word.lower(), by_lower, 1):
+        return f"Did you mean {by_lower[close[0]]}?"
+    return f"Use {', '.join(by_lower.values())}."
 
 
-def _lines(error: Any) -> Iterator[str]:
+def _explain(error: Any) -> Iterator[str]:
     steps, found = [*error.absolute_path], error.instance
     if error.validator == "additionalProperties":
         known = error.schema["properties"]
         for key in (key for key in found if key not in known):
-            yield f"{place([*steps, key])}: unknown key. {nearest(key, known)}"
+            yield f"{key_path([*steps, key])}: unknown key. {nearest(key, known)}"
     elif error.validator == "enum":
         hint = nearest(str(found), error.validator_value)
-        yield f"{place(steps)}: {reprlib.repr(found)} is unknown. {hint}"
+        yield f"{key_path(steps)}: {reprlib.repr(found)} is unknown. {hint}"
     else:
         message = error.message.replace(repr(found), reprlib.repr(found), 1)
         message = message.replace("of type 'object'", "a table")
-        meaning = error.schema.get("description", "")
-        yield f"{place(steps) or 'At the top'}: {message}. {meaning}".strip()
+        description = error.schema.get("description", "")
+        yield f"{key_path(steps) or 'At the top'}: {message}. {description}".strip()

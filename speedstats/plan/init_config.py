@@ -1,4 +1,4 @@
-"""Writing a first speedstats.toml."""
+"""Writes a first speedstats.toml."""
 
 import json
 from pathlib import Path
@@ -9,18 +9,18 @@ from speedstats.plan.config_file import FILE_NAME, find_config
 from speedstats.plan.workloads import parse_workloads
 from speedstats.targets.git import Repository
 
-_TEXT = """\
-# Where this branch left {branch}, against the work tree with its uncommitted changes.
+_TEMPLATE = """\
+# Compare the merge base with {branch} against the work tree, including uncommitted changes.
 baseline = {baseline}
 candidate = "."
 suite = "main"
-# With one thread the sides can share a core, which cancels most of the machine's noise and settles
-# a case far sooner. It cannot see a change in how well the work spreads over several threads:
-# remove this line to measure that.
+# With one thread, both sides can share a core. This cancels most of the machine's noise and gives
+# a verdict much sooner, but it cannot show a change in how well the code uses several threads.
+# Remove this line to measure that.
 threads = 1
 
 [suites.main.matrix]
-# Name your own as "FILE.py:NAME": a module's class, or a function that returns one step.
+# Name your own workload as "FILE.py:NAME": a module class, or a function that returns one step.
 workload = {workloads}
 batch_size = [4]
 
@@ -35,20 +35,20 @@ batch_size = [4]
 
 
 def write_starter(workloads: tuple[str, ...]) -> Path:
-    """At the top of the repository. Nothing is overwritten."""
+    """Write speedstats.toml in the repository's root, unless a configuration exists already."""
     repository = Repository.around(Path.cwd())
     if existing := find_config(Path.cwd()):
         raise InputError(f"{existing} configures speedstats already. Edit it, or remove it first.")
     path, branch = repository.root / FILE_NAME, _main_branch(repository)
     found = parse_workloads(workloads or ("resnet18",), repository.root, is_typed=True)
-    named = [
-        w.label if Path(w.source).is_relative_to(repository.root) else text
-        for text, w in found.items()
+    names = [
+        workload.label if Path(workload.source).is_relative_to(repository.root) else typed
+        for typed, workload in found.items()
     ]
-    text = _TEXT.format(
+    text = _TEMPLATE.format(
         branch=branch,
         baseline=json.dumps(f"git:{branch}...", ensure_ascii=False),
-        workloads=json.dumps(named, ensure_ascii=False),
+        workloads=json.dumps(names, ensure_ascii=False),
     )
     require_writable(path)
     write_atomically(path, text.encode(errors="replace"))

@@ -1,7 +1,14 @@
-"""The records of a result. They map one to one onto `schemas/result.schema.json`."""
+"""The records of a result.
 
+`schemas/result.schema.json` is generated from their types and docstrings. After a change, run
+`python schemas/generate.py`. A new field needs a default, because older results lack it.
+"""
+
+import re
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Annotated, Literal
+
+from speedstats.results.annotations import REQUIRED, Schema
 
 FORMAT_VERSION = 1
 
@@ -22,6 +29,15 @@ GateKind = Literal["not_slower", "min_speed", "max_time", "max_memory"]
 Change = Literal["slower", "faster", "removed", "failed"]
 ParamValue = str | int | float | bool
 
+# The upper limits keep sums and products of these values finite.
+Amount = Annotated[float, Schema(minimum=0, maximum=1e18)]
+Seconds = Annotated[float, Schema(minimum=0, maximum=1e12)]
+Count = Annotated[int, Schema(minimum=0, maximum=1e18)]
+PositiveCount = Annotated[int, Schema(minimum=1, maximum=1e18)]
+NonNegative = Annotated[float, Schema(minimum=0)]
+ShardNumber = Annotated[int, Schema(minimum=1, maximum=10_000)]
+_TIMESTAMP = r"^(\d{4}-\d\d-\d\dT\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d))?$"
+
 FAILED_STATUSES: frozenset[Status] = frozenset({"oom", "timeout", "crashed", "error"})
 STATUS_METRIC = "status"
 """The metric of an imported case that only passes or fails."""
@@ -29,78 +45,98 @@ STATUS_METRIC = "status"
 
 @dataclass(frozen=True, kw_only=True)
 class Notice:
-    """A warning: what was seen with its likely cause, and what to try."""
+    """A warning."""
 
     code: str
+    """A stable name for programs."""
     message: str
+    """What was seen, with its likely cause."""
     remedy: str = ""
+    """What to try."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Interval:
-    estimate: float
-    low: float | None = None
-    high: float | None = None
+    """A relative speed and its confidence interval. Above 1, the candidate is better."""
+
+    estimate: Annotated[float, Schema(exclusiveMinimum=0)]
+    """For a time, the baseline's time divided by the candidate's."""
+    low: NonNegative | None = None
+    """The lower end; null with too few trials."""
+    high: NonNegative | None = None
+    """The upper end; null with too few trials."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Metric:
+    """The quantity that was measured."""
+
     name: str = "time"
+    """The metric's name, such as `time`."""
     better: Literal["lower", "higher"] = "lower"
+    """The direction that is better."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Gate:
-    """`not_slower` is the default gate, and its limit is the tolerance. `max_time` is in ms, and
-    `max_memory` in bytes."""
+    """A limit for one case, and whether the measurements meet it."""
 
     kind: GateKind
-    limit: float
+    """What is limited. `not_slower` is the default gate."""
+    limit: Amount
+    """By kind: the tolerance as a fraction, a relative speed, a time in ms, or bytes."""
     enforced: bool
+    """Whether failing this gate fails the run. Otherwise it is advisory."""
     marker: Marker = "unsure"
+    """Whether the limit is met. It is `unsure` while the interval contains the limit."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Trial:
-    """What one fresh set of processes measured of one case, on one side."""
+    """What one fresh set of processes measured for one case, on one side."""
 
-    samples: tuple[float, ...]
-    """Time per step in the measurement's unit: the slowest rank's, in the order taken."""
-    shared_samples: tuple[float, ...] = ()
+    samples: tuple[Amount, ...]
+    """The slowest rank's time per step, in the measurement's unit and in the order taken."""
+    shared_samples: tuple[Amount, ...] = ()
     """The side's own time per step while both sides ran at once on one core."""
-    steps_per_sample: int = 1
+    steps_per_sample: PositiveCount = 1
+    """Fast steps are timed in blocks of this many."""
     is_long: bool = False
-    """Whether it went as far as one trial must before its case may stop."""
-    warmup_samples: tuple[float, ...] = ()
+    """Whether this was a long trial. A case needs one before it may stop."""
+    warmup_samples: tuple[Amount, ...] = ()
     """Time per step before the samples, from the first step on."""
-    warmup_blocks: tuple[int, ...] = ()
-    """The number of steps in each of those."""
-    warmup_steps: int = 0
+    warmup_blocks: tuple[PositiveCount, ...] = ()
+    """The number of steps in each warm-up sample."""
+    warmup_steps: Count = 0
+    """The number of steps that ran before the first sample."""
     warmup_settled: bool = True
-    setup_s: float | None = None
-    """Building the workload, imports included when it was a process's first case."""
-    first_step_s: float | None = None
-    """The first step, which holds compilation where there is any."""
-    page_faults: int | None = None
-    """Over the samples and all ranks, like `cpu_s`."""
-    cpu_s: float | None = None
-    helper_share: float | None = None
+    """Whether times had settled when warm-up ended."""
+    setup_s: Seconds | None = None
+    """The time to build the workload. It includes imports if this was the process's first case."""
+    first_step_s: Seconds | None = None
+    """The time of the first step, which includes any compilation."""
+    page_faults: Count | None = None
+    """Page faults during the samples, summed over all ranks."""
+    cpu_s: Seconds | None = None
+    """CPU time during the samples, summed over all ranks."""
+    helper_share: Amount | None = None
     """The CPU time of other threads and of child processes, as a share of the samples' time."""
-    wait_share: float | None = None
-    """The share of the samples' time that was spent asleep, where the system tells."""
-    empty_step_ms: float | None = None
-    """What a step that does nothing takes. It is measured only for very fast steps."""
-    other_load: float | None = None
-    """Cores that other programs kept busy during this side's samples."""
-    spare_cores: int | None = None
-    """Those that this side's threads left to other programs."""
+    wait_share: Amount | None = None
+    """The share of the samples' time that was spent asleep; null if the system does not say."""
+    empty_step_ms: Amount | None = None
+    """The time of a step that does nothing. It is measured only for very fast steps."""
+    other_load: NonNegative | None = None
+    """The number of cores that other programs kept busy during this side's samples."""
+    spare_cores: Annotated[int, Schema(minimum=0, maximum=1e12)] | None = None
+    """The number of cores that this side's threads left to other programs."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Fault:
-    """Why a side has no value."""
+    """The reason why a side has no value."""
 
     message: str
+    """The cause."""
     signature: str = ""
     """What failures of one cause have in common: the message without sizes, addresses or paths."""
     log: str = ""
@@ -109,32 +145,40 @@ class Fault:
 
 @dataclass(frozen=True, kw_only=True)
 class Memory:
-    """The largest rank's peaks, one for each fresh process that ran only this case."""
+    """The largest rank's peak memory, once for each fresh process that ran only this case."""
 
-    host_bytes: tuple[int, ...] = ()
-    device_bytes: tuple[int, ...] = ()
+    host_bytes: tuple[Count, ...] = ()
+    """Resident memory, including the framework's own."""
+    device_bytes: tuple[Count, ...] = ()
+    """Memory allocated on the accelerator."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Part:
-    """A phase or an operator, and its time in one step."""
+    """A phase or an operator of a step."""
 
     name: str
-    baseline_ms: float
-    candidate_ms: float
+    """The name of the phase or operator."""
+    baseline_ms: Amount
+    """Its time in one of the baseline's steps."""
+    candidate_ms: Amount
+    """Its time in one of the candidate's steps."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Breakdown:
-    """Where a slower case's time went, from steps that its verdict does not count."""
+    """Where a slower case's time went. It comes from extra steps that the verdict does not use."""
 
     phases: tuple[Part, ...] = ()
+    """Forward, backward and optimizer."""
     phase: str | None = None
-    """The one that holds most of the slowdown, if one clearly does."""
+    """The phase that holds most of the slowdown, if one clearly does."""
     operators: tuple[Part, ...] = ()
-    """Those that changed most."""
+    """The operators that changed most."""
     operator: str | None = None
+    """The operator that holds most of the slowdown, if one clearly does."""
     traces: tuple[str, ...] = ()
+    """The paths of the saved traces."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -142,64 +186,87 @@ class Measurement:
     """One side of one case."""
 
     status: Status
-    value: float | None = None
+    """How the measurement ended. In an incomplete result, `missing` means not measured yet."""
+    value: Amount | None = None
+    """The estimate, in `unit`. For a time, it is the mean per step."""
     unit: str = "ms"
+    """The unit of values and samples, such as `ms`."""
     low: float | None = None
+    """The lower end of the value's interval."""
     high: float | None = None
-    plain_mean: float | None = None
-    """The mean with no sample capped."""
-    first_step_s: float | None = None
-    """The median over trials."""
-    compile_s: float | None = None
-    """The longest first step less an ordinary step; null for eager execution."""
+    """The upper end of the value's interval."""
+    plain_mean: Amount | None = None
+    """The mean of all the timed steps, with none capped."""
+    first_step_s: Seconds | None = None
+    """The first step's time: the median over trials."""
+    compile_s: Seconds | None = None
+    """The longest first step minus an ordinary step; null for eager execution."""
     workload_hash: str | None = None
+    """A hash of the workload's source on this side."""
     memory: Memory | None = None
     trials: tuple[Trial, ...] = ()
-    attempts: int = 0
+    """The raw samples, by trial."""
+    attempts: Count = 0
     """How often a trial was tried. One that failed on either side is not among the trials."""
-    failures: int = 0
+    failures: Count = 0
     """How many of the attempts failed on this side."""
     last_failure: Fault | None = None
-    """The latest of those, while the side is not blamed for them."""
+    """The latest failed attempt, as long as the side is not blamed for the failures."""
     fault: Fault | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Case:
-    id: str
+    """A workload with every parameter fixed, measured and judged."""
+
+    id: Annotated[str, Schema(minLength=1)]
+    """The workload and its sorted key=value parameters."""
     workload: str = ""
+    """The workload's name."""
     params: dict[str, ParamValue] = field(default_factory=dict)
+    """The case's parameters. Batch size is per rank."""
     metric: Metric = Metric()
     machine: str | None = None
     """A key of the result's `machines`."""
     verdict: Verdict | None = None
+    """What the data says; null for a measured case of a `run`."""
     confirmed: bool = False
+    """Whether the verdict is based on a confidence interval."""
     stands_out: bool | None = None
     """For a slower or faster case of a diff, whether the change is more than noise."""
     failure: Failure | None = None
+    """For a `failed` verdict, which side failed and whether that was expected."""
     known_failure: str | None = None
     """The reason given for the candidate's failure, if it is listed as known."""
     mute: str | None = None
-    """Why its gates are not enforced, and until when."""
+    """Why the case's gates are not enforced, and until when."""
     same_work: SameWork = "unchecked"
+    """Whether the sides did the same work."""
     same_work_policy: SameWorkPolicy = "require"
+    """What happens if the sides did different work."""
     same_work_notes: tuple[str, ...] = ()
     """What differed, or why it could not be checked."""
     marker: Marker | None = None
+    """The worst of the gates' markers; null if there is no gate."""
     gates: tuple[Gate, ...] = ()
+    """The limits that this case must meet."""
     relative_speed: Interval | None = None
+    """The candidate's speed relative to the baseline's; null without two usable values."""
     timing: Literal["shared", "turns"] | None = None
     """Which samples the relative speed comes from."""
     why_turns: str | None = None
-    """Why a shared core does not decide, where one was wanted."""
+    """Why the samples from a shared core were not used, if they were wanted."""
     baseline: Measurement | None
+    """The baseline's measurement; null in a `run`."""
     candidate: Measurement
+    """The candidate's measurement."""
     breakdown: Breakdown | None = None
-    trial_s: float | None = None
+    trial_s: Seconds | None = None
     """The wall time that one more trial of this case would take."""
-    settle_s: float | None = None
-    """For an open case, how much more time would probably settle it; null if none would."""
+    settle_s: Seconds | None = None
+    """For an undecided case, how much more time would probably decide it; null if none would."""
     warnings: tuple[Notice, ...] = ()
+    """Warnings about this case."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -207,6 +274,7 @@ class Revision:
     """The state of the user's repository that a side was built from."""
 
     commit: str
+    """The commit's full hash."""
     changes: str | None = None
     """A hash of the uncommitted changes, if there are any."""
     imports: dict[str, str] = field(default_factory=dict)
@@ -218,120 +286,180 @@ class Side:
     """A target, and what its worker really imported."""
 
     target: str
-    """As the user typed it."""
+    """The target as the user typed it."""
     origin: str = ""
-    """Where it came from, in words."""
+    """Where the target came from, in words."""
+    pin: str = ""
+    """The exact version that speedstats installed, or `sha256` and the start of a wheel's hash."""
     framework: str | None = None
-    """`torch`, `oneflow`, or null for an interpreter with neither."""
+    """The framework's name, such as `torch` or `oneflow`; null for an interpreter with none."""
     version: str | None = None
+    """The framework's version."""
     commit: str | None = None
+    """The commit that the framework was built from."""
     path: str | None = None
+    """Where the framework was imported from."""
     python: str | None = None
+    """The interpreter's path."""
     python_version: str | None = None
+    """The interpreter's version."""
     driver: str | None = None
+    """The accelerator's driver or runtime version."""
     execution: Execution = "eager"
-    threads: int | None = None
-    """Per rank, as the process started."""
+    """How modules ran: `compile` is torch.compile, and `graph` is nn.Graph."""
+    threads: PositiveCount | None = None
+    """The number of threads for each rank when the process started."""
     env: dict[str, str] = field(default_factory=dict)
-    """The variables that the user set for this side."""
+    """The environment variables that the user set for this side."""
     revision: Revision | None = None
     fault: Fault | None = None
-    """Why it could not be built."""
+    """Why the target could not be built."""
+
+    def __post_init__(self) -> None:
+        # A stored result may have its pin only in `origin`, before any list of added packages.
+        # Doing this here covers every reader: files, the history and the service's queue.
+        installed = self.origin.partition(", with ")[0]
+        if not self.pin and (found := re.search(r"==(\S+)$|(sha256 \w+)", installed)):
+            object.__setattr__(self, "pin", found[1] or found[2])
 
 
 @dataclass(frozen=True, kw_only=True)
 class Machine:
+    """A machine that cases ran on."""
+
     host: str
+    """The host name."""
     system: str = ""
+    """The operating system."""
     cpu: str = ""
-    cores: int | None = None
-    """Those that this run was allowed to use."""
-    memory_bytes: int | None = None
+    """The processor's name."""
+    cores: PositiveCount | None = None
+    """The number of cores that the run was allowed to use."""
+    memory_bytes: Count | None = None
+    """The size of the main memory."""
     accelerator: str | None = None
+    """The accelerator's name."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    tolerance: float = 0.03
-    confidence: float = 0.99
-    indifference: float = 0
+    """How the run was measured and judged."""
+
+    tolerance: Amount = 0.03
+    """A fraction t: speeds from 1/(1+t) to 1+t count as the same."""
+    confidence: Annotated[float, Schema(exclusiveMinimum=0, exclusiveMaximum=1)] = 0.99
+    """One minus the chance that a report fails or passes wrongly."""
+    indifference: Annotated[float, Schema(minimum=0, maximum=1)] = 0
     """The share of the tolerance that an interval must rule out for `slower` or `faster`."""
     strict: bool = False
-    forgive: int = 0
+    """Whether an unsure gate fails the run."""
+    forgive: Count = 0
     """How many enforced gates may fail without failing the run."""
-    memory_limit_bytes: int | None = None
+    memory_limit_bytes: Count | None = None
+    """The host memory that one side's processes were allowed to use."""
     allocator: Allocator | None = None
+    """The memory allocator's setting in the workers."""
     timing: Timing | None = None
-    threads: int | None = None
-    """For each rank, where the user or a crowded machine set it."""
-    budget_s: float | None = None
-    timeout_s: float | None = None
-    trials: int | None = None
-    """A count fixed by the user; null when the stopping rule decided."""
-    steps: int | None = None
-    warmup: int | None = None
+    """The timing that was asked for."""
+    threads: PositiveCount | None = None
+    """Threads for each rank, if the user set them or they were limited on a busy machine."""
+    budget_s: Seconds | None = None
+    """The time allowed for the run."""
+    timeout_s: Seconds | None = None
+    """The time allowed for one reply from a worker."""
+    trials: PositiveCount | None = None
+    """The number of trials, if the user fixed it; null when the stopping rule decided."""
+    steps: PositiveCount | None = None
+    """Steps per trial, if the user fixed them."""
+    warmup: PositiveCount | None = None
+    """The minimum number of warm-up steps, if the user gave one."""
     seed: int | None = None
+    """The seed for the random order of the sides."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class PlanSummary:
+    """What was planned."""
+
     hash: str
-    size: int
+    """A hash of the planned cases."""
+    size: Count
     """The number of cases that share the report's error rate."""
-    shard: int | None = None
-    """From 1, where the result holds only a part of them."""
-    shards: int | None = None
+    shard: ShardNumber | None = None
+    """If the result holds only one shard of the cases, its number, counted from 1."""
+    shards: ShardNumber | None = None
+    """The total number of shards."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Cause:
-    """Axis values that more of the changed cases share than chance would give."""
+    """Axis values that the changed cases share more often than chance would explain."""
 
     change: Change
+    """What happened to the cases."""
     where: dict[str, ParamValue]
+    """The values, by axis."""
     cases: tuple[str, ...]
-    """The ids of those that changed."""
-    among: int
-    """How many cases have those values and could have changed so."""
+    """The ids of the cases that changed."""
+    among: Count
+    """How many cases have those values and could have changed in this way."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Noise:
-    """What a diff's own cases show of it. The figures are logarithms of relative speeds."""
+    """The noise that a diff's own cases show. The figures are logarithms of relative speeds."""
 
-    cases: int
-    shift: float
+    cases: Count
+    """The number of cases that the noise was estimated from."""
+    shift: Annotated[float, Schema(minimum=-200, maximum=200)]
     """The median."""
-    spread: float
+    spread: Annotated[float, Schema(minimum=0, maximum=200)]
     """A robust standard deviation."""
-    bound: float
-    """The largest change that it explains in any one of that many cases."""
+    bound: Annotated[float, Schema(minimum=0, maximum=200)]
+    """The largest change in a single case that noise can explain, given the number of cases."""
     is_two_way: bool = False
     """Whether changes beyond the tolerance go both ways, as noise does."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
-    format_version: int = FORMAT_VERSION
+    """What one run measured and concluded. Readers ignore fields that they do not know."""
+
+    format_version: Annotated[int, Schema(const=FORMAT_VERSION), REQUIRED] = FORMAT_VERSION
+    """The version rises only when an older reader would misread the file."""
     kind: Kind
+    """The command that made the result. A `run` has one side, the candidate."""
     outcome: Outcome
+    """`pass`: no enforced gate failed. `fail`: one did. `error`: a new failure, a mismatch, an
+    incomplete run or no usable case."""
     complete: bool
+    """False while the run goes on, and after an interruption."""
     run_id: str = ""
-    started_at: str = ""
-    """ISO 8601, in UTC."""
-    duration_s: float | None = None
+    """A unique id of this run."""
+    started_at: Annotated[str, Schema(pattern=_TIMESTAMP)] = ""
+    """The start time in ISO 8601, in UTC; empty if unknown."""
+    duration_s: Seconds | None = None
+    """Wall time so far, without installation."""
     speedstats_version: str = ""
+    """The version that wrote the file."""
     command: str = ""
     """A shell command that repeats the run."""
     suite: str | None = None
+    """The suite that was run, if any."""
     meta: dict[str, str] = field(default_factory=dict)
     """What the user gave with --meta."""
     plan: PlanSummary | None = None
     settings: Settings = Settings()
     baseline: Side | None = None
+    """The target compared against; null in a `run`."""
     candidate: Side | None = None
+    """The target under test."""
     machines: dict[str, Machine] = field(default_factory=dict)
+    """The machines used, under the keys that cases refer to."""
     warnings: tuple[Notice, ...] = ()
+    """Warnings about the whole run."""
     noise: Noise | None = None
     causes: tuple[Cause, ...] = ()
+    """What the slower, faster, removed or failed cases have in common."""
     cases: tuple[Case, ...]
+    """One entry for each case."""

@@ -1,9 +1,10 @@
-"""Checking a document against `schemas/result.schema.json`."""
+"""Checks a document against `schemas/result.schema.json`."""
 
 import json
 import re
 import reprlib
 from collections.abc import Callable, Iterable
+from copy import deepcopy
 from functools import cache
 from itertools import islice
 from typing import Any
@@ -21,7 +22,7 @@ def schema() -> Any:
 
 
 def faults(document: Any) -> list[str]:
-    """A line for each fault, which opens with its JSON path. Empty for a valid document."""
+    """Return one line for each fault in the document. Each line starts with a JSON path."""
     try:
         _fast_check()(document)
     except fastjsonschema.JsonSchemaValueException as first:
@@ -31,14 +32,13 @@ def faults(document: Any) -> list[str]:
 
 @cache
 def _fast_check() -> Callable[[Any], object]:
-    # A copy, since compiling rewrites the references in it.
-    copy = json.loads(json.dumps(schema()))
-    check: Callable[[Any], object] = fastjsonschema.compile(copy, use_default=False)
+    # Compiling rewrites the schema's references, so it gets a copy.
+    check: Callable[[Any], object] = fastjsonschema.compile(deepcopy(schema()), use_default=False)
     return check
 
 
 def _list_faults(document: Any) -> list[str]:
-    # Over ten times slower than the compiled check, but it goes on after the first fault.
+    # jsonschema is over ten times slower than fastjsonschema, but it finds more than one fault.
     import jsonschema
 
     errors = list(
@@ -46,19 +46,19 @@ def _list_faults(document: Any) -> list[str]:
     )
     lines = [
         f"{json_path(error.absolute_path)}: "
-        + error.message.replace(repr(error.instance), _short(error.instance), 1)
+        + error.message.replace(repr(error.instance), _short_repr(error.instance), 1)
         for error in errors[:MAX_FAULTS]
     ]
-    return lines + ["and more"] * (len(errors) > MAX_FAULTS)
+    return [*lines, "and more"] if len(errors) > MAX_FAULTS else lines
 
 
-def _short(value: Any) -> str:
+def _short_repr(value: Any) -> str:
     return json.dumps(value) if value is None or isinstance(value, bool) else reprlib.repr(value)
 
 
 def json_path(steps: Iterable[str | int]) -> str:
-    # Other keys are quoted, which also keeps a file's control characters off the terminal.
+    # A key that is not an identifier is quoted. This also escapes its control characters.
     return "$" + "".join(
-        f".{step}" if re.fullmatch(r"[A-Za-z_]\w*", str(step)) else f"[{_short(step)}]"
+        f".{step}" if re.fullmatch(r"[A-Za-z_]\w*", str(step)) else f"[{_short_repr(step)}]"
         for step in steps
     )

@@ -1,11 +1,13 @@
-"""A failure's message without what varies from one occurrence to the next."""
+"""A signature is a failure's message without the parts that vary between occurrences."""
 
 import re
 
-MOST_CHARACTERS = 160
-# In order, since a path or an address holds numbers.
-_VARYING = (
-    (re.compile(r"\x1b\[[0-9;]*m"), ""),
+from speedstats.core.text import ANSI_ESCAPE
+
+MAX_CHARACTERS = 160
+# The order matters, because paths and addresses contain numbers.
+_REPLACEMENTS = (
+    (ANSI_ESCAPE, ""),
     (re.compile(r"^(Rank \d+|\d+ ranks|The worker) (raised )?"), ""),
     (re.compile(r"\w+://\S+"), "<url>"),
     (
@@ -26,10 +28,10 @@ _ERROR_CODE = re.compile(r"\b[A-Z]+_(?:ERROR|STATUS|RESULT)_[A-Z_]+\b")
 
 def signature(message: str) -> str:
     text = message.strip().partition("\n")[0]
-    for pattern, stand_in in _VARYING:
-        text = pattern.sub(stand_in, text[: 10 * MOST_CHARACTERS])
+    for pattern, placeholder in _REPLACEMENTS:
+        text = pattern.sub(placeholder, text[: 10 * MAX_CHARACTERS])
     # What follows the first sentence is advice, which changes between releases.
     first, _, rest = text.partition(". ")
     if (code := _ERROR_CODE.search(rest)) and not _ERROR_CODE.search(first):
         first += f" ({code[0]})"
-    return first.rstrip(".")[:MOST_CHARACTERS]
+    return first.rstrip(".")[:MAX_CHARACTERS]

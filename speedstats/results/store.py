@@ -1,4 +1,4 @@
-"""Saving and loading a result. Both check it against the schema."""
+"""Saves and loads results. Both directions check the result against the schema."""
 
 import json
 from dataclasses import replace
@@ -16,7 +16,7 @@ from speedstats.results.records import FORMAT_VERSION, Result
 Document = dict[str, Any]
 
 _valid_cases: set[int] = set()
-"""Hashes of the last saved cases. A run saves after each case, and only that one needs checking."""
+"""Hashes of the last saved cases. A run saves after each case, so only that case is checked."""
 
 
 def save(result: Result, path: Path) -> None:
@@ -25,9 +25,9 @@ def save(result: Result, path: Path) -> None:
     cases = [encode(case) for case in result.cases]
     changed = [msgspec.json.decode(case) for case in cases if hash(case) not in _valid_cases]
     if schema.faults(head | {"cases": changed}):
-        # The paths must count every case, not just the changed ones.
+        # Check the whole result again, so that the paths have the cases' real positions.
         faults = schema.faults(to_document(result))
-        raise ValueError(_listed("The result does not fit its schema:", faults))
+        raise ValueError(_indented_list("The result does not fit its schema:", faults))
     _valid_cases.clear()
     _valid_cases.update(map(hash, cases))
     content = msgspec.json.encode(head | {"cases": [msgspec.Raw(case) for case in cases]})
@@ -36,7 +36,7 @@ def save(result: Result, path: Path) -> None:
     except OSError as error:
         raise InputError(
             f"Cannot write {path}: {error.strerror}. "
-            "Check that its folder exists, has room and may be written to."
+            "Check that its folder exists, is writable and has free space."
         ) from error
 
 
@@ -45,21 +45,21 @@ def load(path: Path) -> Result:
 
 
 def parse(text: str, path: Path) -> Result:
-    """`path` is what messages call it."""
+    """Read a result from JSON text. `path` is used only in error messages."""
     return from_document(decoding.parse_json(text, path), path)
 
 
 def from_document(document: Any, path: Path) -> Result:
     _check(document, path)
-    # The schema has checked the types. Being lax lets 2.0 be an integer, as it is there.
+    # The schema has checked the types. It accepts 2.0 as an integer, which needs `strict=False`.
     try:
         return msgspec.convert(document, Result, strict=False)
     except msgspec.ValidationError as error:
-        raise _invalid(path, [str(error)]) from error
+        raise _invalid_result(path, [str(error)]) from error
 
 
 def load_document(path: Path) -> Document:
-    """The file's checked JSON, with the fields that this version does not know."""
+    """Load and check a result as plain JSON, keeping fields that this version does not know."""
     document: Document = decoding.parse_json(decoding.read_text(path), path)
     _check(document, path)
     return document
@@ -68,7 +68,7 @@ def load_document(path: Path) -> Document:
 def _check(document: object, path: Path) -> None:
     _require_known_format(document, path)
     if faults := schema.faults(document):
-        raise _invalid(path, faults)
+        raise _invalid_result(path, faults)
 
 
 def to_document(result: Result) -> Document:
@@ -80,13 +80,13 @@ def encode(record: object) -> bytes:
     try:
         return msgspec.json.encode(record, enc_hook=_plain_number)
     except UnicodeEncodeError:
-        # A path or variable with undecodable bytes must not cost the run its result.
+        # Undecodable bytes in a path or variable must not stop the result from being saved.
         builtins = msgspec.to_builtins(record, enc_hook=_plain_number)
         return json.dumps(builtins, ensure_ascii=False).encode(errors="replace")
 
 
 def _plain_number(value: Any) -> Any:
-    """NumPy's scalars pass for floats everywhere but in the encoder."""
+    """Convert a NumPy scalar, which msgspec cannot encode, to a Python number."""
     if hasattr(value, "item"):
         return value.item()
     raise TypeError(f"A result cannot hold a {type(value).__name__}.")
@@ -97,7 +97,7 @@ def _require_known_format(document: object, path: Path) -> None:
         raise InputError(
             f"{path} is not a speedstats result: it has no `format_version` at the top. "
             "Name a file that `speedstats compare --out FILE` wrote. "
-            "For another tool's, `speedstats diff --out FILE` writes one."
+            "To convert another tool's file, use `speedstats diff --out FILE`."
         )
     version = document.get("format_version")
     if type(version) is not int or version == FORMAT_VERSION:
@@ -108,10 +108,10 @@ def _require_known_format(document: object, path: Path) -> None:
     raise InputError(f"{found} The file is too old: repeat the run to get a new one.")
 
 
-def _invalid(path: Path, faults: list[str]) -> InputError:
-    listed = _listed(f"{path} is not a valid result:", faults)
-    return InputError(f"{listed}\nMend these fields, or repeat the run that wrote the file.")
+def _invalid_result(path: Path, faults: list[str]) -> InputError:
+    listed = _indented_list(f"{path} is not a valid result:", faults)
+    return InputError(f"{listed}\nFix these fields, or repeat the run that wrote the file.")
 
 
-def _listed(title: str, faults: list[str]) -> str:
+def _indented_list(title: str, faults: list[str]) -> str:
     return "\n  ".join([title, *faults])

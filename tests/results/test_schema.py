@@ -1,70 +1,36 @@
-import dataclasses
-import types
-import typing
+import json
 
 import jsonschema
 import pytest
 
-from speedstats.results import records, schema
+from schemas import generate
+from speedstats.results import schema
 from tests.reports.examples import minimal_document
 
-DEFINITIONS = schema.schema()["definitions"] | {"Result": schema.schema()}
-RECORDS = {name: each for name, each in vars(records).items() if dataclasses.is_dataclass(each)}
-JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null"}
+SCHEMA_FILES = sorted(generate.FOLDER.glob("*.json"))
 
 
-def allowed_by_hint(hint):
-    """JSON types, enum values and record names, in one set."""
-    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
-    if origin in (typing.Union, types.UnionType):
-        return set().union(*map(allowed_by_hint, arguments))
-    if origin is typing.Literal:
-        return set(arguments)
-    if origin is tuple:
-        return {("array", each) for each in allowed_by_hint(arguments[0])}
-    if origin is dict:
-        return {("map", each) for each in allowed_by_hint(arguments[1])} - {("map", "integer")}
-    return {JSON_TYPES.get(hint, hint.__name__)}
+def test_the_published_schemas_are_those_that_the_records_generate():
+    published = {path.name: path.read_text() for path in SCHEMA_FILES}
+    assert published == generate.generate(), "Run `python schemas/generate.py`."
 
 
-def allowed_by_schema(node):
-    if "allOf" in node:
-        return allowed_by_schema(node["allOf"][0]) - ({"null"} if "type" in node else set())
-    if "$ref" in node:
-        name = node["$ref"].rpartition("/")[2]
-        return {name, "null"} if "null" in DEFINITIONS[name]["type"] else {name}
-    if "enum" in node:
-        return {value or "null" for value in node["enum"]}
-    if "items" in node:
-        return {("array", each) for each in allowed_by_schema(node["items"])}
-    if "additionalProperties" in node:
-        return {("map", each) for each in allowed_by_schema(node["additionalProperties"])}
-    return set(node["type"]) if isinstance(node["type"], list) else {node["type"]}
+@pytest.mark.parametrize("path", SCHEMA_FILES, ids=lambda path: path.name)
+def test_a_published_schema_is_valid_and_describes_every_field(path):
+    published = json.loads(path.read_text())
+    jsonschema.Draft7Validator.check_schema(published)
+    for name, record in {"root": published, **published["definitions"]}.items():
+        # A dataclass without a docstring gets its signature as one.
+        assert record["description"].endswith("."), name
+        for key, node in record["properties"].items():
+            assert "description" in node or "$ref" in node, f"{name}.{key} needs a docstring."
 
 
-def test_the_schema_is_a_valid_schema_with_a_definition_for_each_record():
-    jsonschema.Draft7Validator.check_schema(schema.schema())
-    assert DEFINITIONS.keys() == RECORDS.keys()
-
-
-@pytest.mark.parametrize("name", RECORDS)
-def test_fields_and_their_types_match_the_record(name):
-    properties = DEFINITIONS[name]["properties"]
-    hints = typing.get_type_hints(RECORDS[name])
-    assert {key: allowed_by_schema(node) for key, node in properties.items()} == {
-        key: allowed_by_hint(hint) for key, hint in hints.items()
-    }
-    assert all("description" in node or "$ref" in node for node in properties.values())
-
-
-@pytest.mark.parametrize("name", RECORDS)
-def test_fields_without_a_default_are_required(name):
-    without_default = {
-        field.name
-        for field in dataclasses.fields(RECORDS[name])
-        if field.default is field.default_factory is dataclasses.MISSING
-    }
-    assert set(DEFINITIONS[name].get("required", [])) - {"format_version"} == without_default
+@pytest.mark.parametrize("key", ["format_version", "kind", "outcome", "complete", "cases"])
+def test_a_result_needs_its_main_fields(key):
+    document = minimal_document()
+    del document[key]
+    assert schema.faults(document) == [f"$: {key!r} is a required property"]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,131 @@
+"""The types of the values in speedstats.toml: how each is written, and how it is parsed."""
+
+import os
+from collections.abc import Mapping
+from datetime import date
+from typing import Annotated, Any, Literal, TypedDict, TypeVar
+
+from packaging.requirements import InvalidRequirement, Requirement
+
+from speedstats.core import units
+from speedstats.core.errors import InputError
+from speedstats.plan.axes import Matrix
+from speedstats.plan.options import Device
+from speedstats.results.annotations import ONE_OR_MORE, Schema, WrittenAs
+from speedstats.results.records import Execution, ParamValue
+
+
+def _parse_duration_ms(text: str) -> float:
+    return round(1000 * units.parse_duration_s(text), 9)
+
+
+def _parse_date(text: str) -> date:
+    try:
+        return date.fromisoformat(text)
+    except ValueError as error:
+        raise InputError(f"{text} is not a valid date. Write YYYY-MM-DD.") from error
+
+
+def _parse_requirement(text: str) -> str:
+    try:
+        return str(Requirement(text))
+    except InvalidRequirement as error:
+        raise InputError(f"{text!r} is not a requirement. Write it like timm>=1.0.") from error
+
+
+def _normalize_workload(text: str) -> str:
+    """Normalize the path, so that `./model.py:Net` selects the cases of `model.py:Net`."""
+    file, colon, name = text.rpartition(":")
+    if file.endswith(".py"):
+        file = os.path.normpath(file)
+    return f"{file}{colon}{name}"
+
+
+def _check_param_name(name: str) -> str:
+    if name in Axes.__annotations__:
+        raise InputError("that is an axis already. Take it out of params.")
+    return name
+
+
+def _to_matrix(axes: dict[str, Any]) -> Matrix:
+    """Put the user's own axes after the built-in ones, and drop repeated values."""
+    params = axes.pop("params", {})
+    return {axis: tuple(dict.fromkeys(values)) for axis, values in (axes | params).items()}
+
+
+Item = TypeVar("Item")
+OneOrMore = Annotated[tuple[Item, ...], ONE_OR_MORE]
+
+Text = Annotated[str, Schema(minLength=1)]
+DurationS = Annotated[float, WrittenAs(Text, units.parse_duration_s)]
+DurationMs = Annotated[float, WrittenAs(Text, _parse_duration_ms)]
+SizeBytes = Annotated[int, WrittenAs(Text, units.parse_size_bytes)]
+Percentage = Annotated[float, WrittenAs(Text, units.parse_percent)]
+Date = Annotated[date, WrittenAs(Annotated[str, Schema(pattern=r"^\d{4}-\d\d-\d\d$")], _parse_date)]
+Package = Annotated[str, WrittenAs(Text, _parse_requirement)]
+PythonVersion = Annotated[str, Schema(pattern=r"^3\.\d+$")]
+Label = Annotated[str, Schema(maxLength=50)]
+Index = Annotated[str, Schema(pattern=r"^([a-z][a-z0-9.]*|(https?|file)://\S+)$")]
+Mention = Annotated[
+    str,
+    Schema(description="Write @NAME or @ORG/TEAM."),
+    Schema(pattern="^@[A-Za-z0-9][A-Za-z0-9._-]{0,49}(/[A-Za-z0-9._-]{1,100})?$"),
+]
+_Url = Annotated[str, Schema(pattern="^https?://[A-Za-z0-9._:/~-]{1,300}$")]
+BaseUrl = Annotated[str, WrittenAs(_Url, lambda url: url.rstrip("/"))]
+
+_Identifier = Annotated[str, Schema(pattern="^[a-z][a-z0-9_]*$")]
+_ParamName = Annotated[str, WrittenAs(_Identifier, _check_param_name)]
+_ParamValues = Annotated[OneOrMore[ParamValue], Schema(description="An axis of your own.")]
+_Variant = Literal[
+    "default",
+    "foreach",
+    "no_foreach",
+    "fused",
+    "maximize",
+    "differentiable",
+    "capturable",
+    "amsgrad",
+    "momentum",
+    "nesterov",
+]
+
+
+# This is not a dataclass, because the order of the keys in the file gives the order of the cases.
+class Axes(TypedDict, total=False):
+    """A value, or a list of values, for each axis."""
+
+    workload: OneOrMore[Annotated[str, WrittenAs(Text, _normalize_workload)]]
+    """A built-in workload's name, torchvision:NAME, timm:NAME, hf:NAME, FILE.py:NAME or
+    package.module:NAME."""
+    batch_size: OneOrMore[Annotated[int, Schema(minimum=1, maximum=2**20)]]
+    """The batch size of each rank."""
+    input_shape: OneOrMore[Text]
+    """The input's shape with the batch size first, such as 16x3x224x224."""
+    image_size: OneOrMore[Annotated[int, Schema(minimum=1, maximum=16384)]]
+    """The height and width of an image."""
+    world_size: OneOrMore[Annotated[int, Schema(minimum=1, maximum=1024)]]
+    """The number of ranks."""
+    device: OneOrMore[Device]
+    """The kind of device."""
+    dtype: OneOrMore[Literal["float32", "float16", "bfloat16", "amp_fp16", "amp_bf16"]]
+    """The type to compute in. amp_ types use autocast."""
+    mode: OneOrMore[Literal["training", "inference"]]
+    """Whether a step trains."""
+    execution: OneOrMore[Execution]
+    """How both sides run a module: compile is torch.compile, and graph is nn.Graph."""
+    scenario: OneOrMore[Literal["performance", "accuracy"]]
+    """Whether to time the step or to check its numbers."""
+    broadcast_buffers: OneOrMore[bool]
+    """DistributedDataParallel's setting of that name."""
+    optimizer: OneOrMore[Annotated[str, Schema(pattern="^[A-Z][A-Za-z0-9]*$")]]
+    """A class in the framework's optim module. Only its step is timed."""
+    variant: OneOrMore[_Variant]
+    """The optimizer's options."""
+    workers: OneOrMore[Annotated[int, Schema(minimum=0, maximum=256)]]
+    """The number of the data loader's processes."""
+    params: Mapping[_ParamName, _ParamValues]
+    """Axes of your own, which a workload reads from its case."""
+
+
+AxisTable = Annotated[Matrix, WrittenAs(Axes, _to_matrix)]
