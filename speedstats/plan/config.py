@@ -10,6 +10,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Annotated, Literal
 
+from speedstats.frameworks import FRAMEWORKS
 from speedstats.plan.config_values import (
     AxisTable,
     BaseUrl,
@@ -66,7 +67,7 @@ class Target:
     """Environment variables."""
     execution: Execution | None = None
     """How the target runs a module."""
-    framework: Literal["torch", "oneflow"] | None = None
+    framework: Annotated[str, Schema(enum=list(FRAMEWORKS))] | None = None
     """The framework to measure, if the target has more than one."""
 
     def options(self) -> SideOptions:

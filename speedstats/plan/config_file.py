@@ -16,6 +16,7 @@ import tomli
 from speedstats.core.decoding import read_text
 from speedstats.core.errors import InputError
 from speedstats.core.paths import bundled
+from speedstats.frameworks import FRAMEWORKS
 from speedstats.plan import config_schema
 from speedstats.plan.config import Config, Suite
 from speedstats.results.annotations import WrittenAs, fields_by_key, find_marker, unwrap
@@ -135,7 +136,7 @@ def _resolve_target_paths(config: Config) -> Config:
     """Make each target that is a relative path start from the configuration's folder."""
     if config.folder == Path.cwd():
         return config
-    names = {".", "torch", "oneflow", *config.targets}
+    names = {".", *FRAMEWORKS, *config.targets}
 
     def resolve(target: str | None) -> str | None:
         if target and target not in names and os.path.exists(config.folder / target):

@@ -2,12 +2,8 @@
 
 import re
 
+from speedstats.frameworks import find_framework
 from speedstats.results.records import Side
-
-_REPOSITORY_URLS = {
-    "torch": "https://github.com/pytorch/pytorch",
-    "oneflow": "https://github.com/Oneflow-Inc/oneflow",
-}
 
 
 def commit_of(side: Side) -> str:
@@ -27,7 +23,8 @@ def home_of(side: Side | None) -> str:
     """Return the URL of the framework's repository, if the side's commit belongs to it."""
     if side is None or side.revision or not side.commit:
         return ""
-    return _REPOSITORY_URLS.get(side.framework or "", "")
+    framework = find_framework(side.framework)
+    return framework.repository_url if framework else ""
 
 
 def range_url(home: str, *commits: str) -> str:
