@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from speedstats.core.errors import InputError
 from speedstats.core.files import require_writable
 from speedstats.core.text import counted
-from speedstats.distributed.merging import differences, joined
+from speedstats.distributed.merging import difference, joined
 from speedstats.distributed.project_bundle import pack
 from speedstats.plan.job import Job, make_job
 from speedstats.plan.options import Options
@@ -25,11 +25,11 @@ if TYPE_CHECKING:
     from speedstats.distributed.ray_cluster import Cluster, Task
 
 _TASKS_A_NODE = 2
-"""More would lose less with a node, but each pays for starting its own processes."""
+"""More tasks would lose less work when a node dies, but each has to start its own processes."""
 
 
 def measure(options: Options, progress: Progress | None = None) -> Result:
-    """Raises InputError for bad input, and Interrupted on Ctrl-C."""
+    """Raise InputError for bad input, and Interrupted on Ctrl-C."""
     progress = progress or Progress()
     if not options.ray:
         return compare(options, progress)
@@ -41,19 +41,19 @@ def measure(options: Options, progress: Progress | None = None) -> Result:
     side_specs(job)
     if options.out:
         require_writable(options.out)
-    parcel = pack(job, progress.say)
-    with connect(options.ray, parcel) as cluster:
+    bundle = pack(job, progress.say)
+    with connect(options.ray, bundle) as cluster:
         progress.say(f"Planning on one of {counted(len(cluster.nodes()), 'node')}")
-        travelling = _with_device(parcel.options, job, cluster)
-        head = _plan(travelling, job, cluster)
-        result = _spread(head, travelling, job, cluster, progress) if head.cases else head
+        on_nodes = _with_device(bundle.options, job, cluster)
+        planned = _plan(on_nodes, job, cluster)
+        result = _spread(planned, on_nodes, job, cluster, progress) if planned.cases else planned
     if options.out:
         store.save(result, options.out)
     return result
 
 
 def _with_device(options: Options, job: Job, cluster: "Cluster") -> Options:
-    """One for all nodes, or each would choose its own, and plan other cases."""
+    """Choose one device for all nodes. Otherwise each would choose its own and plan other cases."""
     if job.values("device"):
         return options
     device = next((each for each in ("cuda", "xpu", "mps") if cluster.nodes(each)), "cpu")
@@ -70,30 +70,30 @@ def _plan(options: Options, job: Job, cluster: "Cluster") -> Result:
             f"No node of the cluster has {ranks} × {lacking[0]}. Add one, or leave those cases out."
         )
     device = next((each for each in devices if each != "cpu"), "cpu")
-    (head,) = cluster.run([Task(options=options, device=device, ranks=ranks, is_timed=False)])
-    if isinstance(head, str):
-        raise InputError(head)
+    (planned,) = cluster.run([Task(options=options, device=device, ranks=ranks, is_timed=False)])
+    if isinstance(planned, str):
+        raise InputError(planned)
     targets = {role: spec.text for role, spec in side_specs(job).items()}
-    sides = {role: replace(getattr(head, role), target=text) for role, text in targets.items()}
-    return replace(head, **sides)
+    sides = {role: replace(getattr(planned, role), target=text) for role, text in targets.items()}
+    return replace(planned, **sides)
 
 
 def _spread(
-    head: Result, options: Options, job: Job, cluster: "Cluster", progress: Progress
+    planned: Result, options: Options, job: Job, cluster: "Cluster", progress: Progress
 ) -> Result:
-    started, order = time.monotonic(), {case.id: n for n, case in enumerate(head.cases)}
+    started, order = time.monotonic(), {case.id: n for n, case in enumerate(planned.cases)}
     parts: list[Result] = []
     gaps: list[Notice] = []
 
     def so_far() -> Result:
         # The node that planned has loaded every workload, so it describes the sides best.
-        result = joined(head, parts, order, gaps)
-        return replace(result, run_id=head.run_id, duration_s=time.monotonic() - started)
+        result = joined(planned, parts, order, gaps)
+        return replace(result, run_id=planned.run_id, duration_s=time.monotonic() - started)
 
     try:
-        for part in cluster.run(_tasks(head, options, job, cluster)):
-            if trouble := part if isinstance(part, str) else _trouble(head, part):
-                gaps.append(Notice(code="node", message=trouble))
+        for part in cluster.run(_tasks(planned, options, job, cluster)):
+            if reason := part if isinstance(part, str) else _why_left_out(planned, part):
+                gaps.append(Notice(code="node", message=reason))
             elif isinstance(part, Result):
                 parts.append(part)
             progress.say(f"{sum(len(each.cases) for each in parts)} of {len(order)} cases are done")
@@ -104,18 +104,18 @@ def _spread(
     return so_far()
 
 
-def _trouble(head: Result, part: Result) -> str:
+def _why_left_out(planned: Result, part: Result) -> str:
     if faults := [side.fault for side in (part.baseline, part.candidate) if side and side.fault]:
         return f"On one node: {faults[0].message}"
-    difference = next(differences(head, part), None)
-    return f"A node's cases are left out, since it differs in {difference}." if difference else ""
+    found = difference(planned, part)
+    return f"A node's cases are left out, since it differs in {found}." if found else ""
 
 
-def _tasks(head: Result, options: Options, job: Job, cluster: "Cluster") -> list["Task"]:
+def _tasks(planned: Result, options: Options, job: Job, cluster: "Cluster") -> list["Task"]:
     from speedstats.distributed.ray_cluster import Task
 
     groups: dict[tuple[str, int], list[Case]] = {}
-    for case in head.cases:
+    for case in planned.cases:
         device = str(case.params["device"])
         ranks = 1 if device == "cpu" else int(case.params["world_size"])
         groups.setdefault((device, ranks), []).append(case)
@@ -123,15 +123,15 @@ def _tasks(head: Result, options: Options, job: Job, cluster: "Cluster") -> list
     for (device, ranks), cases in groups.items():
         nodes = max(len(cluster.nodes(device, ranks)), 1)
         for own in _split(cases, _TASKS_A_NODE * nodes):
-            share = min(nodes * len(own) / len(head.cases), 1)
+            share = min(nodes * len(own) / len(planned.cases), 1)
             budget_s = job.budget_s and job.budget_s * share
             ids = frozenset(case.id for case in own)
-            narrowed = replace(options, only=ids, plan=head.plan, budget_s=budget_s)
+            narrowed = replace(options, only=ids, plan=planned.plan, budget_s=budget_s)
             tasks.append(Task(options=narrowed, device=device, ranks=ranks))
     return tasks
 
 
 def _split(cases: Sequence[Case], most: int) -> list[Sequence[Case]]:
-    """Neighbours stay together, since they tend to share a workload."""
+    """Keep neighbours together, since they tend to share a workload."""
     size = math.ceil(len(cases) / most)
     return [cases[start : start + size] for start in range(0, len(cases), size)]

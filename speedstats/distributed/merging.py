@@ -2,7 +2,7 @@
 
 import re
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,29 +11,14 @@ from speedstats.core.errors import InputError
 from speedstats.core.files import require_writable
 from speedstats.core.text import listed
 from speedstats.method.outcome import with_cases
-from speedstats.method.statuses import sides
 from speedstats.results import store
-from speedstats.results.builds import pin_of, state_of
 from speedstats.results.records import Case, Machine, Notice, Result
-
-_OF_SIDES = ("framework", "version", "commit", "python_version", "execution", "env")
-_OF_SETTINGS = (
-    "tolerance",
-    "confidence",
-    "strict",
-    "forgive",
-    "allocator",
-    "trials",
-    "steps",
-    "warmup",
-    "timing",
-    "threads",
-    "memory_limit_bytes",
-)
+from speedstats.run import fingerprint
+from speedstats.run.fingerprint import Fingerprint
 
 
 def merge_files(files: Sequence[Path], out: Path | None) -> Result:
-    """Raises InputError for shards that do not belong together."""
+    """Raise InputError for shards that do not belong together."""
     if out:
         require_writable(out)
     if twice := [file for file in files if files.count(file) > 1]:
@@ -52,11 +37,13 @@ def _by_shard(loaded: Mapping[Path, Result]) -> dict[int, Result]:
     files: dict[int, Path] = {}
     for file, result in loaded.items():
         if not (result.plan and result.plan.shard):
-            raise InputError(f"{file} is no shard. Name only what runs with --shard wrote.")
+            raise InputError(
+                f"{file} is not a shard. Name only files that were written with --shard."
+            )
         for other in files.values():
-            if difference := next(differences(loaded[other], result), None):
+            if found := difference(loaded[other], result):
                 raise InputError(
-                    f"{other} and {file} do not belong together: they differ in {difference}. "
+                    f"{other} and {file} do not belong together: they differ in {found}. "
                     "Run every shard with the same command and builds."
                 )
         if (other := files.setdefault(result.plan.shard, file)) != file:
@@ -86,39 +73,21 @@ def _merged(shards: Mapping[int, Result], unbuilt: Sequence[Result]) -> Result:
             )
         )
     command = re.sub(r" --shard[= ]\S+", "", parts[0].command)
-    head = replace(parts[0], plan=plan and replace(plan, shard=None, shards=None), command=command)
-    return joined(head, parts, order, gaps if missing else ())
+    template = replace(
+        parts[0], plan=plan and replace(plan, shard=None, shards=None), command=command
+    )
+    return joined(template, parts, order, gaps if missing else ())
 
 
-def differences(first: Result, second: Result) -> Iterator[str]:
-    """What two parts of one run must not differ in."""
-    plans = [(r.kind, r.suite, r.plan and replace(r.plan, shard=None)) for r in (first, second)]
-    if plans[0] != plans[1]:
-        yield "their cases, gates or workloads' source, or the number of shards"
-    for role in ("baseline", "candidate"):
-        a, b = getattr(first, role), getattr(second, role)
-        for name in _OF_SIDES if a and b else ():
-            # A framework is described only once something has imported it.
-            if (
-                None not in (values := [getattr(a, name), getattr(b, name)])
-                and values[0] != values[1]
-            ):
-                yield f"the {role}'s {name}"
-        if a and b and (state_of(a), pin_of(a)) != (state_of(b), pin_of(b)):
-            yield f"the {role}'s build"
-    for name in _OF_SETTINGS:
-        if getattr(first.settings, name) != getattr(second.settings, name):
-            yield f"the setting {name}"
-    sources = _sources(first)
-    for key, found in _sources(second).items():
-        if sources.get(key, found) != found:
-            yield f"the source of {key[0]}"
+def difference(first: Result, second: Result) -> str | None:
+    """Describe something in which the two differ, although parts of one run may not."""
+    return fingerprint.first_difference(_fingerprint(first), _fingerprint(second))
 
 
 def joined(
-    head: Result, parts: Sequence[Result], order: Mapping[str, int], gaps: Sequence[Notice]
+    template: Result, parts: Sequence[Result], order: Mapping[str, int], gaps: Sequence[Notice]
 ) -> Result:
-    """Any gap makes it incomplete. The parts were judged as cases of the whole plan."""
+    """Join parts that were judged as cases of one plan. Any gap makes the result incomplete."""
     machines: dict[str, Machine] = {}
     cases: list[Case] = []
     for part in parts:
@@ -126,13 +95,13 @@ def joined(
         machines |= {keys[key]: machine for key, machine in part.machines.items()}
         cases += (replace(case, machine=keys.get(case.machine or "")) for case in part.cases)
     cases.sort(key=lambda case: order.get(case.id, len(order)))
-    is_whole = head.plan is not None and len(cases) == head.plan.size
+    is_whole = template.plan is not None and len(cases) == template.plan.size
     complete = is_whole and not gaps and all(part.complete for part in parts)
     warnings = (each for part in parts for each in part.warnings if each.code != "shard")
     result = replace(
-        head,
+        template,
         run_id=uuid.uuid5(uuid.NAMESPACE_OID, " ".join(sorted(p.run_id for p in parts))).hex,
-        started_at=min((part.started_at for part in parts), default=head.started_at),
+        started_at=min((part.started_at for part in parts), default=template.started_at),
         duration_s=max((part.duration_s or 0 for part in parts), default=0),
         machines=machines,
         warnings=tuple(dict.fromkeys([*gaps, *warnings])),
@@ -141,17 +110,14 @@ def joined(
     return explained(with_cases(result, cases))
 
 
-def _sources(result: Result) -> dict[tuple[str, str], str]:
-    return {
-        (case.workload, role): side.workload_hash
-        for case in result.cases
-        for role, side in sides(case).items()
-        if side.workload_hash
-    }
+def _fingerprint(part: Result) -> Fingerprint:
+    plan = part.kind, part.suite, part.plan and replace(part.plan, shard=None)
+    found: Fingerprint = {"their cases, gates or workloads' source, or the number of shards": plan}
+    return found | fingerprint.of_measurements(part) | fingerprint.of_judgement(part)
 
 
 def _free_key(machines: Mapping[str, Machine], key: str, machine: Machine) -> str:
-    """Hosted runners can share a name and differ in hardware."""
+    """Return a key for the machine. Hosted runners can share a name and differ in hardware."""
     while machines.get(key, machine) != machine:
         key += "+"
     return key

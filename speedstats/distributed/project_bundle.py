@@ -21,23 +21,23 @@ _PROJECT = Path("project")
 
 
 @dataclass(frozen=True)
-class Parcel:
+class ProjectBundle:
     content: bytes
     folder: Path
-    """Within it, the one to run in."""
+    """The folder to run in, within the bundle."""
     options: Options
-    """With paths that count from there."""
+    """The options, with paths that are relative to that folder."""
 
     def unpack(self, into: Path) -> Path:
         with tarfile.open(fileobj=io.BytesIO(self.content)) as archive:
-            # It is this run's own, and its links may point anywhere.
+            # The archive is this run's own, and its links may point anywhere.
             archive.extraction_filter = lambda member, _: member
             archive.extractall(into)
         (into / self.folder).mkdir(parents=True, exist_ok=True)
         return into / self.folder
 
 
-def pack(job: Job, say: Callable[[str], None]) -> Parcel:
+def pack(job: Job, say: Callable[[str], None]) -> ProjectBundle:
     with scratch_folder() as scratch:
         packer = _Packer(job, scratch, say)
         options = packer.options()
@@ -47,7 +47,7 @@ def pack(job: Job, say: Callable[[str], None]) -> Parcel:
                 archive.add(
                     file, str(name), recursive=file.is_relative_to(scratch), filter=_unowned
                 )
-    return Parcel(content.getvalue(), packer.folder, options)
+    return ProjectBundle(content.getvalue(), packer.folder, options)
 
 
 class _Packer:
@@ -58,10 +58,10 @@ class _Packer:
         around = self._repository.root if self._repository else here
         self._root = Path(os.path.commonpath([around, job.config.folder]))
         if self._root not in (around, job.config.folder):
-            raise InputError(f"{job.config.path} cannot travel from there. Run in its folder.")
+            raise InputError(f"{job.config.path} cannot be sent to the cluster. Run in its folder.")
         self.folder = self._inside(here)
         self.files: dict[Path, Path] = {}
-        """By their places in the parcel."""
+        """The files to pack, by their places in the bundle."""
         self._commits: set[str] = set()
 
     def options(self) -> Options:
@@ -88,7 +88,7 @@ class _Packer:
         )
 
     def _require_inside(self, suite: Suite) -> None:
-        """The configuration travels as it is, so its paths must hold on a node too."""
+        """The configuration is sent as it is, so its paths must hold on a node too."""
         for text in (str(t) for m in (suite.matrix, *suite.include) for t in m.get("workload", ())):
             file = Path(os.path.expanduser(text.rpartition(":")[0]))
             place = Path(os.path.abspath(self._job.config.folder / file))
@@ -96,15 +96,15 @@ class _Packer:
                 file.is_absolute() or not place.is_relative_to(self._root)
             ):
                 raise InputError(
-                    f"The suite's workload {text} cannot travel. Give it a relative path within "
-                    f"{self._root}, or name it in the command."
+                    f"The suite's workload {text} cannot be sent to the cluster. Give it a "
+                    f"relative path within {self._root}, or name it in the command."
                 )
 
     def _inside(self, path: Path) -> Path:
         return _PROJECT / path.relative_to(self._root)
 
     def _add(self, file: Path, *, apart: str = "") -> str:
-        """Returns its path from the folder to run in."""
+        """Add a file, and return its path from the folder to run in."""
         place = Path(apart, file.name) if apart else self._inside(file)
         # A link out of the project would lead nowhere, but to git its target is another file.
         is_out = file.is_file() and not (self._commits or file.resolve().is_relative_to(self._root))
@@ -160,7 +160,7 @@ class _Packer:
             yield from (Path(folder, name) for name in files if not name.startswith("."))
 
     def _add_commits(self, repository: Repository) -> None:
-        """A repository with only those and HEAD, in which the work tree shows the same changes."""
+        """Add a repository with only those commits and HEAD, so that `git diff` stays the same."""
         head = repository.commit_of("HEAD", fetch=False, say=self._say)
         (copy := self._scratch / "repository").mkdir()
         for step in (

@@ -11,7 +11,7 @@ import ray
 
 from speedstats.core.children import scratch_folder
 from speedstats.core.errors import InputError
-from speedstats.distributed.project_bundle import Parcel
+from speedstats.distributed.project_bundle import ProjectBundle
 from speedstats.plan.options import Options
 from speedstats.results.records import Result
 from speedstats.run.comparison import compare
@@ -23,7 +23,7 @@ _WATCHING_S = 5
 
 @dataclass(frozen=True)
 class Size:
-    """What some nodes have. Ray shares out amounts, so asking for all of it takes a whole one."""
+    """A node's resources. Ray hands out amounts, so asking for all of them takes a whole node."""
 
     cpus: float
     gpus: float
@@ -39,12 +39,12 @@ class Task:
 
 
 class Cluster:
-    def __init__(self, parcel: Parcel) -> None:
-        self._parcel = ray.put(parcel)
+    def __init__(self, bundle: ProjectBundle) -> None:
+        self._bundle = ray.put(bundle)
         self._turn = 0
 
     def nodes(self, device: str = "cpu", ranks: int = 1) -> dict[str, Size]:
-        """The living ones that could run such a case, by id."""
+        """Return the living nodes that could run such a case, by id."""
         sizes = {n["NodeID"]: _size(n["Resources"]) for n in ray.nodes() if n["Alive"]}
         return {
             node: size
@@ -53,7 +53,7 @@ class Cluster:
         }
 
     def run(self, tasks: Sequence[Task]) -> Iterator[Result | str]:
-        """Each task's result as it arrives, or why it has none."""
+        """Yield each task's result as it arrives, or the reason why it has none."""
         waiting, running = list(tasks), dict[Any, tuple[Task, Size]]()
         while waiting or running:
             for task in waiting:
@@ -76,16 +76,15 @@ class Cluster:
     def _submit(self, task: Task, size: Size) -> Any:
         others = [node for node, own in self.nodes().items() if own != size]
         wanted: dict[str, Any] = {"num_cpus": size.cpus, "num_gpus": size.gpus}
-        wanted |= (
-            {"label_selector": {"ray.io/node-id": f"!in({','.join(others)})"}} if others else {}
-        )
-        # A fresh process each time, since a run holds its environments until its process ends.
+        if others:
+            wanted["label_selector"] = {"ray.io/node-id": f"!in({','.join(others)})"}
+        # Each task gets a fresh process, since a run locks its environments until it exits.
         remote = ray.remote(max_retries=_RETRIES, max_calls=1, **wanted)(_on_node)
-        return remote.remote(__version__, self._parcel, task, size.cpus)
+        return remote.remote(__version__, self._bundle, task, size.cpus)
 
 
 @contextlib.contextmanager
-def connect(address: str, parcel: Parcel) -> Iterator[Cluster]:
+def connect(address: str, bundle: ProjectBundle) -> Iterator[Cluster]:
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     try:
         # Whatever Ray prints must stay out of the report.
@@ -97,7 +96,7 @@ def connect(address: str, parcel: Parcel) -> Iterator[Cluster]:
             f"Cannot join the Ray cluster at {address}: {cause} Check it with ray status."
         ) from error
     try:
-        yield Cluster(parcel)
+        yield Cluster(bundle)
     finally:
         ray.shutdown()
 
@@ -120,14 +119,14 @@ def _outcome(done: Any) -> Result | str:
     return found
 
 
-def _on_node(version: str, parcel: Parcel, task: Task, cpus: float) -> Result | str:
+def _on_node(version: str, bundle: ProjectBundle, task: Task, cpus: float) -> Result | str:
     node = ray.get_runtime_context().get_node_id()[:8]
     if version != __version__:
         return f"The node {node} has speedstats {__version__}. Install {version} there."
     if os.environ.get("OMP_NUM_THREADS") == str(int(cpus)):
         del os.environ["OMP_NUM_THREADS"]  # Ray sets it, and it would pass for the user's choice.
     with scratch_folder() as folder:
-        os.chdir(parcel.unpack(folder))
+        os.chdir(bundle.unpack(folder))
         try:
             result = compare(task.options, is_timed=task.is_timed)
         except InputError as error:

@@ -1,1 +1,1 @@
-"""Processes, trials and the same-work check."""
+"""The harness's side of measuring: starting workers, taking one trial, and checking the work."""

@@ -1,22 +1,23 @@
-"""Each side's outputs and gradients against its own in float64."""
+"""Checking each side's outputs and gradients against its own in float64."""
 
 from speedstats.measure.faults import Inaccurate
-from speedstats.measure.worker_pool import Bench
+from speedstats.measure.worker_pool import WorkerPool
 from speedstats.method.accuracy import assess, precision_of
 from speedstats.plan.cases import PlannedCase
 from speedstats.results.records import Notice
+from speedstats.worker.protocol import CompareWithFloat64
 
 
 def check(
-    bench: Bench, case: PlannedCase
+    pool: WorkerPool, case: PlannedCase
 ) -> tuple[dict[str, float], dict[str, Inaccurate], tuple[Notice, ...]]:
-    """By role, the error of each accurate side and the fault of each other one. Then notices."""
+    """Return the error of each accurate side, the fault of each other side, and warnings."""
     precision = precision_of(case.given["dtype"], case.given["device"])
     errors, faults, notices = {}, {}, []
-    for role in [*bench.teams]:
-        if not (ranks := bench.alone(role, "against_float64", rounding=precision.rounding)):
+    for role in [*pool.groups]:
+        if not (ranks := pool.ask(role, CompareWithFloat64(precision.rounding))):
             continue
-        found = [assess(rank, precision) for rank in ranks]
+        found = [assess({name: vars(a) for name, a in rank.items()}, precision) for rank in ranks]
         if wrong := next((each.faults for each in found if each.faults), None):
             faults[role] = Inaccurate("error", " ".join(wrong), cause=wrong[0].partition(":")[0])
         elif known := [each.error for each in found if each.error is not None]:

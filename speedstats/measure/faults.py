@@ -8,7 +8,7 @@ from pathlib import Path
 from speedstats.results.records import FAILED_STATUSES, Fault, Status
 from speedstats.results.signatures import signature
 
-# Only an exception's own first line, or a dying process's last words, are searched: the same
+# Only an exception's own first line, or a dying process's fatal log lines, are searched: the same
 # phrases turn up in advice, and in warnings of runs that die of something else.
 _OUT_OF_MEMORY = re.compile(
     r"(CUDA|HIP|XPU|MPS backend)( error:)? out of memory|hipErrorOutOfMemory"
@@ -24,15 +24,17 @@ _FATAL_LINE = re.compile(r"^F\d{4,8} .*|^\s*what\(\):.*|Check failed.*", re.MULT
 class SideFault(Exception):
     """One side cannot go on with the case."""
 
-    def __init__(self, status: Status, message: str, log: str = "", cause: str = "") -> None:
-        """`cause` gives the signature, where the message would tell like failures apart."""
+    def __init__(
+        self, status: Status, message: str, log: str = "", cause: str = "", signal_name: str = ""
+    ) -> None:
+        """`cause` gives the signature, if the message would tell similar failures apart."""
         super().__init__(message)
-        self.status = status
+        self.status, self.signal_name = status, signal_name
         self.fault = Fault(message=message, signature=signature(cause or message), log=log)
 
 
 class Inaccurate(SideFault):
-    """A side's numbers are wrong. That is a measurement, and no accident."""
+    """A side's numbers are wrong. That was measured, so trying again would not change it."""
 
 
 def from_exception(message: str, prefix: str, log: str) -> SideFault:
@@ -43,7 +45,7 @@ def from_exception(message: str, prefix: str, log: str) -> SideFault:
 
 
 def from_exit(code: int | None, who: str, log: str, *, kernel_killed: bool = False) -> SideFault:
-    """`kernel_killed`: the kernel has ended some process for its memory since this one started."""
+    """`kernel_killed` says whether the kernel's OOM killer has acted since the worker started."""
     if code is None:
         return SideFault("crashed", f"{who} closed its connection to speedstats.", log)
     if code >= 0:
@@ -56,11 +58,11 @@ def from_exit(code: int | None, who: str, log: str, *, kernel_killed: bool = Fal
     if name == "SIGKILL" and kernel_killed:
         return SideFault("oom", f"{who} was killed by the kernel when memory ran out.", log)
     hint = " The kernel sends that when memory runs out." if name == "SIGKILL" else ""
-    return SideFault("crashed", f"{who} died of {name}.{hint}", log)
+    return SideFault("crashed", f"{who} died of {name}.{hint}", log, signal_name=name)
 
 
 def may_lack_memory(fault: SideFault) -> bool:
-    return fault.status == "oom" or (fault.status == "crashed" and "SIGKILL" in str(fault))
+    return fault.status == "oom" or fault.signal_name == "SIGKILL"
 
 
 def is_worth_retrying(fault: SideFault) -> bool:
@@ -69,7 +71,7 @@ def is_worth_retrying(fault: SideFault) -> bool:
 
 
 def kernel_kills() -> int:
-    """How many processes the kernel has ended for their memory. 0 where it does not tell."""
+    """Count the processes that the OOM killer has ended, or return 0 if the system is silent."""
     with contextlib.suppress(OSError):
         if count := re.search(r"^oom_kill (\d+)$", Path("/proc/vmstat").read_text(), re.MULTILINE):
             return int(count[1])

@@ -30,7 +30,7 @@ _LOOPBACK = "127.0.0.1"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Setup:
+class SideSetup:
     """How one side is run."""
 
     target: Target
@@ -38,12 +38,12 @@ class Setup:
     allocator: Allocator
     injected_slowdown: float
     threads: int | None = None
-    """For each rank. It wins over inherited variables, but not over those given for a side."""
+    """The threads of each rank. This wins over inherited variables, but not over a side's own."""
     memory_limit_bytes: int | None = None
     env: Mapping[str, str] = field(default_factory=dict)
-    """Variables for a pass with needs of its own. The user's win."""
+    """Extra variables, such as those of the memory pass. The user's own win over them."""
     folder: Path
-    """This side's own, for the length of the run."""
+    """A scratch folder that is this side's own for the length of the run."""
 
 
 def usable_allocator(wanted: Allocator) -> Allocator:
@@ -51,7 +51,7 @@ def usable_allocator(wanted: Allocator) -> Allocator:
     return wanted if platform.libc_ver()[0] == "glibc" else "system"
 
 
-def rank_environments(setup: Setup, world_size: int) -> list[dict[str, str]]:
+def rank_environments(setup: SideSetup, world_size: int) -> list[dict[str, str]]:
     interface = "lo0" if sys.platform == "darwin" else "lo"
     inherited = process_environment(setup.target)
     overridable = {
@@ -69,7 +69,7 @@ def rank_environments(setup: Setup, world_size: int) -> list[dict[str, str]]:
         "NCCL_SOCKET_IFNAME": interface,
         # OneFlow's ranks talk over gRPC, which would send even loopback traffic to a proxy.
         "no_grpc_proxy": f"{_LOOPBACK},localhost",
-        # Kept between trials, and apart from the other side's and from any earlier run's.
+        # These caches last between trials, apart from the other side's and any earlier run's.
         "TORCHINDUCTOR_CACHE_DIR": str(setup.folder / "inductor"),
         "TRITON_CACHE_DIR": str(setup.folder / "triton"),
         "GLOG_log_dir": str(setup.folder),
@@ -80,17 +80,17 @@ def rank_environments(setup: Setup, world_size: int) -> list[dict[str, str]]:
     return [shared | {"RANK": str(rank), "LOCAL_RANK": str(rank)} for rank in range(world_size)]
 
 
-def threads_per_rank(setup: Setup, world_size: int) -> int | None:
+def threads_per_rank(setup: SideSetup, world_size: int) -> int | None:
     return _threads(rank_environments(setup, world_size)[0])
 
 
-def has_chosen_threads(setup: Setup) -> bool:
+def has_chosen_threads(setup: SideSetup) -> bool:
     """Tell whether the user set this side's threads, by an option or by a variable."""
     return bool(setup.threads or process_environment(setup.target).keys() & {*_THREAD_VARIABLES})
 
 
 def spare_cores(environments: list[dict[str, str]]) -> int:
-    """Those beyond a container's quota are spare too. A rank without a count takes them all."""
+    """Count the cores that these ranks leave to others, with those beyond a container's quota."""
     cores = len(machine.allowed_cpus())
     return max(cores - sum(_threads(each) or cores for each in environments), 0)
 
@@ -104,7 +104,7 @@ _handed_out: list[int] = []
 
 
 def _free_port() -> int:
-    """Not one of the last few either, which the other side may have yet to take."""
+    """Find a free port. Recent ones are skipped, since the other side may be about to use them."""
     while True:
         with socket.socket() as probe:
             probe.bind((_LOOPBACK, 0))

@@ -26,7 +26,7 @@ def describe(accelerator: str | None) -> Machine:
 
 @functools.cache
 def usable_cores() -> int:
-    """Within this process's affinity, and a container's quota."""
+    """Count the cores within this process's affinity and a container's quota."""
     cores = len(allowed_cpus())
     quota = _text("/sys/fs/cgroup/cpu.max") or " ".join(
         _text(f"/sys/fs/cgroup/cpu/cpu.cfs_{name}_us") for name in ("quota", "period")
@@ -44,7 +44,7 @@ def allowed_cpus() -> tuple[int, ...]:
 
 
 def busy_s() -> float:
-    """CPU seconds so far of all programs on the allowed cores, and those that a host took away."""
+    """Return all programs' CPU seconds so far on the allowed cores, with the host's steal time."""
     total = 0.0
     for cpu, times in enumerate(psutil.cpu_times(percpu=True)):
         if cpu in allowed_cpus():

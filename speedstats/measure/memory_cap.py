@@ -1,6 +1,6 @@
 """Ending a side whose processes together hold more than they may.
 
-A limit on address space would not do: a GPU driver reserves terabytes of it.
+A limit on address space is not usable, because a GPU driver reserves terabytes of it.
 """
 
 import contextlib
@@ -22,7 +22,7 @@ _POLL_S = 0.05
 class MemoryCap:
     def __init__(self, ranks: Sequence["subprocess.Popen[bytes]"], limit_bytes: int | None) -> None:
         """Without a limit it does nothing."""
-        self.is_passed = False
+        self.is_exceeded = False
         self.message = f"It went over the --memory-limit of {size_text(limit_bytes or 0)}."
         self._ranks, self._limit_bytes = ranks, limit_bytes
         self._stopped = threading.Event()
@@ -30,12 +30,12 @@ class MemoryCap:
             threading.Thread(target=self._watch, daemon=True).start()
 
     def check(self) -> bool:
-        """Whether the limit has been passed, in which case the ranks are dead."""
+        """Kill the ranks if they have exceeded the limit, and return whether they have."""
         if self._limit_bytes and sum(_held(rank.pid) for rank in self._ranks) > self._limit_bytes:
-            self.is_passed = True
+            self.is_exceeded = True
             for rank in self._ranks:
                 children.signal_group(rank, signal.SIGKILL)
-        return self.is_passed
+        return self.is_exceeded
 
     def stop(self) -> None:
         self._stopped.set()
@@ -46,7 +46,7 @@ class MemoryCap:
 
 
 def _held(pid: int) -> int:
-    """A rank's peak, so that one between two looks counts too, and its children's own memory."""
+    """Add the children's own memory to the rank's peak, which no gap in polling can miss."""
     total = 0
     with contextlib.suppress(psutil.Error):
         rank = psutil.Process(pid)

@@ -4,62 +4,65 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 from speedstats.core.errors import InputError
 from speedstats.measure.faults import SideFault, is_worth_retrying
-from speedstats.measure.worker_pool import Bench, Group
+from speedstats.measure.worker_pool import ProcessKey, WorkerPool
 from speedstats.method.intervals import Design
 from speedstats.plan.cases import Form
 from speedstats.plan.workloads import Workload
+from speedstats.worker.protocol import Describe, Description, Inspect, ListImports
 
 
 @dataclass(frozen=True, kw_only=True)
-class Survey:
+class WorkloadProbe:
     form: Form
     shape: list[int] | None = None
-    """Of a bundle's own input."""
+    """The shape of the input, if the workload makes its own."""
     hashes: Mapping[str, str | None] = field(default_factory=dict)
     faults: Mapping[str, SideFault] = field(default_factory=dict)
-    """Where every side failed, so that there is nothing to try again."""
+    """This is filled only if every side failed, so that there is nothing to try again."""
 
 
-def survey_workload(bench: Bench, workload: Workload, world_size: int) -> Survey:
+def probe_workload(pool: WorkerPool, workload: Workload, world_size: int) -> WorkloadProbe:
     # As in a trial, it takes several failures to tell a broken workload from a flaky one.
     for _ in range(Design().first_look):
-        bench.use(Group.of(workload, world_size))
-        inspected = bench.together("inspect", lambda role: {"name": workload.name})
-        if inspected or not any(map(is_worth_retrying, bench.faults.values())):
+        pool.use(ProcessKey.of(workload, world_size))
+        inspected = pool.ask_all(Inspect(workload.name))
+        if inspected or not any(map(is_worth_retrying, pool.faults.values())):
             break
     if not inspected:
-        faults = dict(bench.faults)
+        faults = dict(pool.faults)
         if all(fault.status == "missing" for fault in faults.values()):
             raise InputError(faults["candidate"].fault.message)
-        return Survey(form="case" if workload.is_built_in else "callable", faults=faults)
+        return WorkloadProbe(form="case" if workload.is_built_in else "callable", faults=faults)
     first = next(iter(inspected.values()))[0]
-    hashes = {role: ranks[0]["hash"] for role, ranks in inspected.items()}
-    return Survey(form=first["form"], shape=first.get("shape"), hashes=hashes)
+    hashes = {role: ranks[0].source_hash for role, ranks in inspected.items()}
+    return WorkloadProbe(form=cast(Form, first.form), shape=first.input_shape, hashes=hashes)
 
 
-def describe_sides(bench: Bench, source: str, *, force: bool) -> dict[str, dict[str, Any]]:
-    """What each side has really imported. `force` imports a framework that the workload has not."""
-    answers = bench.together("describe", lambda role: {"force": force})
-    described = {role: ranks[0] for role, ranks in answers.items()}
+def describe_sides(
+    pool: WorkerPool, source: str, *, import_framework: bool
+) -> dict[str, Description]:
+    """Return what each side has really imported. Raise InputError if that is another build."""
+    replies = pool.ask_all(Describe(import_framework))
+    described = {role: ranks[0] for role, ranks in replies.items()}
     for role, found in described.items():
-        if "path" in found:
-            _require_own_build(bench, role, found["path"])
-            bench.preloaded.add((role, source))
+        if found.framework:
+            _require_own_build(pool, role, found.framework.path)
+            pool.preloaded.add((role, source))
     return described
 
 
-def imported_files(bench: Bench, role: str) -> dict[str, Path]:
-    """By module. Empty for a side that has failed."""
-    files = (bench.alone(role, "imported_files") or [{}])[0]
-    return {name: Path(file) for name, file in files.items()}
+def imported_files(pool: WorkerPool, role: str) -> dict[str, Path]:
+    """Return each imported module's file. A side that has failed gives none."""
+    ranks = pool.ask(role, ListImports())
+    return {name: Path(file) for name, file in ranks[0].items()} if ranks else {}
 
 
-def _require_own_build(bench: Bench, role: str, path: str) -> None:
-    target = bench.setups[role].target
+def _require_own_build(pool: WorkerPool, role: str, path: str) -> None:
+    target = pool.setups[role].target
     root = os.path.realpath(target.root) if target.root else None
     # uv may link single files to its cache, but never folders.
     if root and os.path.commonpath([root, os.path.realpath(path)]) != root:

@@ -1,4 +1,4 @@
-"""Whether both sides compute the same step.
+"""Checking that both sides compute the same step.
 
 No fixed tolerance fits every model: with batch normalisation over a few values, two correct runs
 give gradients tens of percent apart. So a wide gap counts only if it is far wider than what a few
@@ -7,12 +7,12 @@ roundings do to either side. Where it is not, the step is seen again with the no
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 from speedstats.measure import tensor_diff
-from speedstats.measure.tensor_diff import Gap
-from speedstats.measure.worker_pool import Bench
+from speedstats.measure.tensor_diff import Gap, Ranks
+from speedstats.measure.worker_pool import WorkerPool
 from speedstats.results.records import SameWork
+from speedstats.worker.protocol import Observe, TensorInfo, Weights
 
 _NOISE_MARGIN = 5
 _ROLES = ("baseline", "candidate")
@@ -20,42 +20,38 @@ _KINDS = {"parameters": "parameter", "inputs": "input"}
 
 
 @dataclass(frozen=True)
-class Finding:
+class SameWorkResult:
     state: SameWork
     notes: tuple[str, ...] = ()
     first_step_s: Mapping[str, float] = field(default_factory=dict)
-    """By role, where the check ran a side's first step."""
+    """The time of each side's first step, if the check ran it."""
 
 
-def check(bench: Bench, listings: Mapping[str, list[Any]], device: str) -> Finding:
-    """Both sides must be built, and have the same state wherever their tensors correspond."""
-    if notes := _structure_notes(*(listings[role][0] for role in _ROLES)):
-        return Finding("differs", notes)
+def check(pool: WorkerPool, weights: Mapping[str, list[Weights]], device: str) -> SameWorkResult:
+    """Both sides must be built, and have the same values wherever their tensors correspond."""
+    if notes := _structure_notes(*(weights[role][0] for role in _ROLES)):
+        return SameWorkResult("differs", notes)
     first_step_s: dict[str, float] = {}
     for frozen in (False, True):
-        seen = {role: bench.alone(role, "observe", frozen=frozen, jitter=False) for role in _ROLES}
+        seen = {role: pool.ask(role, Observe(frozen=frozen, jitter=False)) for role in _ROLES}
         for role, ranks in seen.items():
             if ranks:
-                first_step_s.setdefault(role, max(rank["seconds"] for rank in ranks))
-        baseline, candidate = seen.values()
-        if baseline is None or candidate is None:
-            return Finding("unchecked", (), first_step_s)
-        if notes := _dropout_notes(baseline[0]["dropout_rates"], candidate[0]["dropout_rates"]):
-            return Finding("differs", notes, first_step_s)
-        state, notes = _weigh(bench, baseline, candidate, frozen, device)
-        if state != "unchecked" or not all(side[0]["can_freeze"] for side in (baseline, candidate)):
+                first_step_s.setdefault(role, max(rank.seconds for rank in ranks))
+        if not all(seen.values()):
+            return SameWorkResult("unchecked", (), first_step_s)
+        if notes := _dropout_notes(*(ranks[0].dropout_rates for ranks in seen.values())):
+            return SameWorkResult("differs", notes, first_step_s)
+        state, notes = _weigh(pool, seen, frozen, device)
+        if state != "unchecked" or not all(ranks[0].can_freeze for ranks in seen.values()):
             break
-    return Finding(state, notes, first_step_s)
+    return SameWorkResult(state, notes, first_step_s)
 
 
 def _weigh(
-    bench: Bench,
-    baseline: tensor_diff.Observation,
-    candidate: tensor_diff.Observation,
-    frozen: bool,
-    device: str,
+    pool: WorkerPool, seen: Mapping[str, Ranks], frozen: bool, device: str
 ) -> tuple[SameWork, tuple[str, ...]]:
-    seen = {"baseline": baseline, "candidate": candidate}
+    """Compare the gaps between the sides with those that rounding makes within a side."""
+    baseline, candidate = seen.values()
     broken = [role for role, observation in seen.items() if not tensor_diff.is_finite(observation)]
     if len(broken) == 1:
         return "differs", (f"Only the {broken[0]} computed NaN or infinity.",)
@@ -72,7 +68,7 @@ def _weigh(
         return "checked", ()
     is_weighed = False
     for role, observation in seen.items():
-        jittered = bench.alone(role, "observe", frozen=frozen, jitter=True) if wide else None
+        jittered = pool.ask(role, Observe(frozen=frozen, jitter=True)) if wide else None
         if jittered and tensor_diff.is_finite(jittered):
             noise = tensor_diff.between(observation, jittered, device)
             wide = {key: gap for key, gap in wide.items() if _stands_out(gap, noise.get(key))}
@@ -90,7 +86,7 @@ def _stands_out(gap: Gap, noise: Gap | None) -> bool:
 
 
 def _notes(wide: Mapping[tuple[str, str], Gap]) -> tuple[str, ...]:
-    """For each quantity, the first measure that shows a difference."""
+    """Describe each quantity by the first measure that shows a difference."""
     texts: dict[str, str] = {}
     for (quantity, _), gap in wide.items():
         texts.setdefault(quantity, gap.text)
@@ -110,23 +106,27 @@ def _dropout_notes(baseline: list[float], candidate: list[float]) -> tuple[str, 
     )
 
 
-def _structure_notes(baseline: dict[str, Any], candidate: dict[str, Any]) -> tuple[str, ...]:
+def _structure_notes(baseline: Weights, candidate: Weights) -> tuple[str, ...]:
     notes = []
-    types = [sorted({each[2] for each in side["parameters"]}) for side in (baseline, candidate)]
+    types = [
+        sorted({t.dtype for t in side.tensors["parameters"]}) for side in (baseline, candidate)
+    ]
     if all(types) and types[0] != types[1]:
         first, second = (" and ".join(each) for each in types)
         notes.append(f"The baseline's parameters are {first}, and the candidate's {second}.")
     for kind, noun in _KINDS.items():
-        ours, theirs = baseline[kind], candidate[kind]
-        if sorted(each[1] for each in ours) == sorted(each[1] for each in theirs):
+        ours, theirs = baseline.tensors[kind], candidate.tensors[kind]
+        if sorted(each.shape for each in ours) == sorted(each.shape for each in theirs):
             continue
-        only = [
-            f"only the {role} has {name} ({'×'.join(map(str, shape))})"
-            for role, own, other in (("baseline", ours, theirs), ("candidate", theirs, ours))
-            for name, shape, _ in [e for e in own if e[:2] not in [o[:2] for o in other]][:1]
-        ]
+        only = [_first_extra("baseline", ours, theirs), _first_extra("candidate", theirs, ours)]
         notes.append(
             f"The baseline has {len(ours)} {noun} tensors and the candidate {len(theirs)}; "
-            f"{', and '.join(only)}."
+            f"{', and '.join(filter(None, only))}."
         )
     return tuple(notes)
+
+
+def _first_extra(role: str, own: list[TensorInfo], other: list[TensorInfo]) -> str:
+    known = [(each.name, each.shape) for each in other]
+    extra = next((each for each in own if (each.name, each.shape) not in known), None)
+    return f"only the {role} has {extra.name} ({'×'.join(map(str, extra.shape))})" if extra else ""

@@ -1,12 +1,10 @@
 """A trial in which each side's processes have the machine to themselves, one after the other."""
 
 from dataclasses import replace
-from pathlib import Path
 
-from speedstats.measure.same_work import Finding
-from speedstats.measure.trial import Attempt, Request, group_of, run_trial
-from speedstats.measure.worker_pool import Bench
-from speedstats.plan.cases import PlannedCase
+from speedstats.measure.same_work import SameWorkResult
+from speedstats.measure.trial import Attempt, TrialRequest, process_key, run_trial
+from speedstats.measure.worker_pool import WorkerPool
 from speedstats.results.records import Notice
 
 NOTICE = Notice(
@@ -16,22 +14,21 @@ NOTICE = Notice(
     remedy="For narrower intervals, use a smaller batch or more memory.",
 )
 CONFIRMED = Notice(code="alone", message="It was tried again alone, in a fresh process.")
-UNCHECKED = Finding("unchecked", ("the sides never ran side by side.",))
+UNCHECKED = SameWorkResult("unchecked", ("the sides never ran side by side.",))
 
 
-def run_apart(bench: Bench, case: PlannedCase, *, state_folder: Path, request: Request) -> Attempt:
+def run_sequentially(pool: WorkerPool, request: TrialRequest) -> Attempt:
     # The steady allocator's heap never shrinks, so it could itself be what does not fit.
-    changes = {"allocator": "system"} if case.given["device"] == "cpu" else {}
+    changes = {"allocator": "system"} if request.planned.given["device"] == "cpu" else {}
     whole = Attempt()
-    for role in bench.shuffled(bench.setups):
+    for role in pool.shuffled(pool.setups):
         first = next(iter(whole.trials.values()), None)
         if first:
             steps = len(first.samples) * first.steps_per_sample
-            head = replace(request.head, settings=replace(request.head.settings, steps=steps))
-            request = replace(request, head=head)
-        with bench.aside([role], **changes) as alone:
-            alone.use(group_of(case))
-            own = run_trial(alone, case, policy=None, state_folder=state_folder, request=request)
+            request = replace(request, conditions=request.conditions.under(steps=steps))
+        with pool.only([role], **changes) as alone:
+            alone.use(process_key(request.planned))
+            own = run_trial(alone, request)
         if first and own.trials:
             own.trials = {role: replace(own.trials[role], is_long=first.is_long)}
         whole = Attempt(

@@ -3,11 +3,10 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
-Observation = Sequence[dict[str, Any]]
-"""By rank. Under each quantity, a `[name, norm, sketch]` for each tensor."""
+from speedstats.worker.protocol import Observation, Sketch
 
+Ranks = Sequence[Observation]
 _QUANTITIES = {"outputs": "outputs", "gradients": "gradients", "update": "parameter updates"}
 # A gap below its floor is rounding. Accelerators may convolve in TF32, with ten bits of precision.
 _OUTPUT_FLOOR, _ACCELERATOR_OUTPUT_FLOOR = 1e-3, 1e-2
@@ -21,17 +20,18 @@ class Gap:
     size: float
     floor: float
     text: str
-    """Speaks of the second observation as the candidate."""
+    """The text speaks of the second observation as the candidate."""
 
     @property
     def is_wide(self) -> bool:
         return self.size > self.floor
 
 
-def between(a: Observation, b: Observation, device: str) -> dict[tuple[str, str], Gap]:
-    """By quantity and measure, the widest gap on any rank."""
+def between(a: Ranks, b: Ranks, device: str) -> dict[tuple[str, str], Gap]:
+    """Return the widest gap on any rank, for each quantity that both have and each measure."""
     widest: dict[tuple[str, str], Gap] = {}
-    for ours, theirs in zip(a, b, strict=True):
+    for first, second in zip(a, b, strict=True):
+        ours, theirs = first.quantities, second.quantities
         for quantity in _QUANTITIES:
             if quantity in ours and quantity in theirs:
                 for measure, gap in _gaps(quantity, ours[quantity], theirs[quantity], device):
@@ -40,22 +40,21 @@ def between(a: Observation, b: Observation, device: str) -> dict[tuple[str, str]
     return widest
 
 
-def is_finite(observation: Observation) -> bool:
-    return all(
-        norm is not None
-        for rank in observation
-        for quantity in _QUANTITIES
-        for _, norm, _ in rank.get(quantity, ())
-    )
+def is_finite(ranks: Ranks) -> bool:
+    return None not in _norms(ranks)
 
 
-def is_empty(observation: Observation) -> bool:
-    return not any(
-        norm for rank in observation for q in _QUANTITIES for _, norm, _ in rank.get(q, ())
-    )
+def is_empty(ranks: Ranks) -> bool:
+    return not any(_norms(ranks))
 
 
-def _gaps(quantity: str, a: list[Any], b: list[Any], device: str) -> Iterator[tuple[str, Gap]]:
+def _norms(ranks: Ranks) -> list[float | None]:
+    return [each.norm for rank in ranks for own in rank.quantities.values() for each in own]
+
+
+def _gaps(
+    quantity: str, a: list[Sketch], b: list[Sketch], device: str
+) -> Iterator[tuple[str, Gap]]:
     noun = _QUANTITIES[quantity]
     if len(a) != len(b):
         text = f"The baseline's {noun} are {len(a)} tensors, and the candidate's {len(b)}."
@@ -71,31 +70,31 @@ def _gaps(quantity: str, a: list[Any], b: list[Any], device: str) -> Iterator[tu
     yield "size", Gap(_log_ratio(ours, theirs), _SIZE_FLOOR, _size_text(noun, ours, theirs))
     yield "distance", Gap(distance, _DISTANCE_FLOOR, f"The {noun} differ by {_percent(distance)}.")
     least = _NOTABLE_SHARE * max(ours, theirs)
-    pairs = [(x, y) for x, y in zip(a, b, strict=True) if max(x[1], y[1]) > least]
-    if pairs:
-        x, y = max(pairs, key=lambda pair: _log_ratio(pair[0][1], pair[1][1]))
-        text = _size_text(f"{noun} of {x[0]}", x[1], y[1])
-        yield "tensor", Gap(_log_ratio(x[1], y[1]), _TENSOR_FLOOR, text)
+    norms = [(x.name, x.norm or 0, y.norm or 0) for x, y in zip(a, b, strict=True)]
+    if notable := [each for each in norms if max(each[1:]) > least]:
+        name, ours, theirs = max(notable, key=lambda each: _log_ratio(*each[1:]))
+        text = _size_text(f"{noun} of {name}", ours, theirs)
+        yield "tensor", Gap(_log_ratio(ours, theirs), _TENSOR_FLOOR, text)
 
 
-def _aligned(a: list[Any], b: list[Any]) -> tuple[list[Any], list[Any]]:
-    """By name where both have the same names, since frameworks may list them in another order."""
-    if sorted(each[0] for each in a) != sorted(each[0] for each in b):
+def _aligned(a: list[Sketch], b: list[Sketch]) -> tuple[list[Sketch], list[Sketch]]:
+    """Sort by name if both have the same names, since frameworks list them in different orders."""
+    if sorted(each.name for each in a) != sorted(each.name for each in b):
         return a, b
-    return sorted(a, key=lambda each: each[0]), sorted(b, key=lambda each: each[0])
+    return sorted(a, key=lambda each: each.name), sorted(b, key=lambda each: each.name)
 
 
-def _norm(tensors: list[Any]) -> float:
-    return math.hypot(*(norm for _, norm, _ in tensors))
+def _norm(tensors: list[Sketch]) -> float:
+    return math.hypot(*(each.norm or 0 for each in tensors))
 
 
-def _distance(a: list[Any], b: list[Any]) -> float:
-    """Relative L2 distance, as far as the norms and the sketches show it."""
+def _distance(a: list[Sketch], b: list[Sketch]) -> float:
+    """Estimate the relative L2 distance from the norms and the sketches."""
     pairs = list(zip(a, b, strict=True))
-    by_norm = math.hypot(*(x[1] - y[1] for x, y in pairs))
-    by_sketch = math.hypot(*(_sketch_distance(x[2], y[2]) for x, y in pairs))
+    by_norm = math.hypot(*((x.norm or 0) - (y.norm or 0) for x, y in pairs))
+    by_sketch = math.hypot(*(_sketch_distance(x.sums, y.sums) for x, y in pairs))
     # Values of one sign make a sketch larger than the norm; values that cancel make it smaller.
-    sketches = [math.hypot(*(math.hypot(*each[2]) for each in side)) for side in (a, b)]
+    sketches = [math.hypot(*(math.hypot(*each.sums) for each in side)) for side in (a, b)]
     norm = max(_norm(a), _norm(b))
     return max(by_norm / norm, by_sketch / max(norm, *sketches)) if norm else 0
 

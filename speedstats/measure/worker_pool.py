@@ -1,117 +1,121 @@
-"""The sides' running processes, and which of them are still in the current case."""
+"""The running workers of both sides, and which sides are still in the current case."""
 
 import contextlib
 import random
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from speedstats.measure.faults import SideFault
-from speedstats.measure.launch import Setup
-from speedstats.measure.worker_group import Team
+from speedstats.measure.launch import SideSetup
+from speedstats.measure.worker_group import WorkerGroup
 from speedstats.plan.workloads import Workload
 from speedstats.targets.target import Target
+from speedstats.worker.protocol import Load, Release, Reply, Request
 
 
 @dataclass(frozen=True, kw_only=True)
-class Group:
-    """Cases that one set of processes can serve. A user's file gets processes of its own, since
-    importing it may change anything."""
+class ProcessKey:
+    """Cases with equal keys can share processes.
+
+    A user's file gets processes of its own, since importing it may change anything.
+    """
 
     source: str
     is_file: bool
     world_size: int
 
     @staticmethod
-    def of(workload: Workload, world_size: int) -> "Group":
-        return Group(source=workload.source, is_file=workload.is_file, world_size=world_size)
+    def of(workload: Workload, world_size: int) -> "ProcessKey":
+        return ProcessKey(source=workload.source, is_file=workload.is_file, world_size=world_size)
 
-    def location(self, target: Target) -> dict[str, str | None]:
-        """Where that side finds the source, and its neighbours."""
-        if not self.is_file:
-            return {"source": self.source, "folder": None}
+    def location(self, target: Target) -> tuple[str, str | None]:
+        """Return where that side finds the source, and the folder of its neighbours."""
         path = Path(self.source)
+        if not self.is_file:
+            return self.source, None
         if path.is_dir():
-            return {"source": self.source, "folder": self.source}
+            return self.source, self.source
         if not target.checkout:
-            return {"source": self.source, "folder": str(path.parent)}
-        own = target.checkout.counterpart(path)
-        return {"source": str(target.checkout.source_of(path)), "folder": str(own.parent)}
+            return self.source, str(path.parent)
+        return str(target.checkout.source_of(path)), str(target.checkout.counterpart(path).parent)
 
 
-class Bench:
-    def __init__(self, setups: Mapping[str, Setup], timeout_s: float, rng: random.Random) -> None:
+class WorkerPool:
+    def __init__(
+        self, setups: Mapping[str, SideSetup], timeout_s: float, rng: random.Random
+    ) -> None:
         self.setups = setups
         self.rng = rng
-        self.teams: dict[str, Team] = {}
-        """By role. A side leaves at its first fault."""
+        self.groups: dict[str, WorkerGroup] = {}
+        """Each side's workers, by role. A side moves from here to `faults` at its first fault."""
         self.faults: dict[str, SideFault] = {}
         self.preloaded: set[tuple[str, str]] = set()
-        """Roles and sources known to import the framework, which can then come first."""
+        """These pairs of role and source import the framework, so it can be imported first."""
         self.cases_served = 0
         self._timeout_s = timeout_s
-        self._group: Group | None = None
+        self._key: ProcessKey | None = None
 
-    def use(self, group: Group) -> bool:
-        """Have processes ready for a case of that group. True if they had to be started.
+    def use(self, key: ProcessKey) -> bool:
+        """Have processes ready for a case. Return whether they had to be started.
 
         After one side's fault both start again, so that they always have the same past.
         """
-        if group == self._group and not self.faults:
+        if key == self._key and not self.faults:
             if self.cases_served:
-                self.together("release")
+                self.ask_all(Release())
             if not self.faults:
-                self._forget_logs()
+                for group in self.groups.values():
+                    group.forget_logs()
                 return False
         self.clear()
-        self._group = group
+        self._key = key
         started = {
-            role: Team(self.setups[role], group.world_size, self._timeout_s)
+            role: WorkerGroup(self.setups[role], key.world_size, self._timeout_s)
             for role in self.shuffled(self.setups)
         }
-        self.teams = {role: started[role] for role in self.setups}
-        self.together(
-            "load",
-            lambda role: {
-                **group.location(self.setups[role].target),
-                "framework": self.setups[role].target.framework,
-                "preload": (role, group.source) in self.preloaded,
-            },
-        )
+        self.groups = {role: started[role] for role in self.setups}
+        self.ask_each({role: self._load_request(role, key) for role in self.setups})
         return True
 
-    def together(
-        self,
-        op: str,
-        args: Callable[[str], Mapping[str, Any]] = lambda role: {},
-        expected_s: float = 0,
-    ) -> dict[str, list[Any]]:
-        """Have all sides work at once, and return the answers of those that had no fault."""
-        for role in self.shuffled(self.teams):
-            self.teams[role].send(op, expected_s, **args(role))
-        answers = {role: self._guarded(role, team.receive) for role, team in [*self.teams.items()]}
-        return {role: answer for role, answer in answers.items() if answer is not None}
+    def ask(self, role: str, request: Request[Reply]) -> list[Reply]:
+        """Return each rank's reply, while the other side is stopped. A fault gives no replies."""
+        return self.ask_each({role: request}).get(role, [])
 
-    def alone(self, role: str, op: str, **args: Any) -> list[Any] | None:
-        """Work on one side while the other is stopped. None if it has a fault."""
-        team = self.teams.get(role)
-        return self._guarded(role, lambda: team.call(op, **args)) if team else None
+    def ask_all(self, request: Request[Reply]) -> dict[str, list[Reply]]:
+        return self.ask_each(dict.fromkeys(self.groups, request))
+
+    def ask_each(
+        self, requests: Mapping[str, Request[Reply]], expected_s: float = 0
+    ) -> dict[str, list[Reply]]:
+        """Have those sides work at once, and return the replies of those that had no fault."""
+        asked = {role: group for role, group in self.groups.items() if role in requests}
+        for role in self.shuffled(asked):
+            asked[role].send(requests[role], expected_s)
+        replies = {}
+        for role, group in asked.items():
+            try:
+                replies[role] = group.receive(requests[role])
+            except SideFault as fault:
+                self.faults[role] = fault
+                del self.groups[role]
+        return replies
 
     def clear(self) -> None:
         # Freeing a large process's memory takes a while, so all are killed before any is awaited.
-        for team in self.teams.values():
-            team.kill()
-        for team in self.teams.values():
-            team.end()
-        self.teams, self.faults, self._group, self.cases_served = {}, {}, None, 0
+        for group in self.groups.values():
+            group.kill()
+        for group in self.groups.values():
+            group.end()
+        self.groups, self.faults, self._key, self.cases_served = {}, {}, None, 0
 
     @contextlib.contextmanager
-    def aside(self, roles: Iterable[str], **changes: Any) -> Iterator["Bench"]:
-        """Another bench, for those sides alone, with those changes to their setups."""
+    def only(self, roles: Iterable[str], **changes: Any) -> Iterator["WorkerPool"]:
+        """End these workers, and give a pool for those sides with those changes to their setups."""
         self.clear()
         setups = {role: replace(self.setups[role], **changes) for role in roles}
-        other = Bench(setups, self._timeout_s, self.rng)
+        other = WorkerPool(setups, self._timeout_s, self.rng)
         other.preloaded = self.preloaded
         try:
             yield other
@@ -119,18 +123,10 @@ class Bench:
             other.clear()
 
     def shuffled(self, by_role: Mapping[str, object]) -> list[str]:
-        """Whichever goes first gets the machine's free pages first, so neither always does."""
+        """Order the roles at random, since the first to go gets the machine's free pages."""
         return self.rng.sample([*by_role], len(by_role))
 
-    def _guarded(self, role: str, ask: Callable[[], list[Any]]) -> list[Any] | None:
-        try:
-            return ask()
-        except SideFault as fault:
-            self.faults[role] = fault
-            del self.teams[role]
-            return None
-
-    def _forget_logs(self) -> None:
-        for team in self.teams.values():
-            for rank in team.ranks:
-                rank.forget_log()
+    def _load_request(self, role: str, key: ProcessKey) -> Load:
+        target = self.setups[role].target
+        preload = (role, key.source) in self.preloaded
+        return Load(*key.location(target), framework=target.framework, preload=preload)

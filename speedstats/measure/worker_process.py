@@ -1,8 +1,7 @@
-"""One worker process: its socket and its log."""
+"""One worker process, with its socket and its log."""
 
 import contextlib
 import json
-import re
 import socket
 import subprocess
 import threading
@@ -11,24 +10,21 @@ from typing import Any
 
 from speedstats.core import children
 from speedstats.core.paths import PACKAGE
+from speedstats.core.text import ANSI_ESCAPE
 from speedstats.targets.target import Target
+from speedstats.worker.protocol import Request
 
-PROTOCOL = 1
 LOG_BYTES = 16 * 1024
 MAX_REPLY_BYTES = 256 * 2**20
 _LOG_GRACE_S = 0.5
-_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_BOOT = PACKAGE / "worker" / "boot.py"
 
 
-class Rank:
+class WorkerProcess:
     def __init__(self, target: Target, env: Mapping[str, str]) -> None:
         self.socket, theirs = socket.socketpair()
         with theirs:
-            command = [
-                str(target.python),
-                str(PACKAGE / "worker" / "boot.py"),
-                str(theirs.fileno()),
-            ]
+            command = [str(target.python), str(_BOOT), str(theirs.fileno())]
             cwd = target.checkout.working_folder() if target.checkout else None
             self.process = children.start(command, env=env, cwd=cwd, pass_fds=[theirs.fileno()])
         self._received = bytearray()
@@ -36,13 +32,13 @@ class Rank:
         self._reader = threading.Thread(target=self._keep_log, daemon=True)
         self._reader.start()
 
-    def send(self, op: str, args: Mapping[str, Any]) -> None:
-        request = json.dumps({"protocol": PROTOCOL, "op": op, "args": args})
+    def send(self, request: Request[Any]) -> None:
+        line = json.dumps({"op": type(request).__name__, "args": vars(request)})
         with contextlib.suppress(OSError):  # A dead worker is noticed when its reply is due.
-            self.socket.sendall(request.encode() + b"\n")
+            self.socket.sendall(line.encode() + b"\n")
 
     def read(self) -> dict[str, Any] | None:
-        """The reply, once all of it has come. Raises EOFError if it never will."""
+        """Return the reply once all of it has come. Raise EOFError if it never will."""
         try:
             chunk = self.socket.recv(2**20)
             self._received += chunk
@@ -65,11 +61,11 @@ class Rank:
         self._log = b""
 
     def end(self) -> str:
-        """Kill it, and give the end of its log."""
+        """Kill the process, and return the end of its log."""
         children.end(self.process)
         self.socket.close()
         self._reader.join(_LOG_GRACE_S)
-        return _COLOUR_CODE.sub("", self._log.decode(errors="replace"))
+        return ANSI_ESCAPE.sub("", self._log.decode(errors="replace"))
 
     def _keep_log(self) -> None:
         assert self.process.stdout

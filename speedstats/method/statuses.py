@@ -1,6 +1,6 @@
 """The sides of a case, and its verdict where their statuses or their work decide it."""
 
-from collections.abc import Set
+from collections.abc import Callable, Set
 from dataclasses import replace
 
 from speedstats.results.records import FAILED_STATUSES, Case, Failure, Measurement, Result, Verdict
@@ -11,16 +11,19 @@ def sides(case: Case) -> dict[str, Measurement]:
     return {role: side for role, side in found.items() if side}
 
 
+def map_sides(case: Case, change: Callable[[str, Measurement], Measurement]) -> Case:
+    """Return the case with each side replaced by `change(role, side)`."""
+    baseline = change("baseline", case.baseline) if case.baseline else None
+    return replace(case, baseline=baseline, candidate=change("candidate", case.candidate))
+
+
 def without_trials(case: Case, numbers: Set[int]) -> Case:
     """Return the case without those trials, which are counted from zero."""
 
-    def rest(side: Measurement) -> Measurement:
+    def rest(role: str, side: Measurement) -> Measurement:
         return replace(side, trials=tuple(t for n, t in enumerate(side.trials) if n not in numbers))
 
-    if not numbers:
-        return case
-    baseline = rest(case.baseline) if case.baseline else None
-    return replace(case, baseline=baseline, candidate=rest(case.candidate))
+    return map_sides(case, rest) if numbers else case
 
 
 def has_time_limit(case: Case) -> bool:

@@ -1,17 +1,17 @@
 """Getting one trial of a case, with a retry after each failure until a side can be blamed."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from speedstats.core import clock
 from speedstats.measure import sequential_trial
 from speedstats.measure.faults import SideFault, is_worth_retrying, may_lack_memory
-from speedstats.measure.trial import Attempt, Request, group_of, run_trial
-from speedstats.measure.worker_pool import Bench
+from speedstats.measure.trial import Attempt, TrialRequest, process_key, run_trial
+from speedstats.measure.worker_pool import WorkerPool
 from speedstats.method import failures
 from speedstats.results.records import FAILED_STATUSES, Notice
-from speedstats.run.recording import with_counts
-from speedstats.run.state import Entry, Ledger
+from speedstats.run.state import CaseState, RunState
 
 _IN_TURNS = (
     "It failed while both sides ran at once, and ran when they took turns",
@@ -23,16 +23,40 @@ _IN_A_FRESH_PROCESS = (
 )
 
 
+@dataclass
+class _Precautions:
+    """What a case's earlier attempts have shown that its later ones need."""
+
+    is_sequential: bool
+    """Its sides fit in memory only one at a time."""
+    is_checked: bool = False
+    """Its sides have been given the same weights, and their work has been compared."""
+    needs_fresh_processes: bool = False
+    """It has failed after another case, which may have been the cause."""
+    needs_turns: bool = False
+    """It has failed while its sides ran at once, which may have been the cause."""
+
+
 class Attempts:
-    def __init__(self, bench: Bench, ledger: Ledger, scratch: Path, start_s: float) -> None:
-        self._bench, self._ledger, self._scratch = bench, ledger, scratch
+    def __init__(self, pool: WorkerPool, state: RunState, scratch: Path, start_s: float) -> None:
+        self._pool, self._state, self._scratch = pool, state, scratch
+        self._precautions = {
+            entry: _Precautions(any(n.code == sequential_trial.NOTICE.code for n in entry.notices))
+            for entry in state.entries
+        }
         self.start_s = start_s
         """How long processes last took to start."""
         self.last_s = 0.0
-        """How long the last attempt took, without that."""
+        """How long the last attempt took, without starting processes."""
 
     def trial(
-        self, entry: Entry, *, sharers: int, share_s: float, deadline: float, retries_hangs: bool
+        self,
+        entry: CaseState,
+        *,
+        sharers: int,
+        share_s: float,
+        deadline: float,
+        retries_hangs: bool,
     ) -> Attempt | None:
         """Return an attempt that succeeded, or whose faults are the case's own.
 
@@ -41,9 +65,11 @@ class Attempts:
         """
         attempts: list[Attempt] = []
         while True:
-            attempt = self._undisturbed(entry, sharers, share_s, deadline)
+            attempt = self._isolated(
+                entry, lambda: self._attempt(entry, sharers, share_s, deadline)
+            )
             attempts.append(attempt)
-            entry.case = with_counts(entry.case, attempt)
+            self._state.count(entry, attempt)
             doubtful = [
                 role
                 for role, fault in attempt.faults.items()
@@ -59,87 +85,76 @@ class Attempts:
                 has_worked = any(failures.is_flaky(getattr(entry.case, r)) for r in doubtful)
                 return None if has_worked else attempt
 
-    def state_folder(self, entry: Entry) -> Path:
-        return self._scratch / f"state-{id(entry)}"
+    def weights_folder(self, entry: CaseState) -> Path:
+        return self._scratch / f"weights-{id(entry)}"
 
-    def _is_blamed(self, entry: Entry, role: str, attempt: Attempt) -> bool:
-        if failures.is_blamed(entry.case, role, self._ledger.head):
+    def _is_blamed(self, entry: CaseState, role: str, attempt: Attempt) -> bool:
+        if failures.is_blamed(entry.case, role, self._state.conditions):
             return True
         has_succeeded = failures.is_flaky(getattr(entry.case, role))
         return not has_succeeded and not is_worth_retrying(attempt.faults[role])
 
-    def _undisturbed(self, entry: Entry, sharers: int, share_s: float, deadline: float) -> Attempt:
+    def _isolated(self, entry: CaseState, run: Callable[[], Attempt]) -> Attempt:
         """Return an attempt whose faults came neither from another case nor from the other side."""
-
-        def run() -> Attempt:
-            return self._attempt(entry, sharers, share_s, deadline)
-
-        attempt = run()
+        precautions, attempt = self._precautions[entry], run()
         if attempt.has_failed_on_one_core:
             # The sides may have collided over a file, a lock or a port.
-            entry.needs_turns, fault = True, next(iter(attempt.faults.values()))
-            attempt = run()
-            if not attempt.faults:
-                entry.notices += (_retry_notice(_IN_TURNS, fault),)
+            precautions.needs_turns = True
+            attempt = _retried(run(), _IN_TURNS, next(iter(attempt.faults.values())))
         failed = [fault for fault in attempt.faults.values() if fault.status in FAILED_STATUSES]
-        if entry.is_apart or not failed:
+        if precautions.is_sequential or not failed:
             return attempt
-        if self._bench.cases_served > 1:
-            # An earlier case may have left the process short of memory, or worse.
-            entry.needs_fresh_processes = True
-            attempt = run()
-            if not attempt.faults:
-                entry.notices += (_retry_notice(_IN_A_FRESH_PROCESS, failed[0]),)
+        if self._pool.cases_served > 1:
+            # An earlier case may have left the process short of memory, or in a bad state.
+            precautions.needs_fresh_processes = True
+            attempt = _retried(run(), _IN_A_FRESH_PROCESS, failed[0])
         if any(map(may_lack_memory, attempt.faults.values())):
-            entry.is_apart, finding = True, attempt.finding
+            precautions.is_sequential, same_work = True, attempt.same_work
             attempt = run()
             attempt.notices += (
                 sequential_trial.CONFIRMED if attempt.faults else sequential_trial.NOTICE,
             )
             if not entry.case.candidate.trials and not attempt.faults:
-                attempt.finding = finding or sequential_trial.UNCHECKED
+                attempt.same_work = same_work or sequential_trial.UNCHECKED
         return attempt
 
-    def _attempt(self, entry: Entry, sharers: int, share_s: float, deadline: float) -> Attempt:
-        before = clock.now()
-        if entry.needs_fresh_processes:
-            self._bench.clear()
-        if not entry.is_apart and self._bench.use(group_of(entry.planned)):
+    def _attempt(self, entry: CaseState, sharers: int, share_s: float, deadline: float) -> Attempt:
+        precautions, before = self._precautions[entry], clock.now()
+        if precautions.needs_fresh_processes:
+            self._pool.clear()
+        if not precautions.is_sequential and self._pool.use(process_key(entry.planned)):
             self.start_s = clock.now() - before
-        started, head = clock.now(), self._ledger.head
-        if entry.needs_turns:
-            head = replace(head, settings=replace(head.settings, timing="turns"))
-        request = Request(
+        started, conditions = clock.now(), self._state.conditions
+        request = TrialRequest(
+            planned=entry.planned,
             case=entry.case,
-            head=head,
+            conditions=conditions.under(timing="turns") if precautions.needs_turns else conditions,
+            is_checked=precautions.is_checked,
+            weights_folder=self.weights_folder(entry),
             started=started - self.start_s / sharers,
             share_s=share_s,
             deadline=deadline,
         )
-        case, folder = entry.planned, self.state_folder(entry)
-        if entry.is_apart:
-            attempt = sequential_trial.run_apart(
-                self._bench, case, state_folder=folder, request=request
-            )
+        if precautions.is_sequential:
+            attempt = sequential_trial.run_sequentially(self._pool, request)
         else:
-            policy = None if entry.is_checked else entry.case.same_work_policy
-            attempt = run_trial(
-                self._bench, case, policy=policy, state_folder=folder, request=request
-            )
-            entry.is_checked = entry.is_checked or not attempt.faults
+            attempt = run_trial(self._pool, request)
+            precautions.is_checked |= not attempt.faults
         self.last_s = clock.now() - started - attempt.check_s
         return attempt
 
 
 def _with_earlier(attempts: list[Attempt], doubtful: list[str]) -> Attempt | None:
-    """One side is blamed, and the other failed by chance: give that one an earlier success."""
+    """If one side is blamed and the other failed by chance, give the other an earlier success."""
     last, (role,) = attempts[-1], doubtful
     good = next((each for each in reversed(attempts) if role not in each.faults), None)
     faults = {other: fault for other, fault in last.faults.items() if other != role}
     return good and replace(good, faults=faults)
 
 
-def _retry_notice(advice: tuple[str, str], fault: SideFault) -> Notice:
-    what, remedy = advice
-    first_line = fault.fault.message.splitlines()[0]
-    return Notice(code="retried", message=f"{what}: {first_line}", remedy=remedy)
+def _retried(attempt: Attempt, advice: tuple[str, str], earlier: SideFault) -> Attempt:
+    """Add a warning about the earlier fault to a retry that succeeded."""
+    if not attempt.faults:
+        (what, remedy), cause = advice, earlier.fault.message.splitlines()[0]
+        attempt.notices += (Notice(code="retried", message=f"{what}: {cause}", remedy=remedy),)
+    return attempt

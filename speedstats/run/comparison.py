@@ -12,13 +12,13 @@ from speedstats.core.children import scratch_folder
 from speedstats.core.errors import InputError
 from speedstats.core.files import require_folder, require_writable
 from speedstats.measure import launch
-from speedstats.measure.launch import Setup
+from speedstats.measure.launch import SideSetup
 from speedstats.measure.machine_lock import machine_turn
-from speedstats.measure.worker_pool import Bench
+from speedstats.measure.worker_pool import WorkerPool
 from speedstats.plan.job import Job, make_job
 from speedstats.plan.options import Options
 from speedstats.results import store
-from speedstats.results.records import Result
+from speedstats.results.records import Result, Revision, Side
 from speedstats.run.crowded_start import make_room
 from speedstats.run.memory_pass import measure_peaks
 from speedstats.run.planning import likely_cases, plan_run
@@ -27,21 +27,21 @@ from speedstats.run.progress import Progress
 from speedstats.run.provenance import warn_of_doubts
 from speedstats.run.resume import resume
 from speedstats.run.rounds import Rounds
-from speedstats.run.state import Ledger
+from speedstats.run.state import RunState
 from speedstats.targets.target import Target
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C, with what had been measured by then."""
+    """The user pressed Ctrl-C. The result holds what had been measured by then."""
 
     def __init__(self, result: Result) -> None:
         self.result = result
 
 
 def compare(options: Options, progress: Progress | None = None, *, is_timed: bool = True) -> Result:
-    """On this machine. Untimed, it only finds out the cases and the sides.
+    """Run a comparison on this machine. If it is not timed, only plan the cases.
 
-    Raises InputError for bad input, and Interrupted on Ctrl-C.
+    Raise InputError for bad input, and Interrupted on Ctrl-C.
     """
     progress = progress or Progress()
     job, out = make_job(options), options.out
@@ -60,42 +60,42 @@ def compare(options: Options, progress: Progress | None = None, *, is_timed: boo
                 store.save(failure.result, out)
             return failure.result
         setups = _setups(job, targets, scratch)
-        ledger = Ledger(job, setups, out=None if earlier else out)
-        bench = Bench(setups, options.timeout_s, random.Random(ledger.head.settings.seed))
+        sides = {role: _side(setup, job) for role, setup in setups.items()}
+        state = RunState(job, sides, out=None if earlier else out)
+        pool = WorkerPool(setups, options.timeout_s, random.Random(state.settings.seed))
         # While the first workers start, the harness has nothing else to do.
         importing = threading.Thread(target=importlib.import_module, args=["scipy.special"])
         importing.start()
         try:
-            plan_run(bench, ledger, likely, progress)
-            start_s = (clock.now() - ledger.started) / len(job.workloads)
+            plan_run(pool, state, likely, progress)
+            start_s = (clock.now() - state.started) / len(job.workloads)
             if not is_timed:
-                return ledger.result()
+                return state.result()
             importing.join()
-            make_room(bench, ledger, progress, earlier)
+            make_room(pool, state, progress, earlier)
             if earlier and out:
-                resume(ledger, earlier, out)
-                ledger.out = out  # Until now, saving would have lost the earlier trials.
-            measure_peaks(bench, ledger, progress)
-            Rounds(bench, ledger, scratch, progress, start_s).run()
-            warn_of_doubts(ledger, targets)
+                resume(state, earlier, out)
+            measure_peaks(pool, state, progress)
+            Rounds(pool, state, scratch, progress, start_s).run()
+            warn_of_doubts(state, targets)
         except KeyboardInterrupt:
-            bench.clear()
-            raise Interrupted(ledger.close(is_cut_short=True)) from None
+            pool.clear()
+            raise Interrupted(state.close(is_cut_short=True)) from None
         except InputError:
-            ledger.save_if_measured()
+            state.save_if_measured()
             raise
         finally:
-            bench.clear()
+            pool.clear()
             importing.join()  # SciPy fails loudly if it is still importing when Python exits.
-        return ledger.close(is_cut_short=False)
+        return state.close(is_cut_short=False)
 
 
-def _setups(job: Job, targets: Mapping[str, Target], scratch: Path) -> dict[str, Setup]:
+def _setups(job: Job, targets: Mapping[str, Target], scratch: Path) -> dict[str, SideSetup]:
     setups = {}
-    # Names of equal length, since even the size of the environment can move a program's speed.
+    # The names are equally long, since even the environment's size can move a program's speed.
     for (role, side), name in zip(job.sides.items(), "ab", strict=False):
         (scratch / name).mkdir()
-        setups[role] = Setup(
+        setups[role] = SideSetup(
             target=targets[role],
             execution=side.execution or "eager",
             allocator=launch.usable_allocator(job.options.allocator),
@@ -105,3 +105,17 @@ def _setups(job: Job, targets: Mapping[str, Target], scratch: Path) -> dict[str,
             folder=scratch / name,
         )
     return setups
+
+
+def _side(setup: SideSetup, job: Job) -> Side:
+    target, checkout = setup.target, setup.target.checkout
+    return Side(
+        target=target.spec,
+        origin=target.origin,
+        framework=target.framework,
+        python=str(target.python),
+        execution=setup.execution,
+        threads=launch.threads_per_rank(setup, int(next(iter(job.values("world_size")), 1))),
+        env=dict(target.env),
+        revision=Revision(commit=checkout.commit, changes=checkout.changes) if checkout else None,
+    )

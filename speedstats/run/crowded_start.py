@@ -9,11 +9,11 @@ from speedstats.core.text import counted, one_line
 from speedstats.core.units import duration_text
 from speedstats.measure import launch, machine, neighbours
 from speedstats.measure.neighbours import Load
-from speedstats.measure.worker_pool import Bench
+from speedstats.measure.worker_pool import WorkerPool
 from speedstats.method.constants import METHOD
 from speedstats.results.records import Notice, Result
 from speedstats.run.progress import Progress
-from speedstats.run.state import Entry, Ledger
+from speedstats.run.state import CaseState, RunState
 
 _LONGEST_WAIT_S = 15.0
 _BUDGET_SHARE = 0.05
@@ -21,44 +21,46 @@ _PAUSE_S = 0.5
 _FEWER_THREADS = "fewer_threads"
 
 
-def make_room(bench: Bench, ledger: Ledger, progress: Progress, earlier: Result | None) -> None:
+def make_room(
+    pool: WorkerPool, state: RunState, progress: Progress, earlier: Result | None
+) -> None:
     """`earlier` is the run that is being resumed, whose threads must stay as they were."""
-    if earlier and earlier.settings.threads and not ledger.job.threads:
+    if earlier and earlier.settings.threads and not state.job.threads:
         for notice in (each for each in earlier.warnings if each.code == _FEWER_THREADS):
-            _use_threads(earlier.settings.threads, notice, bench, ledger)
-    exposed = [entry for entry in ledger.entries if _needs_cores(entry, ledger.head)]
+            _use_threads(earlier.settings.threads, notice, pool, state)
+    exposed = [entry for entry in state.entries if _needs_cores(entry, state)]
     if not exposed:
         return
     ranks = max(entry.planned.world_size for entry in exposed)
     spare = min(
-        launch.spare_cores(launch.rank_environments(s, ranks)) for s in bench.setups.values()
+        launch.spare_cores(launch.rank_environments(s, ranks)) for s in pool.setups.values()
     )
-    if not (load := _wait_for_quiet(spare, ledger, progress)):
+    if not (load := _wait_for_quiet(spare, state, progress)):
         return
     free = len(machine.allowed_cpus()) - math.floor(load.cores + 1 - METHOD.cores_taken)
-    if free >= ranks and not earlier and _may_use_fewer_threads(bench, ledger):
+    if free >= ranks and not earlier and _may_use_fewer_threads(pool, state):
         notice = Notice(
             code=_FEWER_THREADS,
             message=f"{_taken(load)}, so each rank got {counted(free // ranks, 'thread')}. "
             "The verdict holds for that number.",
             remedy="To measure with more, stop those programs.",
         )
-        _use_threads(free // ranks, notice, bench, ledger)
+        _use_threads(free // ranks, notice, pool, state)
         progress.say(notice.message)
     else:
         progress.say(f"{_taken(load)}. Going on, which may leave a case without a verdict.")
 
 
-def _needs_cores(entry: Entry, head: Result) -> bool:
+def _needs_cores(entry: CaseState, state: RunState) -> bool:
     """Only a framework on a CPU is known to use the threads that it is given."""
     is_timed = entry.planned.scenario == "performance" and not entry.case.candidate.fault
-    has_framework = bool(head.candidate and head.candidate.framework)
+    has_framework = bool(state.sides["candidate"].framework)
     return is_timed and has_framework and entry.planned.given["device"] == "cpu"
 
 
-def _wait_for_quiet(spare: int, ledger: Ledger, progress: Progress) -> Load | None:
+def _wait_for_quiet(spare: int, state: RunState, progress: Progress) -> Load | None:
     """Return the load if it is still there when the wait is over. A brief burst gets no message."""
-    wait_s = min(_BUDGET_SHARE * (ledger.job.budget_s or math.inf), _LONGEST_WAIT_S)
+    wait_s = min(_BUDGET_SHARE * (state.job.budget_s or math.inf), _LONGEST_WAIT_S)
     until, looks = clock.now() + wait_s, 0
     while (load := neighbours.current_load()).cores - spare >= METHOD.cores_taken:
         if (looks := looks + 1) == 2:
@@ -69,23 +71,23 @@ def _wait_for_quiet(spare: int, ledger: Ledger, progress: Progress) -> Load | No
     return None
 
 
-def _may_use_fewer_threads(bench: Bench, ledger: Ledger) -> bool:
+def _may_use_fewer_threads(pool: WorkerPool, state: RunState) -> bool:
     """Fewer are fair only if nobody chose the number, and no limit was set with it in mind.
 
     The parts of a suite that is spread over machines must all keep the same settings.
     """
-    options = ledger.job.options
-    is_chosen = any(map(launch.has_chosen_threads, bench.setups.values()))
-    limits = {gate.kind for entry in ledger.entries for gate in entry.case.gates}
+    options = state.job.options
+    is_chosen = any(map(launch.has_chosen_threads, pool.setups.values()))
+    limits = {gate.kind for entry in state.entries for gate in entry.case.gates}
     has_limit = bool(limits & {"min_speed", "max_time"}) or not options.baseline
     return not (is_chosen or has_limit or options.shard or options.plan)
 
 
-def _use_threads(threads: int, notice: Notice, bench: Bench, ledger: Ledger) -> None:
-    bench.clear()
-    bench.setups = {role: replace(own, threads=threads) for role, own in bench.setups.items()}
-    ledger.set_threads(threads)
-    ledger.warn(notice)
+def _use_threads(threads: int, notice: Notice, pool: WorkerPool, state: RunState) -> None:
+    pool.clear()
+    pool.setups = {role: replace(own, threads=threads) for role, own in pool.setups.items()}
+    state.set_threads(threads)
+    state.warn(notice)
 
 
 def _taken(load: Load) -> str:

@@ -1,26 +1,39 @@
 """Settling a run's device and cases, which needs a first look inside the targets."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, cast
+from typing import cast
 
 from speedstats.measure import machine
-from speedstats.measure.probe import Survey, describe_sides, survey_workload
-from speedstats.measure.worker_pool import Bench
+from speedstats.measure.probe import WorkloadProbe, describe_sides, probe_workload
+from speedstats.measure.trial import Attempt
+from speedstats.measure.worker_pool import WorkerPool
 from speedstats.plan import checks, gates
 from speedstats.plan.cases import Form, PlannedCase, plan_cases, require_some
 from speedstats.plan.devices import choose_device
 from speedstats.plan.job import Job
-from speedstats.plan.options import Device, Options
-from speedstats.plan.workloads import Workload
+from speedstats.plan.options import Device
 from speedstats.results.records import Notice
 from speedstats.run.progress import Progress
-from speedstats.run.provenance import note_imports
-from speedstats.run.state import Ledger
+from speedstats.run.provenance import note_frameworks, note_imports
+from speedstats.run.shards import keep_share
+from speedstats.run.state import RunState
+from speedstats.worker.protocol import Description
+
+_IGNORED_AXES = (
+    (
+        ("bundle", "callable"),
+        {"batch_size", "input_shape", "image_size"},
+        "makes its own inputs, so the batch size and shape",
+    ),
+    (("callable",), {"dtype", "mode"}, "is timed as it is, so the dtype and mode"),
+)
 
 
 def draft_cases(job: Job, device: Device = "cpu") -> list[PlannedCase]:
-    """The cases as far as they are known without a target, and checked: as if every workload
-    took the case, on that device where none is named."""
+    """List and check the cases without a target, as if every workload took a `case`.
+
+    `device` is for the cases that name none.
+    """
     forms: dict[str, Form] = dict.fromkeys(job.workloads, "case")
     cases = plan_cases(job, forms, device, is_draft=True)
     checks.check_job(job, cases, machine.usable_cores())
@@ -28,7 +41,7 @@ def draft_cases(job: Job, device: Device = "cpu") -> list[PlannedCase]:
 
 
 def likely_cases(job: Job) -> list[PlannedCase]:
-    """Those that may be run, whichever device turns out to be there."""
+    """List the cases that may be run, whichever device turns out to be there."""
     cases = draft_cases(job) or draft_cases(job, "cuda")
     if not any("=" in text for text in job.options.filters):  # A device or shape may yet match.
         require_some(cases, job)
@@ -36,79 +49,70 @@ def likely_cases(job: Job) -> list[PlannedCase]:
 
 
 def plan_run(
-    bench: Bench, ledger: Ledger, likely: Sequence[PlannedCase], progress: Progress
+    pool: WorkerPool, state: RunState, likely: Sequence[PlannedCase], progress: Progress
 ) -> None:
-    """Enter every case in the ledger. A lone workload's processes go on to the first trial."""
-    job, named = ledger.job, ledger.job.values("device")
-    is_open = any("device" not in matrix for matrix in job.matrices)
+    """Add every case to the state. A lone workload's processes go on to the first trial."""
+    job, named = state.job, state.job.values("device")
+    must_choose = any("device" not in matrix for matrix in job.matrices)
     world_sizes = {case.workload.label: case.world_size for case in reversed(likely)}
-    surveys: dict[str, Survey] = {}
-    described: dict[str, dict[str, Any]] = {}
+    probes: dict[str, WorkloadProbe] = {}
+    described: dict[str, Description] = {}
     for label, workload in job.workloads.items():
         if (job.options.filters or job.options.only) and likely and label not in world_sizes:
             continue
         progress.show(f"Loading {label}")
-        survey = surveys[label] = survey_workload(bench, workload, world_sizes.get(label, 1))
-        force = bool({*named} - {"cpu"}) or (is_open and survey.form == "case")
-        found = describe_sides(bench, workload.source, force=force or job.options.resume)
-        for role, facts in found.items():
-            described[role] = described.get(role, {}) | facts
-        note_imports(bench, ledger)
-    if len(surveys) > 1 and any(survey.form != "case" for survey in surveys.values()):
-        bench.clear()
-    ledger.describe(described)
-    seen = {role: found.get("devices", {}) for role, found in described.items()}
+        probe = probes[label] = probe_workload(pool, workload, world_sizes.get(label, 1))
+        needs_devices = bool({*named} - {"cpu"}) or (must_choose and probe.form == "case")
+        found = describe_sides(
+            pool, workload.source, import_framework=needs_devices or job.options.resume
+        )
+        described |= {role: d for role, d in found.items() if d.framework or role not in described}
+        note_imports(pool, state)
+    if len(probes) > 1 and any(probe.form != "case" for probe in probes.values()):
+        pool.clear()
+    note_frameworks(state, described)
+    seen = {role: d.framework.devices if d.framework else {} for role, d in described.items()}
     ranks = max((case.world_size for case in likely), default=1)
     # Of several devices, one that a side lacks only makes its cases unsupported.
-    wanted = cast(Device, named[0]) if len(named) == 1 and not is_open else None
-    device = choose_device(wanted, ranks, seen) if wanted or is_open else "cpu"
+    wanted = cast(Device, named[0]) if len(named) == 1 and not must_choose else None
+    device = choose_device(wanted, ranks, seen) if wanted or must_choose else "cpu"
     accelerators = (_accelerator(seen, str(each)) for each in (device, *named))
-    ledger.set_machine(machine.describe(next(filter(None, accelerators), None)))
-    cases = plan_cases(job, {label: survey.form for label, survey in surveys.items()}, device)
+    state.set_machine(machine.describe(next(filter(None, accelerators), None)))
+    cases = plan_cases(job, {label: probe.form for label, probe in probes.items()}, device)
     require_some(cases, job)
     checks.check_search(job, cases)
     for case in cases:
-        survey = surveys[case.workload.label]
-        ledger.add(case.with_shape(survey.shape), survey.hashes, survey.faults)
-    ledger.keep_share()
-    for label, survey in surveys.items():
-        _warn_of_ignored_shape(ledger, job.workloads[label], survey, job.options)
+        probe = probes[case.workload.label]
+        entry = state.add(case.with_shape(probe.shape), probe.hashes)
+        if probe.faults:
+            state.record(entry, Attempt(faults=probe.faults))
+    keep_share(state)
+    for label, probe in probes.items():
+        _warn_of_ignored_axes(state, label, probe)
     for notice in (*gates.ended_mutes(job, cases), *gates.idle_gates(job, cases)):
-        ledger.warn(notice)
-    _warn_of_crowding(ledger, ranks)
+        state.warn(notice)
+    _warn_of_too_many_ranks(state, ranks)
 
 
 def _accelerator(seen: Mapping[str, Mapping[str, list[str]]], device: str) -> str | None:
     return next((names[0] for each in seen.values() if (names := each.get(device))), None)
 
 
-def _warn_of_ignored_shape(
-    ledger: Ledger, workload: Workload, survey: Survey, options: Options
-) -> None:
-    is_asked = options.axes.keys() & {"batch_size", "input_shape", "image_size"}
-    if is_asked and survey.form in ("bundle", "callable") and not survey.faults:
-        ledger.warn(
-            Notice(
-                code="own_inputs",
-                message=f"{workload.label} makes its own inputs, so the batch size and shape "
-                "that you gave do not apply to it.",
-                remedy="Give its function a parameter named case to receive them.",
+def _warn_of_ignored_axes(state: RunState, label: str, probe: WorkloadProbe) -> None:
+    for forms, axes, reason in _IGNORED_AXES:
+        if probe.form in forms and state.job.options.axes.keys() & axes and not probe.faults:
+            state.warn(
+                Notice(
+                    code="own_inputs",
+                    message=f"{label} {reason} that you gave do not apply to it.",
+                    remedy="Give its function a parameter named case to receive them.",
+                )
             )
-        )
-    if survey.form == "callable" and options.axes.keys() & {"dtype", "mode"} and not survey.faults:
-        ledger.warn(
-            Notice(
-                code="own_inputs",
-                message=f"{workload.label} is timed as it is, so the dtype and mode that you gave "
-                "do not apply to it.",
-                remedy="Give its function a parameter named case to receive them.",
-            )
-        )
 
 
-def _warn_of_crowding(ledger: Ledger, ranks: int) -> None:
+def _warn_of_too_many_ranks(state: RunState, ranks: int) -> None:
     if ranks > (cores := machine.usable_cores()):
-        ledger.warn(
+        state.warn(
             Notice(
                 code="ranks",
                 message=f"There are more ranks ({ranks}) than cores ({cores}), so the times "

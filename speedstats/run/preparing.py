@@ -70,7 +70,7 @@ def prepare_sides(job: Job, cases: Sequence[PlannedCase], progress: Progress) ->
 
 
 def version_differences(targets: Mapping[str, Target]) -> str:
-    """`timm (1.0.3 and 1.0.9)`, of the packages that were added to both sides."""
+    """List the added packages that differ between the sides, as in `timm (1.0.3 and 1.0.9)`."""
     if len(targets) < 2:
         return ""
     old, new = (target.added for target in targets.values())
@@ -84,7 +84,7 @@ def _outputs(options: Options) -> list[Path]:
 
 
 def side_specs(job: Job) -> dict[str, Spec]:
-    """Before installing one side, it refuses what is already known to be wrong with either."""
+    """Parse both targets, so that a mistake in either is refused before anything is installed."""
     specs = {}
     for role, side in job.sides.items():
         try:

@@ -21,13 +21,13 @@ _TERMINAL_INTERVAL_S = 0.5
 
 class Progress:
     def __init__(self, stream: TextIO | None = None) -> None:
-        """Silent without a stream."""
+        """Without a stream, nothing is written."""
         self._stream = stream
         self._is_terminal = stream is not None and stream.isatty()
         self._next = 0.0
 
     def say(self, text: str) -> None:
-        """A line that stays."""
+        """Write a line that stays on the screen."""
         self.close()
         self._write(f"{text}\n")
 
@@ -62,7 +62,7 @@ class Progress:
 
     def explain_trial(self, number: int, case: Case, plan: SamplingPlan, seconds: float) -> None:
         trial = (case.candidate.trials or (None,))[-1]
-        shared = f"{plan.shared} on one core and " * bool(plan.shared)
+        shared = f"{plan.shared} on one core and " if plan.shared else ""
         warmup = counted(trial.warmup_steps if trial else plan.warmup_steps, "step")
         self.say(
             one_line(

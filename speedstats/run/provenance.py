@@ -1,48 +1,62 @@
 """Making sure that what each side ran was its own code, and saying so where that is in doubt."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from speedstats.core.errors import InputError
 from speedstats.measure.probe import imported_files
-from speedstats.measure.worker_pool import Bench
+from speedstats.measure.worker_pool import WorkerPool
 from speedstats.results.records import Notice
 from speedstats.run.preparing import version_differences
-from speedstats.run.state import Ledger
+from speedstats.run.state import RunState
 from speedstats.targets.checkout import Checkout, is_installed
 from speedstats.targets.target import Target
+from speedstats.worker.protocol import Description
 
 
-def note_imports(bench: Bench, ledger: Ledger) -> None:
-    """Raises InputError if a side built from source imported the work tree's code."""
-    for role, setup in bench.setups.items():
-        files, checkout = imported_files(bench, role), setup.target.checkout
+def note_frameworks(state: RunState, described: Mapping[str, Description]) -> None:
+    for role, found in described.items():
+        facts = vars(found.framework) if found.framework else {}
+        state.update_side(
+            role,
+            python_version=found.python_version,
+            framework=facts.get("name"),
+            **{name: facts.get(name) for name in ("version", "commit", "path", "driver")},
+        )
+
+
+def note_imports(pool: WorkerPool, state: RunState) -> None:
+    """Record what each side imported. Raise InputError if a side ran the work tree's code."""
+    for role, setup in pool.setups.items():
+        files, checkout = imported_files(pool, role), setup.target.checkout
         if not checkout:
-            ledger.loose_files |= {file for file in files.values() if not is_installed(file)}
+            state.note_loose_files(file for file in files.values() if not is_installed(file))
             continue
         _refuse_strays(role, setup.target.spec, checkout, files)
         tops = {name: file for name, file in files.items() if "." not in name}
         own = {n: str(f) for n, f in tops.items() if f.is_relative_to(checkout.folder.parent)}
-        ledger.note_imports(role, own)
+        if revision := state.sides[role].revision:
+            state.update_side(role, revision=replace(revision, imports=revision.imports | own))
         for name in sorted((tops.keys() - own.keys()) & checkout.packages().keys()):
             if name != setup.target.framework:
-                ledger.warn(_shadowed(name, tops[name], checkout.packages()[name]))
+                state.warn(_shadowed(name, tops[name], checkout.packages()[name]))
 
 
-def warn_of_doubts(ledger: Ledger, targets: Mapping[str, Target]) -> None:
-    """Once every case has run, since a workload may import in its first step."""
+def warn_of_doubts(state: RunState, targets: Mapping[str, Target]) -> None:
+    """Call this once every case has run, since a workload may import in its first step."""
     if differing := version_differences(targets):
         message = f"The sides have different versions of {differing}. The times include that."
-        ledger.warn(Notice(code="versions", message=message))
-    sides = [side for side in (ledger.head.baseline, ledger.head.candidate) if side]
+        state.warn(Notice(code="versions", message=message))
+    sides = state.sides.values()
     trees = [target.checkout.work_tree for target in targets.values() if target.checkout]
-    files = [Path(each.source).resolve() for each in ledger.job.workloads.values() if each.is_file]
+    files = [Path(each.source).resolve() for each in state.job.workloads.values() if each.is_file]
     is_used = any(side.revision and side.revision.imports for side in sides) or any(
         file.is_relative_to(tree) for file in files for tree in trees
     )
-    has_run = any(entry.case.candidate.trials for entry in ledger.entries)
+    has_run = any(entry.case.candidate.trials for entry in state.entries)
     if trees and has_run and not is_used and len({side.path for side in sides}) == 1:
-        ledger.warn(
+        state.warn(
             Notice(
                 code="unused_build",
                 message=f"No workload ran any code of the repository {trees[0].name}, "

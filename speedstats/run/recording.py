@@ -1,41 +1,97 @@
-"""Adding one trial's findings to a case."""
+"""Making a case's record, and adding to it what was measured. Nothing here changes any state."""
 
 import statistics
+from collections.abc import Mapping
 from dataclasses import replace
 
 from speedstats.measure.trial import Attempt
-from speedstats.results.records import FAILED_STATUSES, Case, Measurement, Result, Side
+from speedstats.method.conditions import Conditions
+from speedstats.method.statuses import map_sides
+from speedstats.plan import gates
+from speedstats.plan.cases import PlannedCase
+from speedstats.plan.job import Job
+from speedstats.results.builds import state_of
+from speedstats.results.records import (
+    FAILED_STATUSES,
+    Case,
+    Measurement,
+    Memory,
+    Metric,
+    SameWorkPolicy,
+    Side,
+)
+from speedstats.worker.protocol import Peak
+
+_METRICS = {
+    "performance": (Metric(), "ms"),
+    "accuracy": (Metric(name="error"), "off"),
+    "largest_batch": (Metric(name="batch_size", better="higher"), "samples"),
+}
 
 
-def with_attempt(case: Case, attempt: Attempt, head: Result) -> Case:
-    if attempt.finding:
-        case = replace(case, same_work=attempt.finding.state, same_work_notes=attempt.finding.notes)
+def new_case(
+    planned: PlannedCase, hashes: Mapping[str, str | None], job: Job, conditions: Conditions
+) -> Case:
+    metric, unit = _METRICS[planned.scenario]
 
-    def updated(own: Measurement, role: str, side: Side | None) -> Measurement:
-        execution = case.params.get("execution", side.execution if side else "eager")
-        return _with_trial(own, role, attempt, is_compiled=execution != "eager")
+    def unmeasured(role: str) -> Measurement:
+        return Measurement(status="missing", unit=unit, workload_hash=hashes.get(role))
 
-    return replace(
-        case,
-        baseline=case.baseline and updated(case.baseline, "baseline", head.baseline),
-        candidate=updated(case.candidate, "candidate", head.candidate),
+    return Case(
+        id=planned.id,
+        workload=planned.workload.label,
+        params=dict(planned.params),
+        machine=next(iter(conditions.machines)),
+        metric=metric,
+        same_work_policy=job.options.same_work or _default_policy(planned, hashes, conditions),
+        gates=gates.gates_for(job, planned.point),
+        mute=gates.mute_for(job, planned.point),
+        baseline=unmeasured("baseline") if conditions.baseline else None,
+        candidate=unmeasured("candidate"),
     )
 
 
-def with_counts(case: Case, attempt: Attempt) -> Case:
-    """Count an attempt for both sides, whether or not its trial is kept."""
+def with_attempt(case: Case, attempt: Attempt, sides: Mapping[str, Side]) -> Case:
+    def updated(role: str, own: Measurement) -> Measurement:
+        execution = case.params.get("execution", sides[role].execution)
+        return _with_trial(own, role, attempt, is_compiled=execution != "eager")
 
-    def counted(own: Measurement, role: str) -> Measurement:
+    if checked := attempt.same_work:
+        case = replace(case, same_work=checked.state, same_work_notes=checked.notes)
+    return map_sides(case, updated)
+
+
+def with_counts(case: Case, attempt: Attempt) -> Case:
+    def counted(role: str, own: Measurement) -> Measurement:
         own, fault = replace(own, attempts=own.attempts + 1), attempt.faults.get(role)
         if fault and fault.status in FAILED_STATUSES:
             return replace(own, failures=own.failures + 1, last_failure=fault.fault)
         return own
 
-    return replace(
-        case,
-        baseline=case.baseline and counted(case.baseline, "baseline"),
-        candidate=counted(case.candidate, "candidate"),
-    )
+    return map_sides(case, counted)
+
+
+def with_peaks(case: Case, peaks: Mapping[str, Peak]) -> Case:
+    def updated(role: str, own: Measurement) -> Measurement:
+        if role not in peaks:
+            return own
+        known, peak = own.memory or Memory(), peaks[role]
+        host = (*known.host_bytes, peak.host_bytes)
+        device = tuple(filter(None, (*known.device_bytes, peak.device_bytes)))
+        return replace(own, memory=Memory(host_bytes=host, device_bytes=device))
+
+    return map_sides(case, updated)
+
+
+def _default_policy(
+    planned: PlannedCase, hashes: Mapping[str, str | None], conditions: Conditions
+) -> SameWorkPolicy:
+    """Only warn of different work if the model's source changed, since that may be intended."""
+    # The model may be defined in any file of a revision.
+    revisions = {state_of(side) for side in (conditions.baseline, conditions.candidate) if side}
+    is_changed = len(revisions) > 1 and not planned.workload.is_built_in
+    is_one_source = len(set(hashes.values())) < 2 and not is_changed
+    return "require" if is_one_source or planned.scenario == "accuracy" else "warn"
 
 
 def _with_trial(own: Measurement, role: str, attempt: Attempt, *, is_compiled: bool) -> Measurement:

@@ -2,42 +2,43 @@
 
 import math
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 from speedstats.core import clock
 from speedstats.measure import peak_memory
 from speedstats.measure.probe import describe_sides
-from speedstats.measure.trial import Attempt, group_of
-from speedstats.measure.worker_pool import Bench, Group
+from speedstats.measure.trial import Attempt, process_key
+from speedstats.measure.worker_pool import ProcessKey, WorkerPool
 from speedstats.method import cases
 from speedstats.method.intervals import design_of
 from speedstats.method.trial import sampled_seconds
 from speedstats.run import time_left
 from speedstats.run.attempts import Attempts
 from speedstats.run.progress import Progress
-from speedstats.run.provenance import note_imports
+from speedstats.run.provenance import note_frameworks, note_imports
 from speedstats.run.slowdown_profile import explain
-from speedstats.run.state import Entry, Ledger
+from speedstats.run.state import CaseState, RunState
 
 
 class Rounds:
     def __init__(
-        self, bench: Bench, ledger: Ledger, scratch: Path, progress: Progress, start_s: float
+        self, pool: WorkerPool, state: RunState, scratch: Path, progress: Progress, start_s: float
     ) -> None:
         """`start_s` is how long the first processes took to start."""
-        self._bench, self._ledger, self._options = bench, ledger, ledger.job.options
+        self._pool, self._state, self._options = pool, state, state.job.options
         self._progress = progress
-        self._attempts = Attempts(bench, ledger, scratch, start_s)
-        design = design_of(ledger.head).uncorrected
+        self._attempts = Attempts(pool, state, scratch, start_s)
+        design = design_of(state.conditions).uncorrected
         self._fewest_trials = design.fixed_trials or design.first_look
-        self._deadline = ledger.started + (ledger.job.budget_s or math.inf)
-        self._open = [e for e in ledger.entries if cases.needs_trial(e.case, ledger.head)]
-        self._hung: list[Entry] = []
+        self._deadline = state.started + (state.job.budget_s or math.inf)
+        self._open = [e for e in state.entries if cases.needs_trial(e.case, state.conditions)]
+        self._hung: list[CaseState] = []
+        self._least_s: dict[CaseState, float] = {}
+        """The least that another trial of a case would take, without starting processes."""
         self._has_advised = False
 
     def run(self) -> None:
-        self._ledger.save_if_due()
+        self._state.save_if_due()
         self._run_rounds()
         # A case that hung is tried again only now, so that it takes no other case's budget.
         self._open += self._hung
@@ -48,7 +49,7 @@ class Rounds:
 
     def _run_rounds(self) -> None:
         while self._round():
-            self._bench.clear()
+            self._pool.clear()
             self._advise()
 
     def _round(self) -> bool:
@@ -57,7 +58,8 @@ class Rounds:
         for group in self._shuffled_groups():
             start_s = self._attempts.start_s
             for entry in group:
-                if self._left_s > (start_s + entry.least_s if entry.least_s else 0):
+                least_s = self._least_s.get(entry)
+                if self._left_s > (start_s + least_s if least_s else 0):
                     self._trial(entry, sharers=len(group))
                     has_run, start_s = True, 0
         return has_run
@@ -66,28 +68,28 @@ class Rounds:
     def _left_s(self) -> float:
         return self._deadline - clock.now()
 
-    def _shuffled_groups(self) -> list[list[Entry]]:
+    def _shuffled_groups(self) -> list[list[CaseState]]:
         """The order is new in each round, so that no case always follows the same one."""
-        groups: dict[Group, list[Entry]] = {}
-        for entry in self._bench.rng.sample(self._open, len(self._open)):
-            groups.setdefault(group_of(entry.planned), []).append(entry)
+        groups: dict[ProcessKey, list[CaseState]] = {}
+        for entry in self._pool.rng.sample(self._open, len(self._open)):
+            groups.setdefault(process_key(entry.planned), []).append(entry)
         return list(groups.values())
 
-    def _trial(self, entry: Entry, sharers: int) -> None:
+    def _trial(self, entry: CaseState, sharers: int) -> None:
         self._show(entry)
         if entry.planned.scenario == "largest_batch":
-            attempt = peak_memory.largest_batches(self._bench, entry.planned, self._deadline)
-            self._ledger.record(entry, attempt)
+            attempt = peak_memory.largest_batches(self._pool, entry.planned, self._deadline)
+            self._state.record(entry, attempt)
         else:
             self._timed_trial(entry, sharers)
         self._describe_late_imports(entry)
-        explain(self._bench, entry, self._options)
-        self._ledger.save_if_due()
-        if entry in self._open and not cases.needs_trial(entry.case, self._ledger.head):
+        explain(self._pool, self._state, entry)
+        self._state.save_if_due()
+        if entry in self._open and not cases.needs_trial(entry.case, self._state.conditions):
             self._open.remove(entry)
-            shutil.rmtree(self._attempts.state_folder(entry), ignore_errors=True)
+            shutil.rmtree(self._attempts.weights_folder(entry), ignore_errors=True)
 
-    def _timed_trial(self, entry: Entry, sharers: int) -> None:
+    def _timed_trial(self, entry: CaseState, sharers: int) -> None:
         can_wait = len(self._open) > 1 and entry not in self._hung
         attempt = self._attempts.trial(
             entry,
@@ -97,44 +99,43 @@ class Rounds:
             retries_hangs=not can_wait,
         )
         if attempt is None:
-            self._ledger.judge(entry)
+            self._state.update(entry, entry.case)
             if can_wait:
                 self._open.remove(entry)
                 self._hung.append(entry)
             return
-        self._ledger.record(entry, attempt)
         seconds, compile_s = self._attempts.last_s, _compile_s(attempt)
+        trial_s = seconds + self._attempts.start_s / sharers
+        self._state.record(entry, attempt, trial_s)
         number = len(entry.case.candidate.trials)
         if number <= self._fewest_trials:
             # Until a verdict is possible, compiling is like installing, and costs no budget.
             self._deadline += compile_s
-        start_s = self._attempts.start_s / sharers
-        entry.case = replace(entry.case, trial_s=seconds + start_s)
         # A later trial finds the compiler's cache warm, and can be shorter than a long one.
         sampled_s = sum(sampled_seconds(t) for t in attempt.trials.values() if t.is_long)
-        entry.least_s = max(seconds - compile_s - sampled_s, 0)
+        self._least_s[entry] = max(seconds - compile_s - sampled_s, 0)
         if self._options.verbose and attempt.plan:
-            self._progress.explain_trial(number, entry.case, attempt.plan, seconds + start_s)
+            self._progress.explain_trial(number, entry.case, attempt.plan, trial_s)
 
     def _share_s(self) -> float:
         """Divide the time left among the trials that this machine's open cases still owe.
 
         Each is taken to need one more than the fewest, since few settle at their first look.
         """
-        spare = not self._ledger.head.settings.trials
+        spare = not self._state.settings.trials
         done = (len(entry.case.candidate.trials) for entry in self._open)
         return self._left_s / sum(max(self._fewest_trials - n, 1) + spare for n in done)
 
-    def _describe_late_imports(self, entry: Entry) -> None:
+    def _describe_late_imports(self, entry: CaseState) -> None:
         """A workload may import its framework only when a case is built, or in its first step."""
         source = entry.planned.workload.source
-        is_known = all((role, source) in self._bench.preloaded for role in self._bench.teams)
+        is_known = all((role, source) in self._pool.preloaded for role in self._pool.groups)
         if len(entry.case.candidate.trials) > 1:
             return
-        note_imports(self._bench, self._ledger)
+        note_imports(self._pool, self._state)
         if not is_known:
-            described = describe_sides(self._bench, source, force=False)
-            self._ledger.describe({role: d for role, d in described.items() if "path" in d})
+            described = describe_sides(self._pool, source, import_framework=False)
+            note_frameworks(self._state, {r: d for r, d in described.items() if d.framework})
 
     def _advise(self) -> None:
         """Speak once, as soon as enough trials show the noise to be too high for the budget."""
@@ -142,16 +143,16 @@ class Rounds:
         has_spread = any(len(case.candidate.trials) >= self._fewest_trials for case in still_open)
         if self._has_advised or not has_spread or not self._options.baseline:
             return
-        if (time_left.seconds_left(still_open, self._ledger.head) or 0) > self._left_s > 0:
-            self._progress.say(time_left.advice(still_open, self._ledger.head))
+        if (time_left.seconds_left(still_open, self._state.conditions) or 0) > self._left_s > 0:
+            self._progress.say(time_left.advice(still_open, self._state.conditions))
             self._has_advised = True
 
-    def _show(self, entry: Entry) -> None:
-        total, head = len(self._ledger.entries), self._ledger.head
+    def _show(self, entry: CaseState) -> None:
+        total, conditions = len(self._state.entries), self._state.conditions
 
         def forecast_s(is_cautious: bool) -> float | None:
             still_open = [each.case for each in self._open]
-            return time_left.seconds_left(still_open, head, is_cautious=is_cautious)
+            return time_left.seconds_left(still_open, conditions, is_cautious=is_cautious)
 
         self._progress.show_trial(
             trial=len(entry.case.candidate.trials) + 1,

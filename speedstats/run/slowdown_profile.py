@@ -5,11 +5,11 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from speedstats.frameworks import find_framework
 from speedstats.measure.breakdown import break_down
-from speedstats.measure.worker_pool import Bench
-from speedstats.plan.options import Options
+from speedstats.measure.worker_pool import WorkerPool
 from speedstats.results.records import Notice
-from speedstats.run.state import Entry
+from speedstats.run.state import CaseState, RunState
 
 _TRACE_NAME = re.compile(r"-[0-9a-f]{8}-(baseline|candidate)\.json$")
 _NO_PROFILE = Notice(
@@ -17,21 +17,20 @@ _NO_PROFILE = Notice(
 )
 
 
-def explain(bench: Bench, entry: Entry, options: Options) -> None:
-    """Once, after the trial that found it slower, while that trial's processes still hold it."""
-    case = entry.case
-    is_due = case.verdict == "slower" and not case.breakdown and len(bench.teams) == 2
+def explain(pool: WorkerPool, state: RunState, entry: CaseState) -> None:
+    """Break a slower case down once, while the processes of its last trial still hold it."""
+    case, options = entry.case, state.job.options
+    is_due = case.verdict == "slower" and not case.breakdown and len(pool.groups) == 2
     if not is_due or entry.planned.scenario != "performance":
         return
-    can_profile = all(setup.target.framework == "torch" for setup in bench.setups.values())
+    frameworks = [find_framework(setup.target.framework) for setup in pool.setups.values()]
+    can_profile = all(each and each.can_profile for each in frameworks)
     traces = _trace_paths(case.id, options.traces) if options.profile and can_profile else {}
-    found = break_down(bench, case, traces)
-    if options.profile and not found.operators:
-        entry.notices += (_NO_PROFILE,)
-        case = replace(case, warnings=(*case.warnings, _NO_PROFILE))
-    entry.case = replace(case, breakdown=found)
+    found = break_down(pool, case, traces)
+    notices = [_NO_PROFILE] if options.profile and not found.operators else []
+    state.update(entry, replace(case, breakdown=found), notices)
     if traces:
-        bench.clear()  # A profiler leaves hooks behind, which would colour the next case.
+        pool.clear()  # A profiler leaves hooks behind, which would slow the next case.
 
 
 def earlier_traces(folder: Path) -> list[Path]:

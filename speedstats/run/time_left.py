@@ -4,16 +4,19 @@ import math
 from collections.abc import Sequence
 
 from speedstats.method import forecast, stopping
+from speedstats.method.conditions import Conditions
 from speedstats.method.intervals import design_of
 from speedstats.method.warnings import would_gain_from_one_thread
-from speedstats.results.records import Case, Result
+from speedstats.results.records import Case
 
 _FORECAST_CASES = 10
 
 
-def seconds_left(cases: Sequence[Case], head: Result, *, is_cautious: bool = False) -> float | None:
+def seconds_left(
+    cases: Sequence[Case], conditions: Conditions, *, is_cautious: bool = False
+) -> float | None:
     """Extrapolate from a few of the open cases. Return None while their trials show no spread."""
-    fixed = design_of(head).fixed_trials
+    fixed = design_of(conditions).fixed_trials
     timed = [case for case in cases if len(case.candidate.trials) >= (1 if fixed else 2)]
     known = timed[:: max(len(timed) // _FORECAST_CASES, 1)]
     total_s = 0.0
@@ -21,17 +24,17 @@ def seconds_left(cases: Sequence[Case], head: Result, *, is_cautious: bool = Fal
         if fixed:
             more: float = fixed - len(case.candidate.trials)
         elif stopping.is_unsure(case):
-            more = forecast.trials_to_settle(case, head, is_cautious=is_cautious) or math.inf
+            more = forecast.trials_to_settle(case, conditions, is_cautious=is_cautious) or math.inf
         else:
             more = 1
         total_s += more * (case.trial_s or 0)
     return total_s * len(cases) / len(known) if known else None
 
 
-def advice(cases: Sequence[Case], head: Result) -> str:
+def advice(cases: Sequence[Case], conditions: Conditions) -> str:
     """Say whether one thread would help a run that will probably not settle."""
     opening = "At this noise, the run will probably not settle within its budget."
-    if any(would_gain_from_one_thread(case, head) for case in cases):
+    if any(would_gain_from_one_thread(case, conditions) for case in cases):
         return f"{opening} --threads 1 should help: the sides could then share a core."
     reason = next((case.why_turns for case in cases if case.why_turns), None)
     if reason:

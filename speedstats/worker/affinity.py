@@ -11,7 +11,7 @@ _ALLOWED = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") e
 
 
 def take_share(rank: int, world_size: int) -> None:
-    """Cores of its own for a rank that computes on the CPU.
+    """Give a rank that computes on the CPU cores of its own.
 
     Left to the scheduler, two OneFlow ranks often share one core while their waiting threads spin
     on the other, and a step then takes twice as long.
@@ -19,7 +19,7 @@ def take_share(rank: int, world_size: int) -> None:
     share = len(_ALLOWED) // world_size
     if world_size == 1 or not share:
         return
-    # In order of physical core, so that no two ranks get one core's two hardware threads.
+    # Sorting by physical core keeps two ranks off the two hardware threads of one core.
     cores = sorted(_ALLOWED, key=_first_sibling)[rank * share : (rank + 1) * share]
     for thread in os.listdir("/proc/self/task"):
         with contextlib.suppress(OSError):  # It may just have ended.

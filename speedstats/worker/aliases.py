@@ -1,4 +1,4 @@
-"""Lets a model file written for one framework import the other under the name it knows."""
+"""Running a model file that was written for PyTorch under OneFlow, and the other way round."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ class _Alias(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 
 
 def _is_import_statement() -> bool:
-    """False for `importlib.util.find_spec`, by which libraries ask what is really installed."""
+    """Tell an import from `importlib.util.find_spec`, which asks what is really installed."""
     frame = sys._getframe(2).f_back
     return frame is None or frame.f_code.co_name != "find_spec"
 

@@ -22,7 +22,7 @@ def main() -> None:
     )
     assert spec is not None
     sys.modules[PRIVATE_NAME] = importlib.util.module_from_spec(spec)
-    # Taken out, so that a workload which parses arguments on import finds none.
+    # It is removed, so that a workload which parses arguments on import finds none.
     descriptor = int(sys.argv.pop())
     importlib.import_module(PRIVATE_NAME + ".server").serve(descriptor, gc_threshold)
 

@@ -1,8 +1,4 @@
-"""The protocol: one JSON request a line, one JSON reply a line, on a socket of its own.
-
-A request is `{"protocol": 1, "op": NAME, "args": {...}}`, where NAME is a method of `Session`.
-A reply is `{"protocol": 1, "value": ...}` or `{"protocol": 1, "status": ..., "message": ...}`.
-"""
+"""The loop that reads requests from the harness and writes the session's replies."""
 
 from __future__ import annotations
 
@@ -16,43 +12,42 @@ import sys
 import traceback
 from typing import Any
 
-from . import memory
+from . import memory, protocol
+from .protocol import Failure
 from .refusals import Refusal
 from .session import Session
-from .subjects.modules import precision
 
-PROTOCOL = 1
 MAX_MESSAGE_CHARS = 2000
 
 
 def serve(descriptor: int, gc_threshold: int) -> None:
     faulthandler.enable()
-    faulthandler.register(signal.SIGUSR2, all_threads=False)  # Sent before a hung worker is ended.
+    # The harness sends this signal before it ends a hung worker, to log where the worker hangs.
+    faulthandler.register(signal.SIGUSR2, all_threads=False)
     os.set_inheritable(descriptor, False)
     memory.volunteer_for_killing()
     session = Session(gc_threshold)
     with socket.socket(fileno=descriptor).makefile("rwb") as pipe:
         for line in pipe:
-            reply = _answer(session, json.loads(line))
+            message = json.loads(line)
+            reply = _answer(session, getattr(protocol, message["op"])(**message["args"]))
             _flush_output()
-            pipe.write(json.dumps({"protocol": PROTOCOL, **reply}).encode() + b"\n")
+            pipe.write(json.dumps(reply, default=vars).encode() + b"\n")
             pipe.flush()
     # A framework's own shutdown takes seconds, and can wait for ranks that are gone.
     os._exit(0)
 
 
-def _answer(session: Session, request: dict[str, Any]) -> dict[str, Any]:
+def _answer(session: Session, request: protocol.Request[Any]) -> dict[str, Any]:
     try:
-        if request["protocol"] != PROTOCOL:
-            raise RuntimeError(f"protocol {request['protocol']} was asked for, not {PROTOCOL}")
-        return {"value": getattr(session, request["op"])(**request["args"])}
+        return {"value": session.answer(request)}
     except Refusal as refusal:
-        return {"status": refusal.status, "message": str(refusal)}
+        return {"failure": Failure(refusal.status, str(refusal))}
     except BaseException as error:  # A workload may call sys.exit().
         traceback.print_exc()
         message = f"{type(error).__name__}: {error}".strip()
-        status = "unsupported" if precision.lacks_kernel(error, session.dtype) else "error"
-        return {"status": status, "message": message[:MAX_MESSAGE_CHARS]}
+        status = "unsupported" if session.is_unsupported(error) else "error"
+        return {"failure": Failure(status, message[:MAX_MESSAGE_CHARS])}
 
 
 def _flush_output() -> None:

@@ -6,42 +6,65 @@ import itertools
 import os
 import resource
 import time
-from typing import Any, Callable
 
 from . import affinity
+from .protocol import Time, TimedSample, TimeOnSharedCore
+from .subjects.subject import Step, Subject, Wait
 
 _SCHEDULER_STATISTICS = "/proc/thread-self/schedstat"
 _CAN_SHARE = affinity.can_pin() and os.access(_SCHEDULER_STATISTICS, os.R_OK)
 _CLOCK_READING_S = 1e-4
 """Clocks that are read one after another differ by less than this."""
-_MOST_COMPANY = 3
-"""A side keeps the other company for at most this many times what its own samples took."""
+_MOST_EXTRA_STEPPING = 3
+"""The side that finishes first goes on for at most this many times what its samples took."""
 
 
-def time_steps(step: Callable[[], object], count: int, sync: Callable[[], None]) -> float:
+def time_alone(subject: Subject, request: Time) -> TimedSample:
+    step, wait = subject.next_step(), subject.waiter()
+    if request.core is not None:
+        affinity.move_to(request.core)
+    sample = _sample(step, request.steps, wait, request.slowdown, is_shared=False)
+    subject.after_sample()
+    return sample
+
+
+def time_on_shared_core(subject: Subject, request: TimeOnSharedCore) -> list[TimedSample]:
+    step, wait = subject.next_step(), subject.waiter()
+    with affinity.pinned(request.core):
+        started = time.monotonic()
+        samples = [
+            _sample(step, request.steps, wait, request.slowdown, is_shared=True)
+            for _ in range(request.samples)
+        ]
+        # Untimed steps follow, so that the slower side does not get the core to itself. The limit
+        # ends them if the other side has died or hangs.
+        open(request.own_flag, "w").close()
+        until = time.monotonic() + _MOST_EXTRA_STEPPING * (time.monotonic() - started)
+        while not os.path.exists(request.other_flag) and time.monotonic() < until:
+            step()
+    return samples
+
+
+def time_empty_step(subject: Subject, count: int) -> float | None:
+    empty, wait = subject.empty_step(), subject.waiter()
+    return min(time_steps(empty, count, wait) for _ in range(3)) / count if empty else None
+
+
+def time_steps(step: Step, count: int, wait: Wait) -> float:
     """Return the seconds that `count` steps take, from an idle device to an idle device."""
     steps = itertools.repeat(None, count)
-    sync()
+    wait()
     start = time.perf_counter()
     for _ in steps:
         step()
-    sync()
+    wait()
     return time.perf_counter() - start
 
 
-def sample(
-    step: Callable[[], object],
-    count: int,
-    sync: Callable[[], None],
-    slowdown: float,
-    is_shared: bool = False,
-) -> dict[str, Any]:
-    """Time `count` steps. On a shared core, the time in which the other side ran is left out.
-
-    A calibration adds a `slowdown`: that share of the time again, spent spinning.
-    """
+def _sample(step: Step, count: int, wait: Wait, slowdown: float, *, is_shared: bool) -> TimedSample:
+    """Time `count` steps. On a shared core, the time in which the other side ran is left out."""
     before = _Usage()
-    seconds = time_steps(step, count, sync)
+    seconds = time_steps(step, count, wait)
     if slowdown:
         clock = time.thread_time if is_shared else time.perf_counter
         own_s = time.thread_time() - before.thread_s if is_shared else seconds
@@ -55,24 +78,14 @@ def sample(
     # by whether the thread ever gave up its core.
     unaccounted_s = seconds - thread_s - (after.queued_s - before.queued_s)
     wait_s = max(unaccounted_s, 0) if after.sleeps > before.sleeps else 0
-    return {
-        "seconds": thread_s + wait_s if is_shared else seconds,
-        "cpu_s": cpu_s,
-        "helper_s": max(cpu_s - thread_s - _CLOCK_READING_S, 0),
-        "wait_s": wait_s if _CAN_SHARE else None,
-        "page_faults": after.page_faults - before.page_faults,
-    }
-
-
-def keep_company(step: Callable[[], object], own: str, other: str, taken_s: float) -> None:
-    """Go on stepping, untimed, so that the slower side does not get the core to itself.
-
-    The limit ends this if the other side has died or hangs.
-    """
-    open(own, "w").close()
-    until = time.monotonic() + _MOST_COMPANY * taken_s
-    while not os.path.exists(other) and time.monotonic() < until:
-        step()
+    return TimedSample(
+        seconds=thread_s + wait_s if is_shared else seconds,
+        cpu_s=cpu_s,
+        helper_s=max(cpu_s - thread_s - _CLOCK_READING_S, 0),
+        wait_s=wait_s if _CAN_SHARE else None,
+        page_faults=after.page_faults - before.page_faults,
+        core=affinity.current_core(),
+    )
 
 
 class _Usage:

@@ -21,7 +21,7 @@ _TEXT = "_speedstats_text"
 
 
 class CaseView(Dict[str, Any]):
-    """What a workload gets as `case`. Both `case.batch_size` and `case["batch_size"]` work."""
+    """A workload gets this as `case`. Both `case.batch_size` and `case["batch_size"]` work."""
 
     def __getattr__(self, name: str) -> Any:
         if name not in self:
@@ -62,13 +62,22 @@ class Workload:
         return made
 
 
-def import_built_ins(folder: str) -> types.ModuleType:
-    package = sys.modules[_BUILT_IN_PACKAGE] = types.ModuleType(_BUILT_IN_PACKAGE)
-    package.__path__ = [folder]
-    return package
+def split_bundle(made: Any) -> tuple[Any, Any, Any]:
+    """Return the module, inputs and loss of a workload, with None for what it left out."""
+    parts = [*made, None] if isinstance(made, (tuple, list)) else [made, None, None]
+    return parts[0], parts[1], parts[2]
 
 
-def import_file(path: str, folder: str, framework: str | None) -> types.ModuleType:
+def import_source(source: str, folder: str | None, framework: str | None) -> types.ModuleType:
+    """Import the built-in workloads, a file or a module, as `protocol.Load` describes."""
+    if folder == source:
+        package = sys.modules[_BUILT_IN_PACKAGE] = types.ModuleType(_BUILT_IN_PACKAGE)
+        package.__path__ = [source]
+        return package
+    return _import_file(source, folder, framework) if folder else _import_module(source)
+
+
+def _import_file(path: str, folder: str, framework: str | None) -> types.ModuleType:
     """Import a file, not as `__main__`, with its neighbours taken from that folder."""
     if not os.path.isfile(path):
         raise Missing(f"This side has no {os.path.basename(path)}.")
@@ -85,12 +94,12 @@ def import_file(path: str, folder: str, framework: str | None) -> types.ModuleTy
     with open(path, "rb") as file:
         text = vars(module)[_TEXT] = file.read()
     linecache.cache[place] = (len(text), None, decode_source(text).splitlines(True), place)
-    # Compiled from the text: cached bytecode goes by the second, and misses a quick edit.
+    # Cached bytecode is dated to the second and can miss a quick edit, so the text is compiled.
     exec(compile(text, place, "exec", dont_inherit=True), module.__dict__)
     return module
 
 
-def import_module(name: str) -> types.ModuleType:
+def _import_module(name: str) -> types.ModuleType:
     """Import by name. What the target has installed wins over the current folder."""
     sys.path.append(os.getcwd())
     try:
@@ -104,8 +113,8 @@ def import_module(name: str) -> types.ModuleType:
 
 
 def imported_files() -> dict[str, str]:
-    """The file of each module, but for the standard library and installed submodules."""
-    # Not getattr, which makes a lazy module load.
+    """Return each module's file, except for the standard library and installed submodules."""
+    # Calling getattr would make a lazy module load.
     spaces = {
         name: object.__getattribute__(module, "__dict__")
         for name, module in list(sys.modules.items())
@@ -122,7 +131,7 @@ def imported_files() -> dict[str, str]:
 
 
 def _front(folder: str) -> int:
-    """Where a folder goes on the path: first, but behind what was built from it."""
+    """Return a folder's place on the path: first, but behind what was built from it."""
     site = sysconfig.get_path("purelib")
     is_checkout = folder.startswith(os.path.join(sys.prefix, "")) and site in sys.path
     return sys.path.index(site) + 1 if is_checkout else 0

@@ -30,7 +30,7 @@ def test_shards_merge_into_the_whole_suite_and_a_missing_one_is_named():
     assert store.load(Path("2.json")).plan.size == 3 and "shard" not in str(merged.warnings)
     lone = command("merge", "1.json")
     assert lone.status == 3 and "these are missing: 2." in lone.out
-    assert "is no shard" in command("merge", "1.json", "all.json").err
+    assert "is not a shard" in command("merge", "1.json", "all.json").err
 
 
 def test_shards_that_do_not_belong_together_are_refused():

@@ -78,9 +78,9 @@ def test_a_killed_run_is_resumed_unless_something_has_changed():
     before = saved.read_text()
     refused = subprocess.run([*command, "--candidate-env=A=1"], capture_output=True, text=True)
     assert (refused.returncode, saved.read_text()) == (2, before)
-    assert "the candidate's env is not the same" in refused.stderr
+    assert "has changed: the candidate's env." in refused.stderr
     refused = subprocess.run([*command, "--warmup=5"], capture_output=True, text=True)
-    assert "the setting warmup is not the same" in refused.stderr
+    assert "has changed: the setting warmup." in refused.stderr
     subprocess.run(command, check=True)
     old, new = json.loads(before), json.loads(saved.read_text())
     assert (old["complete"], new["complete"], new["run_id"]) == (False, True, old["run_id"])
@@ -118,5 +118,6 @@ def test_resuming_goes_by_todays_excuses_and_refuses_an_edited_import():
         write("", "speedstats.toml")
     os.utime("model.py", (time.time() + 5,) * 2)
     assert (
-        "model.py is not the same" in subprocess.run(command, capture_output=True).stderr.decode()
+        "model.py. Repeat its command"
+        in subprocess.run(command, capture_output=True).stderr.decode()
     )

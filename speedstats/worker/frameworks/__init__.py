@@ -1,8 +1,12 @@
-"""An adapter per framework. docs/architecture.md says where to register one."""
+"""The worker's adapter for each framework, by the framework's import name.
 
+To add one, subclass `adapter.Adapter` in a new file and add a line here. The harness has its own
+table in `speedstats/frameworks`, since it never imports a framework.
+"""
+
+from .adapter import Adapter
 from .oneflow_adapter import OneFlowAdapter
 from .torch_adapter import TorchAdapter
-from .torch_like import Adapter
 
 ADAPTERS: "dict[str, type[Adapter]]" = {
     "torch": TorchAdapter,

@@ -1,4 +1,4 @@
-"""OneFlow."""
+"""The adapter for OneFlow."""
 
 from __future__ import annotations
 
@@ -10,13 +10,13 @@ import time
 from typing import Any, Callable
 
 from ..refusals import Unsupported
-from .torch_like import Adapter, Step, device_names, nvidia_driver
+from .torch_like import Function, TorchLikeAdapter, device_names
 
 _MOST_WAIT_S = 10
 
 
 class _AfterFirstRank:
-    """Holds up `import oneflow` until rank 0 listens. A rank that calls too early sleeps 10 s."""
+    """Hold up `import oneflow` until rank 0 listens. A rank that is too early sleeps for 10 s."""
 
     def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> None:
         if fullname != "oneflow":
@@ -30,7 +30,8 @@ class _AfterFirstRank:
             time.sleep(0.02)
 
 
-class OneFlowAdapter(Adapter):
+class OneFlowAdapter(TorchLikeAdapter):
+    stands_in_for = ("torch",)
     executions = ("eager", "graph")
 
     @classmethod
@@ -38,18 +39,17 @@ class OneFlowAdapter(Adapter):
         if int(os.environ["LOCAL_RANK"]):
             sys.meta_path.insert(0, _AfterFirstRank())
 
-    def describe(self) -> dict[str, Any]:
-        return {
-            "commit": getattr(self.framework, "__git_commit__", None),
-            "driver": nvidia_driver(),
-            "devices": {"cuda": device_names(self.framework.cuda)},
-        }
+    def commit(self) -> str | None:
+        return getattr(self.framework, "__git_commit__", None)
+
+    def devices(self) -> dict[str, list[str]]:
+        return {"cuda": device_names(self.framework.cuda)}
 
     def select(self, device: str) -> None:
         if device == "cuda":
             self.framework.cuda.set_device(self.rank)
 
-    def syncer(self, device: str) -> Callable[[], None]:
+    def waiter(self, device: str) -> Callable[[], None]:
         # OneFlow queues work on the CPU too: reading the loss returns long before the step ends.
         drain: Callable[[], None] = self.framework._oneflow_internal.eager.Sync
         if device == "cpu":
@@ -86,7 +86,7 @@ class OneFlowAdapter(Adapter):
         if dtype.startswith("amp") and execution == "graph":
             raise Unsupported("nn.Graph does not run under autocast.")
 
-    def make_step(self, module: Any, loss: Step, optimizer: Any, execution: str) -> Step:
+    def make_step(self, module: Any, loss: Function, optimizer: Any, execution: str) -> Function:
         if execution != "graph":
             return super().make_step(module, loss, optimizer, execution)
 
@@ -126,7 +126,7 @@ class OneFlowAdapter(Adapter):
         array = numpy.frombuffer(data, dtype=dtype).reshape(tuple(tensor.shape))
         tensor.copy_(self.framework.tensor(array, dtype=tensor.dtype, device=tensor.device))
 
-    def global_state(self) -> Callable[[], None]:
+    def save_globals(self) -> Callable[[], None]:
         flow = self.framework
         grad = flow.is_grad_enabled()
 

@@ -1,4 +1,4 @@
-"""PyTorch. It uses no NumPy, which a PyTorch environment may lack."""
+"""The adapter for PyTorch. It uses no NumPy, which a PyTorch environment may lack."""
 
 from __future__ import annotations
 
@@ -9,35 +9,37 @@ import sys
 from typing import Any, Callable
 
 from ..refusals import Unsupported
-from .torch_like import Adapter, device_names, nvidia_driver
+from .torch_like import TorchLikeAdapter, device_names
 
 DDP_BACKENDS = {"cpu": "gloo", "cuda": "nccl", "xpu": "xccl"}
 _BETWEEN_OPERATORS = "Python between operators"
 
 
-class TorchAdapter(Adapter):
+class TorchAdapter(TorchLikeAdapter):
+    stands_in_for = ("oneflow",)
     must_be_told_of_unused = True
 
     def __init__(self, framework: Any) -> None:
         super().__init__(framework)
         self.executions = ("eager", "compile") if hasattr(framework, "compile") else ("eager",)
 
-    def describe(self) -> dict[str, Any]:
+    def commit(self) -> str | None:
+        return getattr(self.framework.version, "git_version", None)
+
+    def devices(self) -> dict[str, list[str]]:
         torch = self.framework
         mps = getattr(torch.backends, "mps", None)
-        devices = {
+        return {
             "cuda": device_names(torch.cuda),
             "xpu": device_names(getattr(torch, "xpu", None)),
             "mps": ["Apple GPU"] if mps is not None and mps.is_available() else [],
         }
-        commit = getattr(torch.version, "git_version", None)
-        return {"commit": commit, "driver": nvidia_driver(), "devices": devices}
 
     def select(self, device: str) -> None:
         if device in ("cuda", "xpu"):
             getattr(self.framework, device).set_device(self.rank)
 
-    def syncer(self, device: str) -> Callable[[], None]:
+    def waiter(self, device: str) -> Callable[[], None]:
         if device == "cpu":
             return lambda: None
         synchronize: Callable[[], None] = getattr(self.framework, device).synchronize
@@ -72,7 +74,7 @@ class TorchAdapter(Adapter):
 
     def profile(
         self, step: Callable[[], object], count: int, device: str, trace: str | None
-    ) -> dict[str, float] | None:
+    ) -> dict[str, float]:
         profiler = importlib.import_module("torch.profiler")
         on_device = getattr(profiler.ProfilerActivity, device.upper(), None)
         activities = {profiler.ProfilerActivity.CPU, on_device} - {None}
@@ -80,7 +82,7 @@ class TorchAdapter(Adapter):
             for _ in range(count):
                 with profiler.record_function(_BETWEEN_OPERATORS):
                     step()
-            self.syncer(device)()
+            self.waiter(device)()
         if trace:
             recording.export_chrome_trace(trace)
         return {
@@ -102,7 +104,7 @@ class TorchAdapter(Adapter):
         source = self.framework.frombuffer(data, dtype=tensor.dtype)
         tensor.copy_(source.reshape(tensor.shape))
 
-    def global_state(self) -> Callable[[], None]:
+    def save_globals(self) -> Callable[[], None]:
         torch = self.framework
         cudnn = torch.backends.cudnn
         threads, dtype, grad = (

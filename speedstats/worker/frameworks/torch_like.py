@@ -1,70 +1,86 @@
-"""What the worker needs of a framework, beyond the API that PyTorch and OneFlow share."""
+"""What PyTorch and OneFlow share. Their modules, tensors and optimizers have the same API."""
 
 from __future__ import annotations
 
 import abc
 import os
+import re
 from typing import Any, Callable
 
+from ..protocol import FrameworkFacts
 from ..refusals import Unsupported
+from ..subjects.modules import tensors
+from ..subjects.modules.model import Model
+from ..subjects.modules.optimizers import OptimizerModel
+from ..subjects.modules.subject import ModuleSubject
+from ..workloads import CaseView
+from .adapter import Adapter
 
-Step = Callable[..., Any]
+Function = Callable[..., Any]
+_NO_KERNEL = re.compile(r"not implemented for '(Half|BFloat16)'|Cannot find the kernel")
 
 
-class Adapter(abc.ABC):
+class TorchLikeAdapter(Adapter, abc.ABC):
     executions: tuple[str, ...]
     must_be_told_of_unused = False
     """Whether its DDP fails on a parameter that gets no gradient, unless told to look for one."""
 
-    def __init__(self, framework: Any) -> None:
-        self.framework = framework
-        self.rank = int(os.environ["LOCAL_RANK"])
-        self.world_size = int(os.environ["WORLD_SIZE"])
-
-    @classmethod  # noqa: B027
-    def before_import(cls) -> None:
-        """Called once, before anything can have imported the framework."""
+    @abc.abstractmethod
+    def commit(self) -> str | None: ...
 
     @abc.abstractmethod
-    def describe(self) -> dict[str, Any]:
-        """`commit`, `driver`, and `devices`: the names of the devices of each kind."""
-
-    @abc.abstractmethod
-    def select(self, device: str) -> None:
-        """Make this rank's device of that kind the current one."""
-
-    @abc.abstractmethod
-    def syncer(self, device: str) -> Callable[[], None]:
-        """A function that returns once all queued work is done."""
+    def devices(self) -> dict[str, list[str]]: ...
 
     @abc.abstractmethod
     def barrier(self) -> None:
-        """Wait for the other ranks. Only called after `distribute`."""
+        """Wait for the other ranks. This is called only after `distribute`."""
 
     @abc.abstractmethod
     def distribute(
         self, module: Any, device: str, broadcast_buffers: bool, has_unused: bool
     ) -> Any:
-        """The module under DistributedDataParallel."""
+        """Wrap the module in DistributedDataParallel."""
 
     @abc.abstractmethod
     def to_vector(self, tensor: Any) -> Any:
-        """A flat float32 copy that slices, reshapes and sums as a NumPy array does."""
+        """Return a flat float32 copy that slices, reshapes and sums as a NumPy array does."""
 
     @abc.abstractmethod
     def to_bytes(self, tensor: Any) -> bytes: ...
 
     @abc.abstractmethod
     def fill_from_bytes(self, tensor: Any, data: bytearray) -> None:
-        """The inverse of `to_bytes`, in place."""
+        """Overwrite a tensor with what `to_bytes` gave."""
 
-    @abc.abstractmethod
-    def global_state(self) -> Callable[[], None]:
-        """A function that puts process-wide settings back to what they are now."""
+    def describe(self) -> FrameworkFacts:
+        return FrameworkFacts(
+            name=self.framework.__name__,
+            version=str(self.framework.__version__),
+            path=os.path.dirname(self.framework.__file__),
+            commit=self.commit(),
+            driver=_nvidia_driver(),
+            devices=self.devices(),
+        )
 
-    @abc.abstractmethod
-    def release(self, device: str) -> None:
-        """Drop what the framework has cached for the case that just ended."""
+    def is_module(self, made: Any) -> bool:
+        return isinstance(made, self.framework.nn.Module)
+
+    def module_subject(self, made: Any, case: CaseView, execution: str) -> ModuleSubject:
+        self.require_dtype(case.dtype, case.device, execution)
+        kind = OptimizerModel if "optimizer" in case else Model
+        return ModuleSubject(kind(self, made, case, execution))
+
+    def leading_shape(self, inputs: Any) -> list[int] | None:
+        return tensors.leading_shape(inputs)
+
+    def seed(self, seed: int) -> None:
+        self.framework.manual_seed(seed)
+
+    def shift_seed(self, shift: int) -> None:
+        self.seed(self.framework.initial_seed() % 2**30 + shift)
+
+    def lacks_kernel(self, error: BaseException, dtype: str) -> bool:
+        return dtype != "float32" and bool(_NO_KERNEL.search(str(error)))
 
     def require_execution(self, execution: str, is_distributed: bool) -> None:
         if execution not in self.executions:
@@ -75,22 +91,15 @@ class Adapter(abc.ABC):
             raise Unsupported("This build has no autocast.")
 
     def peak_device_bytes(self, device: str) -> int | None:
-        """None where the framework keeps no such figure."""
         peak = getattr(getattr(self.framework, device, None), "max_memory_allocated", None)
         return int(peak()) if peak else None
 
-    def profile(
-        self, step: Callable[[], object], count: int, device: str, trace: str | None
-    ) -> dict[str, float] | None:
-        """Each operator's own seconds in one step. None where there is no profiler."""
-        return None
-
     def prepare(self, module: Any, execution: str) -> Any:
-        """The module as the execution wants it. Called once per case."""
+        """Return the module ready for that execution. This is called once for each case."""
         return module
 
-    def make_step(self, module: Any, loss: Step, optimizer: Any, execution: str) -> Step:
-        """A function from inputs to outputs that trains, or with no optimizer only infers."""
+    def make_step(self, module: Any, loss: Function, optimizer: Any, execution: str) -> Function:
+        """Return a function from inputs to outputs. It trains if there is an optimizer."""
         no_grad = self.framework.no_grad
 
         def infer(*args: Any, **kwargs: Any) -> Any:
@@ -110,13 +119,13 @@ class Adapter(abc.ABC):
 
 
 def device_names(backend: Any) -> list[str]:
-    """The devices of a backend shaped like `torch.cuda`."""
+    """List the devices of a backend shaped like `torch.cuda`."""
     if backend is None or not backend.is_available():
         return []
     return [str(backend.get_device_name(index)) for index in range(backend.device_count())]
 
 
-def nvidia_driver() -> str | None:
+def _nvidia_driver() -> str | None:
     try:
         with open("/sys/module/nvidia/version") as file:
             return "NVIDIA " + file.read().strip()

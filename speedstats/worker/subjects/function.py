@@ -1,4 +1,4 @@
-"""Running a user's step to its end, where calling it only starts the work."""
+"""A plain function as a subject. It is timed to its end, even if a call only starts the work."""
 
 from __future__ import annotations
 
@@ -11,22 +11,48 @@ import io
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from typing import Any, Callable
 
+from ..protocol import Build
+from ..refusals import Misused, Unsupported
+from .subject import Step, Subject, Wait
 
-class CompletedStep:
-    """A callable's step, with whatever it returns awaited, drained or waited on.
+
+def function_subject(made: Any, request: Build, waiter: Callable[[], Wait]) -> Subject:
+    """Refuse a case that needs a module. `waiter` gives the framework's way to wait."""
+    name, case, execution = request.name, request.case, request.execution
+    if not callable(made):
+        raise Misused(f"{name} returned a tuple whose first item is not a module.")
+    if case["scenario"] == "accuracy" or "optimizer" in case:
+        raise Unsupported("A plain callable has no outputs or parameters within reach.")
+    if execution != "eager" and case["execution"] == execution:
+        raise Unsupported(f"A plain callable is timed as it is, not under {execution}.")
+    if execution != "eager":
+        raise Misused(
+            f"{name} returned a plain callable, which is timed as it is and cannot be run "
+            f"with the execution {execution}. Return a module, or compile it yourself."
+        )
+    return FunctionSubject(made, waiter)
+
+
+class FunctionSubject(Subject):
+    """Whatever the function returns is awaited, drained or waited on.
 
     Looking through a large result can take longer than making it, and would hide a slowdown. So
     later steps look only where the first one found unfinished work.
     """
 
-    def __init__(self, function: Callable[[], object]) -> None:
-        self._function = function
+    def __init__(self, function: Step, waiter: Callable[[], Wait]) -> None:
+        self._function, self._waiter = function, waiter
         self._is_async = False
-        self.step: Callable[[], object] = self._first_step
+        self._step: Step = self._first_step
 
-    def empty_step(self) -> Callable[[], object]:
-        """Return a step that does nothing, at the same cost of calling and completing."""
-        if self.step is self._function:
+    def next_step(self) -> Step:
+        return self._step
+
+    def waiter(self) -> Wait:
+        return self._waiter()
+
+    def empty_step(self) -> Step:
+        if self._step is self._function:
             return lambda: None
         return lambda: _complete(_nothing() if self._is_async else iter(()), id)
 
@@ -36,11 +62,11 @@ class CompletedStep:
         found: set[bool] = set()
         _complete(result, lambda value: found.add(_wait_for_parts(value)))
         if any(found):
-            self.step = lambda: _complete(function(), _wait_for_parts)
+            self._step = lambda: _complete(function(), _wait_for_parts)
         elif self._is_async or _is_lazy(result):
-            self.step = lambda: _complete(function(), id)
+            self._step = lambda: _complete(function(), id)
         else:
-            self.step = function
+            self._step = function
 
 
 def awaited(awaitable: Any) -> Any:

@@ -7,6 +7,7 @@ import math
 import traceback
 from typing import Any, Dict, List
 
+from ...protocol import Accuracy
 from . import observation, precision
 from .model import Model
 from .tensors import tensors_in
@@ -14,10 +15,8 @@ from .tensors import tensors_in
 Quantities = Dict[str, List[Any]]
 
 
-def against_float64(model: Model, rounding: float) -> dict[str, dict[str, float | None]]:
-    """For each quantity its `error`, null if not finite, and its `sensitivity`: how far float64
-    itself moves when every weight moves by `rounding`. Empty if float64 does not run."""
-    with observation.restored(model), observation.steadied(model, frozen=False):
+def against_float64(model: Model, rounding: float) -> dict[str, Accuracy]:
+    with observation.restored(model), observation.without_dropout(model, frozen=False):
         try:
             reference, moved = _in_float64(model, 0), _in_float64(model, rounding)
         except Exception:
@@ -26,10 +25,7 @@ def against_float64(model: Model, rounding: float) -> dict[str, dict[str, float 
         model.adapter.framework.manual_seed(0)
         own = _quantities(model, model.module, model.step(observation.LEARNING_RATE)())
     return {
-        name: {
-            "error": _distance(own[name], truth),
-            "sensitivity": _distance(moved[name], truth),
-        }
+        name: Accuracy(_distance(own[name], truth), _distance(moved[name], truth))
         for name, truth in reference.items()
     }
 

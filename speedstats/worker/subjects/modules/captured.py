@@ -11,12 +11,12 @@ from .tensors import is_tensor
 _DEEPEST = 12
 _MOST_OBJECTS = 100_000
 _NOT_THE_USERS = ("torch", "oneflow", "numpy", "builtins", "logging", "threading", "typing")
-# A framework's own bookkeeping, which differs between frameworks and holds no input.
+# This is a framework's own bookkeeping, which differs between frameworks and holds no input.
 _BOOKKEEPING = ("_ddp", "_bucket", "_param_", "_flat_weights", "_forward_", "_backward_")
 
 
 def captured_tensors(roots: dict[str, Any]) -> Iterator[tuple[str, Any]]:
-    """Each tensor once, under the shortest path to it."""
+    """Yield each tensor once, under the shortest path to it."""
     level = list(roots.items())
     seen: dict[int, Any] = {}
     for _ in range(_DEEPEST):
@@ -61,13 +61,13 @@ def _held_by_function(function: types.FunctionType) -> list[tuple[Any, Any]]:
     for name, cell in zip(code.co_freevars, function.__closure__ or ()):
         try:
             held.append((name, cell.cell_contents))
-        except ValueError:  # Not assigned yet.
+        except ValueError:  # The variable is not assigned yet.
             continue
     return [*held, ("defaults", function.__defaults__), ("keywords", function.__kwdefaults__)]
 
 
 def _names_in(code: types.CodeType) -> list[str]:
-    """Sorted, since Python versions order them differently."""
+    """Return the names sorted, since Python versions order them differently."""
     inner = [n for c in code.co_consts if isinstance(c, types.CodeType) for n in _names_in(c)]
     return sorted({*code.co_names, *inner})
 

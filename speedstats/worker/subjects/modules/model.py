@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import functools
-from typing import Any, Callable
+from typing import TYPE_CHECKING, Any, Callable
 
-from ...frameworks.torch_like import Adapter
 from ...refusals import Misused, Unsupported
-from ...workloads import CaseView
+from ...workloads import CaseView, split_bundle
 from . import precision
 from .tensors import is_broadcast, map_tensors, tensors_in
+
+if TYPE_CHECKING:
+    from ...frameworks.torch_like import TorchLikeAdapter
 
 MOMENTUM = 0.9
 # At an ordinary rate one repeated batch is learnt within steps, and the work changes with it.
@@ -17,14 +19,10 @@ MOMENTUM = 0.9
 TIMED_LEARNING_RATE = 1e-9
 
 
-def split_bundle(made: Any) -> tuple[Any, Any, Any]:
-    """Module, inputs and loss, with None for what the workload left out."""
-    parts = [*made, None] if isinstance(made, (tuple, list)) else [made, None, None]
-    return parts[0], parts[1], parts[2]
-
-
 class Model:
-    def __init__(self, adapter: Adapter, made: Any, case: CaseView, execution: str) -> None:
+    def __init__(
+        self, adapter: TorchLikeAdapter, made: Any, case: CaseView, execution: str
+    ) -> None:
         module, inputs, loss = split_bundle(made)
         if loss is not None and not callable(loss):
             raise Misused(
@@ -70,7 +68,10 @@ class Model:
         self._runnable = precision.autocast(framework, prepared, self.device, self.dtype)
 
     def adapt_to_unused_parameters(self) -> bool:
-        """After the first step. True if that step does not count, and a new one must be made."""
+        """Tell DDP of parameters that got no gradient in the first step, if there were any.
+
+        Return whether there were. That step then does not count, and a new one must be made.
+        """
         has_unused = self._may_have_unused and any(each.grad is None for each in self.trainable)
         self._may_have_unused = False
         if has_unused:
@@ -79,7 +80,7 @@ class Model:
         return has_unused
 
     def step(self, learning_rate: float, watch: Any = None) -> Callable[[], Any]:
-        """One step with a new optimizer. It returns the module's outputs.
+        """Make a step with a new optimizer. The step returns the module's outputs.
 
         `watch` takes the loss and the optimizer, and returns what to use in their place.
         """
@@ -114,16 +115,16 @@ class Model:
 
 
 def _own_input(tensor: Any) -> Any:
-    """One that can take the other side's values, and be gone back through at every step."""
+    """Return an input that can be overwritten, and that every step can backpropagate to."""
     if tensor.is_leaf and not is_broadcast(tensor):
         return tensor
     return tensor.detach().contiguous().requires_grad_(tensor.requires_grad)
 
 
 def _default_loss(framework: Any, outputs: Any) -> Any:
-    """The module's own loss if it returns one, and otherwise one that every output feeds.
+    """Use the module's own loss if it returns one, and otherwise one that every output feeds.
 
-    A plain mean would not do: after a normalisation it is constant, and has no gradient.
+    A plain mean is not enough: after a normalisation it is constant, and has no gradient.
     """
     own = outputs.get("loss") if isinstance(outputs, dict) else getattr(outputs, "loss", None)
     if own is not None:

@@ -1,4 +1,4 @@
-"""One step with randomness off, boiled down to numbers that can be compared across frameworks."""
+"""Running one step with randomness off, and reducing it to numbers that the sides can compare."""
 
 from __future__ import annotations
 
@@ -7,64 +7,63 @@ import math
 import time
 from typing import Any, Iterator
 
+from ...protocol import Observation, Observe, Sketch
 from .model import Model
 from .tensors import tensors_in
 
 LEARNING_RATE = 0.1
-"""Large, so that the update stands well clear of the weights' rounding."""
+"""This is large, so that the update stands well clear of the weights' rounding."""
 JITTER = 1e-5
 SKETCH_SIZE = 127
-"""A prime, so that it shares no period with a tensor's rows or channels."""
+"""This is a prime, so that it shares no period with a tensor's rows or channels."""
 
 _RANDOM_LAYERS = ("Dropout", "DropPath", "DropBlock", "StochasticDepth", "RReLU")
 _DROPOUT_FUNCTIONS = ("dropout", "dropout1d", "dropout2d", "dropout3d", "alpha_dropout")
 
 
-def observe(model: Model, *, frozen: bool, jitter: bool) -> dict[str, Any]:
-    """Leaves the parameters, buffers and inputs as it found them.
-
-    `frozen` keeps batch normalisation to its stored statistics. `jitter` moves each weight by a
-    few roundings and changes the seed, which shows how far two correct runs can fall apart.
-    """
+def observe(model: Model, request: Observe) -> Observation:
     framework, vector = model.adapter.framework, model.adapter.to_vector
     named = list(model.module.named_parameters()) if model.is_training else []
-    with restored(model), steadied(model, frozen) as dropout_rates:
-        framework.manual_seed(int(jitter))
-        if jitter:
+    with restored(model), without_dropout(model, request.frozen) as dropout_rates:
+        framework.manual_seed(int(request.jitter))
+        if request.jitter:
             _jitter(model)
         before = [vector(tensor) for _, tensor in named]
-        step, sync = model.step(LEARNING_RATE), model.adapter.syncer(model.device)
+        step, wait = model.step(LEARNING_RATE), model.adapter.waiter(model.device)
         model.barrier()
-        sync()
+        wait()
         started = time.perf_counter()
         outputs = step()
-        sync()
-        seen: dict[str, Any] = {"seconds": time.perf_counter() - started}
-        seen["outputs"] = [
-            _sketch(name, unmasked(vector(t))) for name, t in tensors_in(outputs, "outputs")
-        ]
+        wait()
+        seconds = time.perf_counter() - started
+        seen = {
+            "outputs": [_sketch(n, unmasked(vector(t))) for n, t in tensors_in(outputs, "outputs")]
+        }
         if named:
             seen["update"] = [_sketch(n, vector(t) - old) for (n, t), old in zip(named, before)]
         if named and model.execution != "graph":  # A graph keeps its gradients to itself.
             seen["gradients"] = [
-                [name, 0.0, []] if tensor.grad is None else _sketch(name, vector(tensor.grad))
+                Sketch(name, 0.0) if tensor.grad is None else _sketch(name, vector(tensor.grad))
                 for name, tensor in named
             ]
     if model.adapt_to_unused_parameters():
-        return observe(model, frozen=frozen, jitter=jitter)
-    seen["dropout_rates"] = sorted({round(rate, 6) for rate in dropout_rates if rate})
-    seen["can_freeze"] = any(_is_batch_norm(part) for part in model.module.modules())
-    return seen
+        return observe(model, request)
+    return Observation(
+        seconds=seconds,
+        quantities=seen,
+        dropout_rates=sorted({round(float(rate), 6) for rate in dropout_rates if rate}),
+        can_freeze=any(_is_batch_norm(part) for part in model.module.modules()),
+    )
 
 
 def unmasked(vector: Any) -> Any:
-    """Minus infinity is how a score is masked, and no fault."""
+    """Replace minus infinity by zero. It is how a score is masked, and is not an error."""
     vector[vector == -math.inf] = 0
     return vector
 
 
-def _sketch(name: str, vector: Any) -> list[Any]:
-    """Name, norm, and the sums of every 127th value. The norm is None if it is not finite."""
+def _sketch(name: str, vector: Any) -> Sketch:
+    """Reduce a tensor to its norm and to the sums of every 127th value."""
     whole = len(vector) // SKETCH_SIZE * SKETCH_SIZE
     sums = vector[whole:].tolist()
     squares = sum(value * value for value in sums)
@@ -72,7 +71,7 @@ def _sketch(name: str, vector: Any) -> list[Any]:
         rows = vector[:whole].reshape(-1, SKETCH_SIZE)
         sums = [a + b for a, b in zip(rows.sum(0).tolist(), sums + [0.0] * SKETCH_SIZE)]
         squares += sum((rows * rows).sum(0).tolist())
-    return [name, math.sqrt(squares), sums] if math.isfinite(squares) else [name, None, []]
+    return Sketch(name, math.sqrt(squares), sums) if math.isfinite(squares) else Sketch(name, None)
 
 
 def _jitter(model: Model) -> None:
@@ -98,8 +97,8 @@ def restored(model: Model) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def steadied(model: Model, frozen: bool) -> Iterator[list[float]]:
-    """Dropout off in all its forms. The module stays in training, which may change its outputs.
+def without_dropout(model: Model, frozen: bool) -> Iterator[list[float]]:
+    """Turn off dropout in all its forms. The module stays in training mode, as its outputs need.
 
     It gives the rates that were turned off, which are complete once the step has run.
     """

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import inspect
-from typing import Any, Callable
+from typing import TYPE_CHECKING, Any, Callable
 
-from ...frameworks.torch_like import Adapter
 from ...refusals import Unsupported
 from ...workloads import CaseView
 from .model import Model
+
+if TYPE_CHECKING:
+    from ...frameworks.torch_like import TorchLikeAdapter
 
 # The gradients are fixed, so the work is the same at any rate. One rate means one compilation.
 LEARNING_RATE = 0.01
@@ -26,7 +28,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
 }
 
 
-def _require_optimizer(adapter: Adapter, case: CaseView, execution: str) -> None:
+def _require_optimizer(adapter: TorchLikeAdapter, case: CaseView, execution: str) -> None:
     kind = getattr(adapter.framework.optim, case.optimizer, None)
     if kind is None:
         raise Unsupported(f"This build has no {case.optimizer}.")
@@ -39,7 +41,9 @@ def _require_optimizer(adapter: Adapter, case: CaseView, execution: str) -> None
 
 
 class OptimizerModel(Model):
-    def __init__(self, adapter: Adapter, made: Any, case: CaseView, execution: str) -> None:
+    def __init__(
+        self, adapter: TorchLikeAdapter, made: Any, case: CaseView, execution: str
+    ) -> None:
         _require_optimizer(adapter, case, execution)
         super().__init__(adapter, made, case, execution)
         self._kind = getattr(adapter.framework.optim, case.optimizer)
@@ -49,7 +53,7 @@ class OptimizerModel(Model):
     def step(self, learning_rate: float, watch: Any = None) -> Callable[[], Any]:
         with self.adapter.framework.no_grad():
             for parameter in self.trainable:
-                # From the weights, which the sides share. Their random numbers may differ.
+                # The sides share their weights but not their random numbers, so weights are used.
                 parameter.grad = (parameter * 100).cos()
         if self._options.get("differentiable"):
             for parameter in self.trainable:  # Autograd lets no leaf of its own change in place.

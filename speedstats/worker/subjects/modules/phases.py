@@ -11,11 +11,11 @@ PHASES = ("forward", "backward", "optimizer")
 
 
 class Stopwatch:
-    """Stands between the step and its loss and optimizer, and notes when each is reached."""
+    """This wraps the step's loss and optimizer, and notes the time when each is called."""
 
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._sync = model.adapter.syncer(model.device)
+        self._sync = model.adapter.waiter(model.device)
         self._seconds = dict.fromkeys(PHASES, 0.0)
         self._last = 0.0
         self._step = model.step(TIMED_LEARNING_RATE, self._watch)

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any, Callable
 
 from .tensors import is_tensor, map_tensors
 
 _AUTOCAST = {"amp_fp16": "float16", "amp_bf16": "bfloat16"}
-_NO_KERNEL = re.compile(r"not implemented for '(Half|BFloat16)'|Cannot find the kernel")
 
 
 def stored_type(framework: Any, dtype: str) -> Any:
-    """The type to cast weights and inputs to. None leaves them as the workload made them."""
+    """Return the type to cast weights and inputs to, or None to leave them as they are."""
     return getattr(framework, dtype) if dtype in _AUTOCAST.values() else None
 
 
@@ -33,7 +31,7 @@ def autocast(framework: Any, module: Any, device: str, dtype: str) -> Any:
 
 
 def in_float32(framework: Any, loss: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    """A loss holds targets of its own, which no cast of the module reaches."""
+    """Run the loss in float32, since it holds targets that no cast of the module reaches."""
 
     def widened(outputs: Any) -> Any:
         # A class of outputs would lose its attributes on the way.
@@ -41,7 +39,3 @@ def in_float32(framework: Any, loss: Callable[[Any], Any]) -> Callable[[Any], An
         return loss(cast(outputs, framework.float32) if is_plain else outputs)
 
     return widened
-
-
-def lacks_kernel(error: BaseException, dtype: str) -> bool:
-    return dtype != "float32" and bool(_NO_KERNEL.search(str(error)))

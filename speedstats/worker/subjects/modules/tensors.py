@@ -11,14 +11,14 @@ def is_tensor(value: Any) -> bool:
 
 
 def is_broadcast(tensor: Any) -> bool:
-    """Whether several of its elements are one in memory, as after `expand`."""
+    """Tell whether several of its elements share one place in memory, as after `expand`."""
     if getattr(tensor, "is_sparse", False):
         return False
     return any(size > 1 and not step for size, step in zip(tensor.shape, tensor.stride()))
 
 
 def tensors_in(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
-    """Each tensor with its place, such as `name[0]['mask']`."""
+    """Yield each tensor with its place, such as `name[0]['mask']`."""
     if is_tensor(value):
         yield name, value
     elif isinstance(value, dict):
@@ -30,6 +30,10 @@ def tensors_in(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
     elif dataclasses.is_dataclass(value) and not isinstance(value, type):
         for field in dataclasses.fields(value):
             yield from tensors_in(getattr(value, field.name, None), f"{name}.{field.name}")
+
+
+def leading_shape(value: Any) -> list[int] | None:
+    return next((list(tensor.shape) for _, tensor in tensors_in(value)), None)
 
 
 def map_tensors(value: Any, change: Callable[[Any], Any]) -> Any:

@@ -1,0 +1,71 @@
+"""What the worker needs from a framework."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, Callable
+
+from ..protocol import FrameworkFacts
+from ..subjects.subject import Step, Subject, Wait
+from ..workloads import CaseView
+
+
+class Adapter:
+    """This class serves a process that has no framework. Subclasses override what they have."""
+
+    stands_in_for: tuple[str, ...] = ()
+    """Importing one of these names gives this framework, so that one model file serves both."""
+
+    def __init__(self, framework: Any) -> None:
+        self.framework = framework
+        self.rank = int(os.environ["LOCAL_RANK"])
+        self.world_size = int(os.environ["WORLD_SIZE"])
+
+    @classmethod
+    def before_import(cls) -> None:
+        """This is called once, before anything can have imported the framework."""
+
+    def describe(self) -> FrameworkFacts | None:
+        return None
+
+    def is_module(self, made: Any) -> bool:
+        """Tell whether a workload returned a model for which `module_subject` builds the step."""
+        return False
+
+    def module_subject(self, made: Any, case: CaseView, execution: str) -> Subject:
+        raise NotImplementedError
+
+    def leading_shape(self, inputs: Any) -> list[int] | None:
+        """Return the shape of the first tensor among a module's inputs."""
+        return None
+
+    def select(self, device: str) -> None:
+        """Make this rank's device of that kind the current one."""
+
+    def waiter(self, device: str) -> Wait:
+        """Return a function that returns when all queued work is done."""
+        return lambda: None
+
+    def seed(self, seed: int) -> None:
+        """Seed the framework's global generator."""
+
+    def shift_seed(self, shift: int) -> None:
+        """Seed the framework's global generator with its last seed plus `shift`."""
+
+    def save_globals(self) -> Callable[[], None]:
+        """Return a function that puts process-wide settings back to what they are now."""
+        return lambda: None
+
+    def release(self, device: str) -> None:
+        """Drop what the framework has cached for the case that just ended."""
+
+    def lacks_kernel(self, error: BaseException, dtype: str) -> bool:
+        """Tell whether an error only means that this build does not support that dtype."""
+        return False
+
+    def peak_device_bytes(self, device: str) -> int | None:
+        return None
+
+    def profile(self, step: Step, count: int, device: str, trace: str | None) -> dict[str, float]:
+        """Return each operator's own seconds in one step, or nothing without a profiler."""
+        return {}

@@ -1,0 +1,256 @@
+"""The requests that the harness sends to a worker, and the replies that it gets.
+
+Each is one line of JSON on a socket. A request is `{"op": CLASS_NAME, "args": {...}}`. A reply is
+`{"value": ...}`, or a `Failure` as `{"failure": {...}}`. Both ends run this same file, so the
+protocol needs no version.
+
+The order is `Load`, and then for each case `Build`, any other requests, and `Release`.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Dict, Generic, List, Optional, TypeVar
+
+Reply = TypeVar("Reply")
+
+
+class Request(Generic[Reply]):
+    """The type parameter is the type of the reply."""
+
+    @classmethod
+    def reply_type(cls) -> Any:
+        return vars(cls)["__orig_bases__"][0].__args__[0]
+
+
+@dataclass(frozen=True)
+class Failure:
+    status: str
+    """This is `error` for an exception, and otherwise the status of a `refusals.Refusal`."""
+    message: str
+
+
+@dataclass(frozen=True)
+class FrameworkFacts:
+    name: str
+    version: str
+    path: str
+    commit: str | None
+    driver: str | None
+    devices: dict[str, list[str]]
+    """For each kind of accelerator, the names of those that the framework sees."""
+
+
+@dataclass(frozen=True)
+class Description:
+    python_version: str
+    framework: FrameworkFacts | None
+    """This is None until something has imported the framework."""
+
+
+@dataclass(frozen=True)
+class WorkloadForm:
+    form: str
+    """This is `case` if the workload takes one, and otherwise `module`, `bundle` or `callable`."""
+    source_hash: str | None
+    input_shape: list[int] | None = None
+
+
+@dataclass(frozen=True)
+class Built:
+    has_weights: bool
+    """A subject that has weights answers the requests about them, and `Observe`."""
+    input_shape: list[int] | None
+    setup_s: float
+
+
+@dataclass(frozen=True)
+class TensorInfo:
+    name: str
+    shape: list[int]
+    dtype: str
+
+
+@dataclass(frozen=True)
+class Weights:
+    tensors: dict[str, list[TensorInfo]]
+    """The keys are `parameters`, `buffers`, `inputs` and `constants`."""
+    checksum: int
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """A few numbers that stand for a tensor when the sides are compared."""
+
+    name: str
+    norm: float | None
+    """This is None if the tensor holds NaN or infinity."""
+    sums: list[float] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Observation:
+    seconds: float
+    quantities: dict[str, list[Sketch]]
+    """Every subject gives `outputs`. One that trains may add `gradients` and `update`."""
+    dropout_rates: list[float]
+    can_freeze: bool
+    """Whether it has batch normalisation that `Observe.frozen` would hold still."""
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    error: float | None
+    """The relative distance from float64. It is None if it is not finite."""
+    sensitivity: float | None
+    """How far float64 itself moves when every weight moves by one rounding."""
+
+
+@dataclass(frozen=True)
+class TimedSample:
+    seconds: float
+    """Wall time or, on a shared core, the time that was this side's own."""
+    cpu_s: float
+    helper_s: float
+    """The CPU time of other threads, and of child processes that have ended."""
+    wait_s: float | None
+    """The time spent asleep. It is None on a system where the sides cannot share a core."""
+    page_faults: int
+    core: int | None
+    """The core on which the sample ended."""
+
+
+@dataclass(frozen=True)
+class Peak:
+    host_bytes: int
+    device_bytes: int | None
+
+
+@dataclass(frozen=True)
+class Load(Request[None]):
+    """Import the workloads' source. The framework is imported only if it is needed."""
+
+    source: str
+    """A file, a module's name, or the folder of the built-in workloads."""
+    folder: str | None
+    """The folder that a file's neighbours are imported from. A module has none."""
+    framework: str | None
+    preload: bool
+
+
+@dataclass(frozen=True)
+class Describe(Request[Description]):
+    import_framework: bool
+
+
+@dataclass(frozen=True)
+class ListImports(Request[Dict[str, str]]):
+    """Give the file of each imported module, by the module's name."""
+
+
+@dataclass(frozen=True)
+class Inspect(Request[WorkloadForm]):
+    name: str
+
+
+@dataclass(frozen=True)
+class Build(Request[Built]):
+    name: str
+    case: dict[str, Any]
+    execution: str
+
+
+@dataclass(frozen=True)
+class ListWeights(Request[Weights]):
+    with_checksum: bool
+
+
+@dataclass(frozen=True)
+class ExportWeights(Request[None]):
+    folder: str
+
+
+@dataclass(frozen=True)
+class ImportWeights(Request[None]):
+    folder: str
+
+
+@dataclass(frozen=True)
+class Observe(Request[Observation]):
+    """Run one step with randomness off, and leave the weights and inputs as they were."""
+
+    frozen: bool
+    """Whether batch normalisation keeps to its stored statistics."""
+    jitter: bool
+    """Whether to move each weight by a few roundings and change the seed. That shows how far
+    apart two correct runs can be."""
+
+
+@dataclass(frozen=True)
+class CompareWithFloat64(Request[Dict[str, Accuracy]]):
+    """Give the accuracy of each quantity. The reply is empty if float64 does not run."""
+
+    rounding: float
+
+
+@dataclass(frozen=True)
+class Reseed(Request[None]):
+    """Make random work differ between trials. Generators that agreed before still agree."""
+
+    shift: int
+
+
+@dataclass(frozen=True)
+class TouchHeap(Request[None]):
+    """Fault in some free heap now, so that no timed step has to."""
+
+
+@dataclass(frozen=True)
+class Time(Request[TimedSample]):
+    steps: int
+    slowdown: float = 0
+    """A calibration adds this share of the time again, by spinning."""
+    core: int | None = None
+    """The core to start on."""
+
+
+@dataclass(frozen=True)
+class TimeOnSharedCore(Request[List[TimedSample]]):
+    steps: int
+    samples: int
+    slowdown: float
+    core: int
+    own_flag: str
+    other_flag: str
+    """Each side creates its flag, a file, when it has taken all of its samples."""
+
+
+@dataclass(frozen=True)
+class TimeEmptyStep(Request[Optional[float]]):
+    """Give the seconds of a step that does nothing, or None if the subject has no such step."""
+
+    steps: int
+
+
+@dataclass(frozen=True)
+class TimePhases(Request[Dict[str, float]]):
+    """Give the seconds of each phase of one step. The reply is empty if the step has none."""
+
+
+@dataclass(frozen=True)
+class Profile(Request[Dict[str, float]]):
+    """Give each operator's own seconds in one step. The reply is empty without a profiler."""
+
+    steps: int
+    trace: str
+    """The file to which the first rank writes its trace."""
+
+
+@dataclass(frozen=True)
+class PeakMemory(Request[Peak]):
+    """Give the most memory that the process has held since it started."""
+
+
+@dataclass(frozen=True)
+class Release(Request[None]):
+    """Drop the case, so that the next one finds the process as if it had come first."""

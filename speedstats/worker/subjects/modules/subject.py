@@ -1,0 +1,53 @@
+"""The subject for a module of PyTorch or OneFlow."""
+
+from __future__ import annotations
+
+from ...protocol import Accuracy, Observation, Observe, Weights
+from ..subject import Step, Subject, Wait
+from . import accuracy, observation, weights
+from .model import Model
+from .phases import Stopwatch
+from .tensors import leading_shape
+
+
+class ModuleSubject(Subject):
+    has_weights = True
+
+    def __init__(self, model: Model) -> None:
+        self.input_shape = leading_shape(model.inputs)
+        self._model = model
+        self._step: Step | None = None
+        self._stopwatch: Stopwatch | None = None
+
+    def next_step(self) -> Step:
+        self._step = self._step or self._model.timed_step()
+        self._model.barrier()
+        return self._step
+
+    def waiter(self) -> Wait:
+        return self._model.adapter.waiter(self._model.device)
+
+    def after_sample(self) -> None:
+        if self._model.adapt_to_unused_parameters():
+            self._step = None
+
+    def time_phases(self) -> dict[str, float]:
+        if not self._model.has_phases:
+            return {}
+        self._stopwatch = self._stopwatch or Stopwatch(self._model)
+        return self._stopwatch.lap()
+
+    def list_weights(self, with_checksum: bool) -> Weights:
+        return weights.describe(self._model, with_checksum)
+
+    def export_weights(self, folder: str) -> None:
+        weights.save(self._model, folder)
+
+    def import_weights(self, folder: str) -> None:
+        weights.load(self._model, folder)
+
+    def observe(self, request: Observe) -> Observation:
+        return observation.observe(self._model, request)
+
+    def against_float64(self, rounding: float) -> dict[str, Accuracy]:
+        return accuracy.against_float64(self._model, rounding)
