@@ -1,4 +1,4 @@
-"""The time and memory of `speedstats diff`, on suites of two sizes."""
+"""Measure the time and memory of `speedstats diff` on suites of two sizes."""
 
 import json
 import os
@@ -15,7 +15,7 @@ from tests.stored import jitter, optim, torchbench
 
 
 def measure(folder: Path, format_name: str) -> tuple[float, float]:
-    """Seconds, and the peak in MB."""
+    """Run one diff. Return its time in seconds and its peak memory in MB."""
     command = [sys.executable, "-m", "speedstats", "diff", "base", "head", "--format", format_name]
     started = time.monotonic()
     process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)

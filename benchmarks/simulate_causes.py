@@ -1,4 +1,4 @@
-"""How often diff finds a cause, or a slowdown beyond the noise, where there is none."""
+"""Simulate how often diff finds a cause, or a slowdown beyond the noise, where there is none."""
 
 import itertools
 import math
@@ -14,7 +14,7 @@ from speedstats.method import stored_cases
 from speedstats.results.records import Case, Measurement, Result
 
 Draw = Callable[[random.Random, Case], float]
-"""The logarithm of a case's slowdown."""
+"""A draw returns the logarithm of a case's slowdown."""
 DRAWS: dict[str, Draw] = {
     "a tenth of the cases, at random, 30% slower": lambda rng, _: 0.26 * (rng.random() < 0.1),
     "normal noise of 5%": lambda rng, _: rng.gauss(0, 0.05),
@@ -29,7 +29,7 @@ DRAWS: dict[str, Draw] = {
 
 
 def report(rng: random.Random, draw: Draw, models: int) -> Result:
-    """Of twenty cases a model."""
+    """Return a judged diff with twenty cases for each model."""
     before = Measurement(status="ok", value=1)
     cases = tuple(
         Case(
@@ -52,14 +52,14 @@ def report(rng: random.Random, draw: Draw, models: int) -> Result:
 
 
 def counts(draw: Draw, models: int, reports: int) -> tuple[int, int]:
-    """The reports that give a slowdown a cause, and those in which one stands out."""
+    """Count the reports that give a slowdown a cause, and those in which a slowdown stands out."""
     rng = random.Random(models)
-    caused = outstanding = 0
+    caused = stood_out = 0
     for _ in range(reports):
         found = report(rng, draw, models)
         caused += any(cause.change == "slower" for cause in found.causes)
-        outstanding += any(case.stands_out and case.verdict == "slower" for case in found.cases)
-    return caused, outstanding
+        stood_out += any(case.stands_out and case.verdict == "slower" for case in found.cases)
+    return caused, stood_out
 
 
 @click.command(help=__doc__)

@@ -1,9 +1,10 @@
-"""The changes in a result that deserve a maintainer's attention, one signal for each cause."""
+"""Grouping the regressions of a result into signals for a maintainer, one for each cause."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from speedstats.causes.changes import Where, causes_of, changed_cases, shared_values
+from speedstats.causes.changes import Where, causes_of, changed_cases, workload_of
+from speedstats.method.case_state import is_noisy
 from speedstats.results.records import Case, Change, Result, Side
 from speedstats.results.signatures import signature
 
@@ -12,30 +13,30 @@ from speedstats.results.signatures import signature
 class Signal:
     change: Change
     cases: tuple[Case, ...]
-    """The worst first."""
+    """The worst case comes first."""
     where: Where = field(default_factory=dict)
-    """Empty for cases that have no cause in common."""
+    """These are the axis values of the cause. It is empty if the cases share no cause."""
     signature: str = ""
-    """A failure's, or anything else that names this one cause."""
+    """This identifies the cause. For a failure, it is the error's signature."""
     sides: tuple[Side | None, Side | None] | None = None
-    """Before and after, where those are not the result's."""
+    """These are the builds before and after, if they differ from the result's sides."""
     title: str = ""
-    """Where the cases alone would not say it."""
+    """This replaces the title that would be made from the cases."""
 
 
 def signals(result: Result, *, with_suspects: bool = False) -> list[Signal]:
-    """Failures first, then slowdowns, then vanished cases. Suspects need measuring again."""
+    """List failures, slowdowns, then vanished cases. A suspect is a slowdown not yet believed."""
     failed, slower, removed = (
         [case for case in changed_cases(result, change) if not case.mute]
         for change in ("failed", "slower", "removed")
     )
-    is_noisy = result.noise is not None and result.noise.is_two_way
-    slower = [c for c in slower if is_believed(c, result) or (with_suspects and not is_noisy)]
+    if not with_suspects or is_noisy(result):
+        slower = [case for case in slower if is_believed(case, result)]
     slower.sort(key=lambda case: case.relative_speed.estimate if case.relative_speed else 1)
     return [
         *(
-            Signal(change="failed", cases=tuple(own), signature=text)
-            for text, own in by_signature(failed).items()
+            Signal(change="failed", cases=tuple(group), signature=text)
+            for text, group in by_signature(failed).items()
         ),
         *_by_cause(result, "slower", slower),
         *_by_cause(result, "removed", removed),
@@ -43,15 +44,17 @@ def signals(result: Result, *, with_suspects: bool = False) -> list[Signal]:
 
 
 def is_believed(case: Case, result: Result) -> bool:
-    """Whether a slower or faster case is so by more than noise, machines or its own source."""
+    """Tell whether a change is not explained by noise, the machines or an edited workload."""
     if result.kind != "diff":
         return True
-    is_alike = case.same_work != "differs" and all(w.code != "machines" for w in result.warnings)
-    return bool(case.stands_out) and is_alike
+    is_comparable = case.same_work != "differs" and all(
+        w.code != "machines" for w in result.warnings
+    )
+    return bool(case.stands_out) and is_comparable
 
 
 def by_signature(cases: Iterable[Case]) -> dict[str, list[Case]]:
-    """By the candidate's failure, the commonest first."""
+    """Group cases by the signature of the candidate's failure, largest group first."""
     found: dict[str, list[Case]] = {}
     for case in cases:
         fault = case.candidate.fault
@@ -64,10 +67,10 @@ def _by_cause(result: Result, change: Change, cases: Sequence[Case]) -> Iterator
     causes = [cause for cause in causes_of(result) if cause.change == change] if cases else []
     for cause in sorted(causes, key=lambda cause: -len(cause.cases)):
         ids = set(cause.cases)
-        if own := tuple(case for case in cases if case.id in ids):
-            yield Signal(change=change, cases=own, where=cause.where)
+        if group := tuple(case for case in cases if case.id in ids):
+            yield Signal(change=change, cases=group, where=cause.where)
         cases = [case for case in cases if case.id not in ids]
     if cases:
-        workload = shared_values(cases).get("workload")
-        where = {"workload": workload} if workload and len(cases) > 1 else {}
+        workload, *others = {workload_of(case) for case in cases}
+        where: Where = {"workload": workload} if workload and not others and len(cases) > 1 else {}
         yield Signal(change=change, cases=tuple(cases), where=where)

@@ -1,4 +1,4 @@
-"""Which part of a step a slowdown lies in."""
+"""Finding the phase or operator of a step that holds a slowdown."""
 
 import statistics
 from collections.abc import Mapping, Sequence
@@ -6,14 +6,14 @@ from collections.abc import Mapping, Sequence
 from speedstats.results.records import Part
 
 Lap = Mapping[str, float]
-"""The seconds of each part in one step."""
-_MOST_OF = 0.6
-_MOST_LAPS = 0.75
-_SEEN_SHARE = 0.5
+"""A lap is one timed step: the seconds that each of its parts took."""
+_MIN_SHARE_OF_INCREASE = 0.6
+_MIN_SHARE_OF_LAPS = 0.75
+_MIN_SHARE_OF_SLOWDOWN = 0.5
 
 
 def parts(baseline: Sequence[Lap], candidate: Sequence[Lap]) -> list[Part]:
-    """By medians, which the machine's spikes do not move."""
+    """Return each part's median time on both sides. Spikes of the machine do not move a median."""
 
     def median_ms(laps: Sequence[Lap], name: str) -> float:
         return 1000 * statistics.median(lap.get(name, 0) for lap in laps)
@@ -26,14 +26,17 @@ def parts(baseline: Sequence[Lap], candidate: Sequence[Lap]) -> list[Part]:
 
 
 def culprit(baseline: Sequence[Lap], candidate: Sequence[Lap], lost_ms: float) -> str | None:
-    """The part that holds most of the change, lap after lap. `lost_ms` is what the trials found:
-    laps that do not show that slowdown cannot say where it is."""
+    """Return the part that holds most of the slowdown in most laps, if there is one.
+
+    `lost_ms` is the slowdown that the trials found. Laps that do not show it cannot locate it.
+    """
     changes = {each.name: change_ms(each) for each in parts(baseline, candidate)}
     name = max(changes, key=lambda each: changes[each])
     slower = [b.get(name, 0) > a.get(name, 0) for a, b in zip(baseline, candidate, strict=True)]
-    gained_ms = sum(change for change in changes.values() if change > 0)
-    is_most = changes[name] >= max(_MOST_OF * gained_ms, _SEEN_SHARE * lost_ms)
-    return name if is_most and statistics.fmean(slower) >= _MOST_LAPS else None
+    increase_ms = sum(change for change in changes.values() if change > 0)
+    needed_ms = max(_MIN_SHARE_OF_INCREASE * increase_ms, _MIN_SHARE_OF_SLOWDOWN * lost_ms)
+    is_consistent = statistics.fmean(slower) >= _MIN_SHARE_OF_LAPS
+    return name if changes[name] >= needed_ms and is_consistent else None
 
 
 def change_ms(part: Part) -> float:

@@ -6,18 +6,18 @@ from speedstats.results.records import Case, Result
 
 def judge_case(case: Case, result: Result) -> Case:
     """Return the case with its values, verdict and markers. `result` gives the settings."""
-    return (untimed_cases.judge if untimed_cases.is_untimed(case) else timed_cases.judge)(
-        case, result
-    )
+    if untimed_cases.is_untimed(case):
+        return untimed_cases.judge(case, result)
+    return timed_cases.judge(case, result)
 
 
 def mark_case(case: Case, result: Result) -> Case:
     """Return the case with the verdict and markers that its intervals give."""
     if stored_cases.is_stored(result):
         return stored_cases.judge(case, result)
-    return (untimed_cases.judge if untimed_cases.is_untimed(case) else timed_cases.mark)(
-        case, result
-    )
+    if untimed_cases.is_untimed(case):
+        return untimed_cases.judge(case, result)
+    return timed_cases.mark(case, result)
 
 
 def needs_trial(case: Case, result: Result) -> bool:

@@ -15,7 +15,7 @@ def outcome(cases: Sequence[Case], *, complete: bool, strict: bool, forgive: int
 
 
 def with_cases(result: Result, cases: Iterable[Case]) -> Result:
-    """With the outcome that they give."""
+    """Return the result with these cases, and with the outcome that follows from them."""
     found, settings = tuple(cases), result.settings
     judged = outcome(
         found, complete=result.complete, strict=settings.strict, forgive=settings.forgive
@@ -28,11 +28,9 @@ def is_broken(case: Case) -> bool:
 
 
 def fails_gates(result: Result) -> bool:
-    """Whether enforced gates fail it, even where an error hides that in its outcome."""
-    return (
-        result.outcome == "fail"
-        or missed_gates(result.cases, strict=False) > result.settings.forgive
-    )
+    """Tell whether enforced gates fail the result, even if its outcome is `error`."""
+    missed = missed_gates(result.cases, strict=False)
+    return result.outcome == "fail" or missed > result.settings.forgive
 
 
 def missed_gates(cases: Sequence[Case], *, strict: bool) -> int:
@@ -42,7 +40,7 @@ def missed_gates(cases: Sequence[Case], *, strict: bool) -> int:
 
 
 def applies(gate: Gate, case: Case) -> bool:
-    """A case with no value, such as a skipped one, has nothing for a gate to be unsure about."""
+    """Tell whether a gate counts. It does not for a case with no value, such as a skipped one."""
     is_absolute = gate.kind in ("max_time", "max_memory")
     is_measured = case.candidate.value is not None and case.verdict != "mismatch"
     return _is_usable(case) or (is_absolute and is_measured)

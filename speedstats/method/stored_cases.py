@@ -1,4 +1,4 @@
-"""Judging a case whose sides were measured apart, and perhaps only once."""
+"""Judging a stored case, whose sides were measured separately and perhaps only once."""
 
 import math
 from collections.abc import Mapping
@@ -20,26 +20,27 @@ from speedstats.results.records import (
 )
 
 CONFIRMING_TRIALS = 5
-"""On each side. Fewer processes can agree by chance."""
-_FARTHEST_RATIO = 1e30
+"""Each side needs this many processes to confirm a change. Fewer can agree by chance."""
+_MAX_RATIO = 1e30
 _ZERO = Notice(code="zero", message="One side's value is zero, so there is no ratio.")
 
 
 def is_stored(result: Result) -> bool:
-    """Whether it is a diff, or one run that another tool measured."""
+    """Tell whether the result is a diff, or a run that another tool measured."""
     return result.kind == "diff" or (result.kind == "run" and result.settings.allocator is None)
 
 
 def judge(case: Case, result: Result) -> Case:
-    rate = (1 - result.settings.confidence) / max(len(result.cases), 1)
+    error_rate = (1 - result.settings.confidence) / max(len(result.cases), 1)  # Bonferroni
     verdict, failure = statuses.verdict(case, result)
-    baseline, candidate, speed = case.baseline, case.candidate, None
+    baseline, speed, bounds = case.baseline, None, None
     is_crowded = crowding.is_crowded(case, result)
     warnings = tuple(each for each in case.warnings if each not in (_ZERO, crowding.NOTICE))
-    bounds, warnings = None, warnings + (crowding.NOTICE,) * is_crowded
+    if is_crowded:
+        warnings += (crowding.NOTICE,)
     if verdict is None and baseline:
-        speed = _speed(case, baseline, rate)
-        verdict = _without_ratio(case, baseline)
+        speed = _relative_speed(case, baseline, error_rate)
+        verdict = _verdict_without_ratio(case, baseline)
         if speed and is_crowded:
             speed = bounds = Interval(estimate=speed.estimate)
         elif speed:
@@ -47,9 +48,9 @@ def judge(case: Case, result: Result) -> Case:
             verdict = rules.verdict(bounds, result.settings.tolerance)
         elif verdict == "same":
             bounds = Interval(estimate=1, low=1, high=1)
-        elif 0 in (baseline.value, candidate.value):
+        elif 0 in (baseline.value, case.candidate.value):
             warnings += (_ZERO,)
-    gates = tuple(_marked(gate, case, bounds, is_crowded) for gate in case.gates)
+    gates = tuple(_mark_gate(gate, case, bounds, is_crowded) for gate in case.gates)
     trials = min(len(side.trials) for side in statuses.sides(case).values())
     return replace(
         case,
@@ -64,53 +65,56 @@ def judge(case: Case, result: Result) -> Case:
 
 
 def amount(side: Measurement) -> float | None:
-    """The value in seconds, bytes or the like."""
-    return (
-        None if side.status != "ok" or side.value is None else side.value * scale_of(side.unit)[1]
-    )
+    """Return the side's value in its base unit, such as seconds or bytes."""
+    if side.status != "ok" or side.value is None:
+        return None
+    return side.value * scale_of(side.unit)[1]
 
 
 def is_valueless(case: Case) -> bool:
-    """Whether it only passes or fails."""
+    """Tell whether the case only passes or fails, and so has no value to compare."""
     is_accuracy = case.params.get("scenario") == "accuracy" and case.metric.name == "error"
     return is_accuracy or case.metric.name == STATUS_METRIC
 
 
 def stands_for(params: Mapping[str, ParamValue], fuller: Mapping[str, ParamValue]) -> bool:
-    """A case that failed early may not know its batch size or shape. It stands for all of them."""
+    """Tell whether `params` equals `fuller` but lacks its batch size or input shape.
+
+    A case that failed early may not know those. It then matches every size and shape.
+    """
     is_part = params.items() < fuller.items()
     return is_part and fuller.keys() - params.keys() <= {"batch_size", "input_shape"}
 
 
-def _without_ratio(case: Case, baseline: Measurement) -> Verdict:
+def _verdict_without_ratio(case: Case, baseline: Measurement) -> Verdict:
     is_ok = baseline.status == case.candidate.status == "ok"
     is_same = is_valueless(case) or baseline.value == case.candidate.value == 0
     return "same" if is_ok and is_same else "unsure"
 
 
-def _speed(case: Case, baseline: Measurement, rate: float) -> Interval | None:
+def _relative_speed(case: Case, baseline: Measurement, error_rate: float) -> Interval | None:
     before, after = amount(baseline), amount(case.candidate)
     if not (before and after) or is_valueless(case):
         return None
     ratio = before / after if case.metric.better == "lower" else after / before
-    # Rounding takes away what converting the units added.
-    ratio = float(f"{min(max(ratio, 1 / _FARTHEST_RATIO), _FARTHEST_RATIO):.12g}")
+    # Rounding removes the floating-point error that converting the units added.
+    ratio = float(f"{min(max(ratio, 1 / _MAX_RATIO), _MAX_RATIO):.12g}")
     first, second = _repeats(baseline), _repeats(case.candidate)
     if min(len(first), len(second)) < 2:
         return Interval(estimate=ratio)
-    width = math.exp(intervals.unpaired_width(first, second, rate))
+    width = math.exp(intervals.unpaired_width(first, second, error_rate))
     return Interval(estimate=ratio, low=ratio / width, high=ratio * width)
 
 
 def _repeats(side: Measurement) -> list[float]:
-    """Each process's mean, or else a lone process's samples, as shares of the value."""
+    """Return each process's mean, or a single process's samples, divided by the side's value."""
     trials = [trial.samples for trial in side.trials if trial.samples]
     found = trials[0] if len(trials) == 1 else [math.fsum(each) / len(each) for each in trials]
-    return [min(each / (side.value or 1), _FARTHEST_RATIO) for each in found]
+    return [min(each / (side.value or 1), _MAX_RATIO) for each in found]
 
 
 def _bounds(speed: Interval, tolerance: float) -> Interval:
-    """Without an interval, the estimate stands for one. A change of just the tolerance is in it."""
+    """Return the interval, or the estimate as one. A change equal to the tolerance is `same`."""
     if speed.low is not None:
         return speed
     edges = (1 + tolerance, 1 / (1 + tolerance))
@@ -118,11 +122,11 @@ def _bounds(speed: Interval, tolerance: float) -> Interval:
     return Interval(estimate=point, low=point, high=point)
 
 
-def _marked(gate: Gate, case: Case, speed: Interval | None, is_crowded: bool) -> Gate:
+def _mark_gate(gate: Gate, case: Case, speed: Interval | None, is_crowded: bool) -> Gate:
     own, side = None, case.candidate
     if gate.kind in ("max_time", "max_memory") and (value := amount(side)) is not None:
-        size = (1000 if gate.kind == "max_time" else 1) * scale_of(side.unit)[1]
-        point = float(f"{value * (1000 if gate.kind == 'max_time' else 1):.12g}")
+        factor = 1000 if gate.kind == "max_time" else 1  # A time limit is in milliseconds.
+        point, size = float(f"{value * factor:.12g}"), factor * scale_of(side.unit)[1]
         low, high = (point if end is None else end * size for end in (side.low, side.high))
         own = Interval(estimate=point, low=0 if is_crowded else low, high=high)
     peak = own if scale_of(side.unit)[0] == "size" else memory.candidate_bytes(case)

@@ -1,4 +1,4 @@
-"""Judging a case that gives one number a side: its accuracy, or the largest batch that fits."""
+"""Judging a case with one number for each side: its accuracy, or the largest batch that fits."""
 
 from dataclasses import replace
 
@@ -16,15 +16,14 @@ def judge(case: Case, result: Result) -> Case:
     baseline, candidate, speed = case.baseline, case.candidate, None
     if verdict is None and baseline and baseline.status == candidate.status == "ok":
         if case.params["scenario"] == "accuracy":
-            # An inaccurate side has failed by now. What is left is whether anything was checked.
-            is_shown = case.same_work == "checked" or candidate.value is not None
-            verdict = "same" if is_shown and case.same_work != "differs" else "unsure"
+            # An inaccurate side has already failed, so only ask whether anything was checked.
+            was_checked = case.same_work == "checked" or candidate.value is not None
+            verdict = "same" if was_checked and case.same_work != "differs" else "unsure"
         elif baseline.value and candidate.value:
             ratio = candidate.value / baseline.value
             speed = Interval(estimate=ratio)
-            verdict = rules.verdict(
-                replace(speed, low=ratio, high=ratio), result.settings.tolerance
-            )
+            exact = Interval(estimate=ratio, low=ratio, high=ratio)
+            verdict = rules.verdict(exact, result.settings.tolerance)
         else:
             verdict = "unsure"
     return replace(case, verdict=verdict, failure=failure, relative_speed=speed)

@@ -17,9 +17,10 @@ from speedstats.method import (
 from speedstats.method.constants import METHOD
 from speedstats.results.records import Case, Measurement, Notice, Result
 
-_CAPPED = 1.1
-_DRIFT = 1.3
-_LOTTERY_SD = 0.08
+Sides = dict[str, Measurement]
+_PLAIN_MEAN_RATIO = 1.1
+_DRIFT_RATIO = 1.3
+_ALLOCATOR_SD = 0.08
 _BUSY_SHARE = 0.2
 _CORES_RATIO = 1.4
 _EMPTY_CALLS = 3
@@ -30,23 +31,23 @@ _IDLE_SHARE = 1e-3
 def warnings_for(case: Case, result: Result) -> tuple[Notice, ...]:
     case = pilot.counted(case, result)
     timed = {role: side for role, side in statuses.sides(case).items() if side.value is not None}
-    checks = _CHECKS if any(side.trials for side in timed.values()) else ()
-    return (*_flaky(case), *(notice for check in checks for notice in check(case, timed, result)))
-
-
-Sides = dict[str, Measurement]
+    warnings = list(_flaky(case))
+    if any(side.trials for side in timed.values()):
+        warnings += [warning for check in _CHECKS for warning in check(case, timed, result)]
+    return tuple(warnings)
 
 
 def _flaky(case: Case) -> Iterator[Notice]:
     both = statuses.sides(case)
     if flaky := [side for side in both.values() if failures.is_flaky(side)]:
-        counts = " and ".join(f"the {role} in {side.failures}" for role, side in both.items())
+        (role, first), *others = both.items()
+        counts = f"the {role} failed in {first.failures}"
+        counts += "".join(f" and the {role} in {side.failures}" for role, side in others)
         last = flaky[-1].last_failure or flaky[-1].fault
         cause = f" The last failure: {last.message.splitlines()[0]}" if last else ""
         yield Notice(
             code="flaky",
-            message=f"It is flaky: of {flaky[0].attempts} attempts, "
-            f"{counts.replace(' in ', ' failed in ', 1)}.{cause}",
+            message=f"It is flaky: of {flaky[0].attempts} attempts, {counts}.{cause}",
             remedy="The result file holds that failure's log.",
         )
 
@@ -61,7 +62,7 @@ def _no_work(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
             yield Notice(
                 code="no_work",
                 message=f"The {role}'s later steps do almost none of the first one's work, so "
-                "there may be nothing in its time.",
+                "its time may be meaningless.",
                 remedy="Unless that step only compiles, look for a cached result or an iterator "
                 "that has run out.",
             )
@@ -78,18 +79,19 @@ def _stalls(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
     times = {role: estimators.time_of(side, result) for role, side in sides.items()}
     stalling = [role for role, found in times.items() if found.is_plain]
     if len(stalling) == 1:
+        comparison = " more than the other side" if len(sides) > 1 else ""
         yield Notice(
             code="stalls",
-            message=f"The {stalling[0]} stalls{' more than the other side' * (len(sides) > 1)}: "
+            message=f"The {stalling[0]} stalls{comparison}: "
             "a few of its steps take far longer than the rest, and are counted in full.",
             remedy="Look for periodic work, such as logging or garbage collection.",
         )
-    elif any(times[role].reference > _CAPPED * (side.value or 0) for role, side in sides.items()):
+    elif any(times[r].reference > _PLAIN_MEAN_RATIO * (sides[r].value or 0) for r in sides):
         yield Notice(
             code="uneven",
             message="The plain mean of all steps is over 10% above the time shown, in which "
             "occasional stalls are capped.",
-            remedy="If the stalls are the workload's own, go by plain_mean in the result.",
+            remedy="If the workload itself causes the stalls, use plain_mean in the result.",
         )
 
 
@@ -97,13 +99,13 @@ def _timing(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
     if result.settings.timing == "shared" and case.why_turns:
         yield Notice(
             code="timing",
-            message=f"A shared core was asked for, but turns decide, since {case.why_turns}.",
+            message=f"You asked for a shared core, but turns decide, since {case.why_turns}.",
         )
     elif _is_open(case, result) and would_gain_from_one_thread(case, result):
         yield Notice(
             code="threads",
             message="With one thread the sides could share a core, which cancels most noise.",
-            remedy="If how the work spreads over threads is not in question, use --threads 1.",
+            remedy="Unless you want to measure how the work uses threads, use --threads 1.",
         )
 
 
@@ -112,7 +114,7 @@ def would_gain_from_one_thread(case: Case, result: Result) -> bool:
     return is_threaded and estimators.THREADS in (case.why_turns or "")
 
 
-def _unsettled(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
+def _unfinished_warmup(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
     for role, side in sides.items():
         unsettled = [trial for trial in side.trials if not trial.warmup_settled]
         if len(unsettled) * 3 > len(side.trials):
@@ -126,29 +128,28 @@ def _unsettled(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
 
 
 def _drift(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
-    # By medians, which a workload's own stalls do not move.
+    # Medians are used because a workload's own stalls do not move them.
     logs = [
         [math.log(max(statistics.median(trial.samples), 1e-12)) for trial in side.trials]
         for side in sides.values()
     ]
     if len(logs[0]) < 4:
         return
-    # What the sides have in common is the machine's. One odd trial at either end is left out.
+    # A change on both sides comes from the machine. The two most extreme trials are left out.
     shared = sorted(statistics.fmean(each) for each in zip(*logs, strict=True))
-    moved = math.exp(shared[-2] - shared[1])
-    if moved > _DRIFT:
+    if math.exp(shared[-2] - shared[1]) > _DRIFT_RATIO:
         yield Notice(
             code="drift",
             message="The machine's speed moved by more than 30% between trials. Alternation "
             "keeps that out of a ratio, but not out of the times.",
-            remedy="For steadier times, fix the clock speed or use a machine of your own.",
+            remedy="For steadier times, lock the clock speed or use a machine of your own.",
         )
 
 
-def _lottery(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
+def _allocator(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
     found = estimators.speed_of(case, result)
     speeds = found.logs if found else ()
-    is_wide = len(speeds) >= 4 and intervals.mean_and_sd(speeds)[1] > _LOTTERY_SD
+    is_wide = len(speeds) >= 4 and intervals.mean_and_sd(speeds)[1] > _ALLOCATOR_SD
     if is_wide and _is_open(case, result) and result.settings.allocator == "system":
         yield Notice(
             code="allocator",
@@ -161,10 +162,10 @@ def _lottery(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
 def _busy(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
     machine = result.machines.get(case.machine or "")
     loads = [t.other_load for s in sides.values() for t in s.trials if t.other_load is not None]
-    # The load is that of every core in sight, which under a container's quota is more than ours.
+    # The load covers every visible core. Under a container's quota, that is more than we may use.
     spare = max(side.trials[-1].spare_cores or 0 for side in sides.values())
-    in_sight = max((machine and machine.cores) or 1, spare + 1)
-    least = max(_BUSY_SHARE * in_sight, METHOD.cores_taken) if machine else math.inf
+    visible_cores = max((machine and machine.cores) or 1, spare + 1)
+    least = max(_BUSY_SHARE * visible_cores, METHOD.cores_taken) if machine else math.inf
     if crowding.spoils_any(case, result):
         yield crowding.NOTICE
     elif loads and statistics.median(loads) >= least:
@@ -175,8 +176,8 @@ def _busy(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
         )
 
 
-def _cores_used(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
-    used = [cores_used(side) for side in sides.values()]
+def _unequal_cores(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
+    used = [_cores_used(side) for side in sides.values()]
     if len(used) < 2 or case.params.get("device", "cpu") != "cpu":
         return
     if max(used) > 1.2 and max(used) > _CORES_RATIO * min(used):
@@ -184,17 +185,17 @@ def _cores_used(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
             code="cores",
             message=f"The sides used different numbers of cores: {used[0]:.1f} for the baseline "
             f"and {used[1]:.1f} for the candidate. The ratio may differ on another machine.",
-            remedy="To compare core for core, use --threads 1.",
+            remedy="To compare them on one core each, use --threads 1.",
         )
 
 
 def _short_trials(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
     trials = next(iter(sides.values())).trials
     steps = max(len(warmup.deciding_samples(t)) * t.steps_per_sample for t in trials)
-    # A slow step that was missed could hardly undo a failure, and an open case claims nothing.
-    is_cleared = case.marker == "pass" or (case.marker is None and case.verdict != "failed")
+    # Only a pass needs this warning: a missed slow step is unlikely to reverse a failure.
+    has_passed = case.marker == "pass" or (case.marker is None and case.verdict != "failed")
     is_short = steps < METHOD.period or not pilot.has_full_length(case)
-    if is_short and is_cleared and not result.settings.steps and trials[-1].warmup_blocks:
+    if is_short and has_passed and not result.settings.steps and trials[-1].warmup_blocks:
         yield Notice(
             code="short_trials",
             message="Its trials were short, so an occasional slow step could have been missed.",
@@ -203,8 +204,8 @@ def _short_trials(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
 
 
 def _few_trials(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
-    is_timed = any(gate.kind == "max_time" and gate.marker == "unsure" for gate in case.gates)
-    design, speed = intervals.design_of(result, is_ratio=not is_timed), case.relative_speed
+    is_limit_open = any(gate.kind == "max_time" and gate.marker == "unsure" for gate in case.gates)
+    design, speed = intervals.design_of(result, is_ratio=not is_limit_open), case.relative_speed
     leans_to_pass = speed and speed.estimate * (1 + result.settings.tolerance) >= 1
     least = (design.uncorrected if leans_to_pass else design).first_look
     if _is_open(case, result) and 1 < len(case.candidate.trials) < least:
@@ -219,7 +220,7 @@ def _is_open(case: Case, result: Result) -> bool:
     return stopping.is_unsure(case) and not crowding.spoils_all(case, result)
 
 
-def cores_used(side: Measurement) -> float:
+def _cores_used(side: Measurement) -> float:
     trials = [trial for trial in side.trials if trial.cpu_s is not None]
     wall_s = sum(sum(trial.samples) * trial.steps_per_sample for trial in trials) / 1000
     return sum(trial.cpu_s or 0 for trial in trials) / wall_s if wall_s else 0
@@ -229,11 +230,11 @@ _CHECKS: tuple[Callable[[Case, Sides, Result], Iterator[Notice]], ...] = (
     _no_work,
     _stalls,
     _timing,
-    _unsettled,
+    _unfinished_warmup,
     _drift,
-    _lottery,
+    _allocator,
     _busy,
-    _cores_used,
+    _unequal_cores,
     _short_trials,
     _few_trials,
 )

@@ -1,4 +1,4 @@
-"""One row for each case, unrounded, for a spreadsheet or a data frame."""
+"""The CSV format: one row for each case, not rounded, for a spreadsheet or a data frame."""
 
 import csv
 import functools
@@ -12,15 +12,8 @@ from speedstats.reports import notes, sides
 from speedstats.reports.findings import where_text
 from speedstats.results.records import Case, Measurement, Result, Side
 
-_ROLES = ("baseline", "candidate")
 _CASE_FIELDS = ("verdict", "confirmed", "marker", "failure", "same_work", "settle_s")
-_SPEED_FIELDS = {
-    "relative_speed": "estimate",
-    "relative_speed_low": "low",
-    "relative_speed_high": "high",
-}
 _MEASUREMENT_FIELDS = ("status", "value", "unit", "low", "high", "first_step_s", "compile_s")
-_MEMORY_FIELDS = ("host_bytes", "device_bytes")
 _SIDE_FIELDS = ("framework", "version", "commit", "execution")
 # Spreadsheets in some locales also start a new cell at a semicolon.
 _FORMULA_START = re.compile(r"(^|;\s*)(?=[=+\-@])")
@@ -45,12 +38,14 @@ def csv_of(rows: Iterable[Iterable[object]]) -> str:
 
 
 def _row(
-    result: Result, case: Case, own: list[str], cause: str | None, params: list[str]
+    result: Result, case: Case, remarks: list[str], cause: str | None, params: list[str]
 ) -> dict[str, object]:
     row: dict[str, object] = {"id": case.id, "workload": case.workload, "metric": case.metric.name}
     row |= {name: getattr(case, name) for name in _CASE_FIELDS}
-    row |= {title: getattr(case.relative_speed, f, None) for title, f in _SPEED_FIELDS.items()}
-    for role in _ROLES:
+    speed = case.relative_speed
+    row["relative_speed"] = speed and speed.estimate
+    row |= {f"relative_speed_{end}": getattr(speed, end, None) for end in ("low", "high")}
+    for role in ("baseline", "candidate"):
         row |= _side_cells(role, sides.measurement(case, role), sides.roles(result).get(role))
     row |= {
         "device_name": sides.device_name(result, case),
@@ -59,16 +54,17 @@ def _row(
         "complete": result.complete,
         "cause": cause,
         "stands_out": case.stands_out,
-        "notes": " ".join(own),
+        "notes": " ".join(remarks),
     }
-    # Last, so that a new parameter moves no other column.
+    # Parameters come last, so that a new one moves no other column.
     return row | {f"param_{key}": case.params.get(key) for key in params}
 
 
 def _side_cells(role: str, measured: Measurement | None, side: Side | None) -> dict[str, object]:
     cells = {name: getattr(measured, name, None) for name in _MEASUREMENT_FIELDS}
     cells["trials"] = len(measured.trials) if measured else None
-    cells |= {f"peak_{name}": sides.peak_bytes(measured, name) for name in _MEMORY_FIELDS}
+    for name in ("host_bytes", "device_bytes"):
+        cells[f"peak_{name}"] = sides.peak_bytes(measured, name)
     cells["signature"] = measured.fault.signature if measured and measured.fault else None
     cells |= {name: getattr(side, name, None) for name in _SIDE_FIELDS}
     return {f"{role}_{name}": value for name, value in cells.items()}
@@ -77,9 +73,9 @@ def _side_cells(role: str, measured: Measurement | None, side: Side | None) -> d
 def _cell(value: object) -> object:
     if isinstance(value, bool):
         return str(value).lower()
-    return _as_text(value) if isinstance(value, str) else value
+    return _escape_formulas(value) if isinstance(value, str) else value
 
 
 @functools.lru_cache(maxsize=1024)
-def _as_text(text: str) -> str:
+def _escape_formulas(text: str) -> str:
     return _FORMULA_START.sub(r"\1'", one_line(text))

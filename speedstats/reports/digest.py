@@ -1,4 +1,4 @@
-"""What a page says of a whole result, however few of its cases it shows."""
+"""The summary of a whole result, for a web page that shows only some of its cases."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ class Digest:
     findings: tuple[str, ...]
     method: tuple[str, ...]
     order: dict[str, int]
-    """Each case's position in the result, by id, the worst first."""
+    """This maps each case's id to its position in the result. The worst case comes first."""
 
 
 def digest_of(result: Result) -> Digest:

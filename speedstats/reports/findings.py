@@ -1,11 +1,12 @@
 """What stands out in a result, in a few sentences: causes, failures and noise."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from speedstats.causes.changes import causes_of, changed_cases
 from speedstats.causes.regressions import by_signature
 from speedstats.core.text import clipped, counted, listed, one_line
+from speedstats.method import case_state, suite_noise
 from speedstats.method.stored_cases import is_stored
 from speedstats.results.records import Case, Cause, Change, ParamValue, Result
 
@@ -15,8 +16,9 @@ WORDS: dict[Change, str] = {
     "removed": "no longer run",
     "faster": "faster",
 }
-_BARE = ("workload", "optimizer", "variant", "mode", "dtype", "execution", "scenario", "device")
-_MOST_SHOWN = 3
+_SUBJECT_AXES = ("workload", "optimizer")
+_UNLABELLED_AXES = (*_SUBJECT_AXES, "variant", "mode", "dtype", "execution", "scenario", "device")
+_MAX_SHOWN = 3
 _VALUE_CHARACTERS = 80
 
 
@@ -25,34 +27,32 @@ def sentences(result: Result) -> list[str]:
     found = []
     for change in WORDS:
         cases = changed_cases(result, change)
-        found.append(_of_change(result, change, cases, [c for c in causes if c.change == change]))
+        own_causes = [cause for cause in causes if cause.change == change]
+        found.append(_change_sentence(result, change, cases, own_causes))
         if change == "failed" and len(cases) > 1 and (is_stored(result) or len(cases) > 3):
-            found += _signatures(cases)
-    return [one_line(each) for each in (*found, *_noise(result)) if each]
+            found += _signature_sentences(cases)
+    return [one_line(each) for each in (*found, *_noise_sentences(result)) if each]
 
 
 def where_text(where: Mapping[str, ParamValue]) -> str:
-    """`Adadelta with pt2`."""
-
-    def values(keys: Iterable[str]) -> list[str]:
-        return [
-            clipped(str(where[key]) if key in _BARE else f"{key}={where[key]}", _VALUE_CHARACTERS)
-            for key in keys
-            if key in where and not isinstance(where[key], bool)
-        ]
-
+    """Put a cause's axis values into words, such as `Adadelta with pt2`."""
     flags = [f"{'with' if v else 'without'} {k}" for k, v in where.items() if isinstance(v, bool)]
-    subject = " ".join(filter(None, [", ".join(values(_BARE[:2])), " and ".join(flags)]))
-    rest = values([*_BARE[2:], *(key for key in where if key not in _BARE)])
-    return ", ".join(filter(None, [subject, *rest]))
+    texts = {}
+    for key in dict.fromkeys([*_UNLABELLED_AXES, *where]):
+        if key in where and not isinstance(where[key], bool):
+            text = str(where[key]) if key in _UNLABELLED_AXES else f"{key}={where[key]}"
+            texts[key] = clipped(text, _VALUE_CHARACTERS)
+    names = [texts.pop(key) for key in _SUBJECT_AXES if key in texts]
+    subject = " ".join(filter(None, [", ".join(names), " and ".join(flags)]))
+    return ", ".join(filter(None, [subject, *texts.values()]))
 
 
 def workloads(cases: Sequence[Case]) -> list[str]:
     return sorted({case.workload or case.id for case in cases}, key=str.casefold)
 
 
-def _of_change(result: Result, change: Change, cases: list[Case], causes: list[Cause]) -> str:
-    is_noisy = change in ("slower", "faster") and result.noise and result.noise.is_two_way
+def _change_sentence(result: Result, change: Change, cases: list[Case], causes: list[Cause]) -> str:
+    is_noisy = change in ("slower", "faster") and case_state.is_noisy(result)
     cases = [case for case in cases if case.stands_out] if is_noisy else cases
     if not cases or not (causes or is_stored(result)):
         return ""
@@ -67,8 +67,8 @@ def _of_change(result: Result, change: Change, cases: list[Case], causes: list[C
         place = f"in {counted(len(names), 'model')}: {listed(names, 8)}"
         return f"{opening}, {place}." if is_named else f"{opening}: no cause stands out."
     causes = sorted(causes, key=lambda cause: -len(cause.cases))
-    parts = [f"{len(each.cases)} are {_cause_text(each)}" for each in causes[:_MOST_SHOWN]]
-    if more := causes[_MOST_SHOWN:]:
+    parts = [f"{len(each.cases)} are {_cause_text(each)}" for each in causes[:_MAX_SHOWN]]
+    if more := causes[_MAX_SHOWN:]:
         explained = sum(len(each.cases) for each in more)
         parts.append(f"{explained} have {counted(len(more), 'other cause')}")
     if rest := len(cases) - sum(len(each.cases) for each in causes):
@@ -80,19 +80,16 @@ def _cause_text(cause: Cause) -> str:
     return f"{where_text(cause.where)} ({len(cause.cases)} of {cause.among} such cases)"
 
 
-def _signatures(cases: list[Case]) -> list[str]:
+def _signature_sentences(cases: list[Case]) -> Iterator[str]:
     groups = [*by_signature(cases).items()]
-    more = len(groups) - _MOST_SHOWN
-    return [
-        *(
-            f"{len(own)} with “{clipped(text, 200)}”, in {counted(len(workloads(own)), 'model')}."
-            for text, own in groups[:_MOST_SHOWN]
-        ),
-        *([f"The other failures have {counted(more, 'more signature')}."] if more > 0 else []),
-    ]
+    for text, group in groups[:_MAX_SHOWN]:
+        models = counted(len(workloads(group)), "model")
+        yield f"{len(group)} with “{clipped(text, 200)}”, in {models}."
+    if others := groups[_MAX_SHOWN:]:
+        yield f"The other failures have {counted(len(others), 'more signature')}."
 
 
-def _noise(result: Result) -> Iterator[str]:
+def _noise_sentences(result: Result) -> Iterator[str]:
     if not (noise := result.noise):
         return
     slower, faster = (len(changed_cases(result, way)) for way in ("slower", "faster"))
@@ -103,9 +100,7 @@ def _noise(result: Result) -> Iterator[str]:
             f"{slower} are slower and {faster} faster in all, and the spread between cases is "
             f"about {math.expm1(noise.spread):.1%}."
         )
-    elif slower + faster and max(noise.spread, math.log1p(result.settings.tolerance)) < abs(
-        noise.shift
-    ):
+    elif slower + faster and suite_noise.has_shifted(noise, result.settings.tolerance):
         yield (
             f"The whole suite moved: its median relative speed is {math.exp(noise.shift):.3g}. "
             "A change in the machine does that too."

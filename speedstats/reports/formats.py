@@ -1,4 +1,4 @@
-"""The report formats. Each is imported on use, so that listing them costs nothing."""
+"""The table of report formats. A format is imported on first use, to keep start-up fast."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -8,7 +8,7 @@ from speedstats.core.errors import InputError
 if TYPE_CHECKING:
     from speedstats.results.records import Result
 
-# Each module has `render(result) -> str`.
+# To add a format, write a module here with `render(result) -> str` and add one line for it.
 _MODULES = {
     "terminal": "terminal",
     "markdown": "markdown",
@@ -22,7 +22,7 @@ FORMATS = tuple(_MODULES)
 
 
 def render(result: "Result", format_name: str) -> str:
-    """The whole report, without colour, ending in a newline."""
+    """Return the whole report, without colour and ending in a newline."""
     if format_name not in _MODULES:
         raise InputError(f"{format_name!r} is not a format. Choose from {', '.join(FORMATS)}.")
     text: str = import_module(f"speedstats.reports.{_MODULES[format_name]}").render(result)

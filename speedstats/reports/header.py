@@ -35,7 +35,7 @@ def setting(result: Result, shared: tuple[str, ...]) -> str:
 
 
 def same_work(result: Result) -> str:
-    """`checked`, or `4 checked, 1 differs`. Empty where there are no two sides to check."""
+    """Sum up the same-work check, as in `checked` or `4 checked, 1 differs`. One side has none."""
     if result.kind == "run":
         return ""
     counts = Counter(case.same_work for case in result.cases)
@@ -50,7 +50,7 @@ def allocator(result: Result) -> str:
 
 
 def method(result: Result) -> list[str]:
-    """How it was measured, and then the times that the table leaves out."""
+    """Return lines that say how the result was measured, and which times the table leaves out."""
     threads = counted(result.settings.threads, "thread") if result.settings.threads else ""
     how = _metrics(result) if is_stored(result) else [_trials(result), threads, allocator(result)]
     parts = [result.suite and f"suite {result.suite}", *how]
@@ -60,12 +60,12 @@ def method(result: Result) -> list[str]:
     if result.kind == "compare" or any(speed.low is not None for speed in speeds):
         parts.append(f"{quantities.percent_text(result.settings.confidence)} intervals")
     if result.duration_s is not None:
-        parts.append(f"took {quantities.time_range_text([result.duration_s])}")
+        parts.append(f"took {quantities.rough_time_text(result.duration_s)}")
     lines = [
         "Method: " + " · ".join(filter(None, parts)),
         _timing(result),
-        _times_apart(result, "First step", lambda side: side.first_step_s),
-        _times_apart(result, "Compile time", lambda side: side.compile_s),
+        _excluded_times(result, "First step", lambda side: side.first_step_s),
+        _excluded_times(result, "Compile time", lambda side: side.compile_s),
     ]
     return list(filter(None, lines))
 
@@ -77,16 +77,17 @@ def _metrics(result: Result) -> list[str]:
 
 
 def _timing(result: Result) -> str:
-    """Say where the ratios come from, and why that is not a shared core."""
+    """Say whether the sides shared a core or took turns, and why they took turns."""
     counts = Counter((case.timing, case.why_turns) for case in result.cases if case.timing)
-    parts = [
-        ("the sides shared a core" if timing == "shared" else "the sides took turns")
-        + f" for {counted(count, 'case')}" * (len(counts) > 1)
-        + f", since {why}" * bool(why)
-        for (timing, why), count in counts.most_common()
-    ]
-    shown = " (the times shown are from turns)" * any(timing == "shared" for timing, _ in counts)
-    return f"Timing: {'; '.join(parts)}{shown}" if parts else ""
+    parts = []
+    for (timing, why), count in counts.most_common():
+        text = "the sides shared a core" if timing == "shared" else "the sides took turns"
+        if len(counts) > 1:
+            text += f" for {counted(count, 'case')}"
+        parts.append(f"{text}, since {why}" if why else text)
+    has_shared = any(timing == "shared" for timing, _ in counts)
+    remark = " (the times shown are from turns)" if has_shared else ""
+    return f"Timing: {'; '.join(parts)}{remark}" if parts else ""
 
 
 def _trials(result: Result) -> str:
@@ -96,7 +97,9 @@ def _trials(result: Result) -> str:
     return counted(counts.pop(), "trial") if counts else ""
 
 
-def _times_apart(result: Result, label: str, time_s: Callable[[Measurement], float | None]) -> str:
+def _excluded_times(
+    result: Result, label: str, time_s: Callable[[Measurement], float | None]
+) -> str:
     parts = []
     for role, name in sides.names(result).items():
         measured = filter(None, (sides.measurement(case, role) for case in result.cases))

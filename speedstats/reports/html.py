@@ -1,4 +1,4 @@
-"""The run page: an interval plot, with each case's samples, phases and logs."""
+"""The HTML format: a page with an interval plot, and each case's samples, phases and logs."""
 
 import functools
 import math
@@ -16,8 +16,8 @@ from speedstats.reports.digest import Digest, digest_of
 from speedstats.results.records import Case, Measurement, Result, Side
 
 WEB = Path(__file__).with_name("web")
-_MOST_DOTS = 150
-_WIDEST = math.log(4)
+_MAX_TICKS = 150
+_MAX_HALF_WIDTH = math.log(4)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,15 +28,15 @@ class _Row:
     verdict: str
     notes: list[str]
     plot: tuple[float, float, float] | None
-    """The interval's ends and the estimate, as percentages of the plot's width."""
+    """These are the interval's ends and its estimate, in percent of the plot's width."""
     dots: list[tuple[str, str]]
-    """Each side's name, and its samples as an SVG path."""
+    """Each side has its name, and its samples as an SVG path."""
     scale: list[str]
     logs: list[tuple[str, str]]
 
 
 def render(result: Result) -> str:
-    """As one file."""
+    """Return the page as one file, with its style sheet inside."""
     digest = digest_of(result)
     ranked = replace(result, cases=tuple(sorted(result.cases, key=verdicts.urgency)))
     style = (WEB / "static" / "style.css").read_text("utf-8")
@@ -48,11 +48,13 @@ def page(template: str, **facts: Any) -> str:
 
 
 def run_facts(result: Result, digest: Digest) -> dict[str, Any]:
-    """For the cases that the result holds, which may be one page's."""
+    """Return the variables of `run.html`. The result may hold only the cases of one page."""
     band = math.log1p(result.settings.tolerance)
     speeds = [case.relative_speed.estimate for case in result.cases if case.relative_speed]
-    reach = min(1.3 * max([2 * band, 0.01, *(abs(math.log(each)) for each in speeds)]), _WIDEST)
-    own_notes = notes.by_case(result, result.cases)
+    largest = max(2 * band, 0.01, *(abs(math.log(speed)) for speed in speeds))
+    half_width = min(1.3 * largest, _MAX_HALF_WIDTH)
+    axis = [f"{math.exp(-half_width):.2f}", "1", f"{math.exp(half_width):.2f}"]
+    cases = zip(result.cases, notes.by_case(result, result.cases), strict=True)
     return {
         "title": header.title(result),
         "digest": digest,
@@ -60,38 +62,25 @@ def run_facts(result: Result, digest: Digest) -> dict[str, Any]:
         "origins": header.origins(result),
         "names": [*sides.names(result).values()],
         "warnings": notes.general_warnings(result),
-        "builds": [side.fault for side in sides.roles(result).values() if side and side.fault],
-        "axis": [f"{math.exp(-reach):.2f}", "1", f"{math.exp(reach):.2f}"] if speeds else [],
-        "band": min(100 * band / reach, 100),
-        "rows": [
-            _row(result, c, own, reach) for c, own in zip(result.cases, own_notes, strict=True)
-        ],
+        "builds": list(sides.build_faults(result).values()),
+        "axis": axis if speeds else [],
+        "band": min(100 * band / half_width, 100),
+        "rows": [_row(result, case, case_notes, half_width) for case, case_notes in cases],
     }
 
 
 def without_logs(result: Result) -> Result:
-    """For anyone's eyes: nor the command, origins and variables, which may hold secrets."""
+    """Remove what may hold secrets: logs, the command, origins and the values of variables."""
 
-    def quiet(holder: Any) -> Any:
-        return (
-            replace(holder, fault=replace(holder.fault, log=""))
-            if holder and holder.fault
-            else holder
-        )
+    def redact(side: Any) -> Any:
+        if isinstance(side, Side):
+            side = replace(side, env=dict.fromkeys(side.env, "…"), origin="")
+        return replace(side, fault=replace(side.fault, log="")) if side and side.fault else side
 
-    def plain(side: Side | None) -> Any:
-        return side and quiet(replace(side, env=dict.fromkeys(side.env, "…"), origin=""))
+    def redact_sides(pair: Any) -> Any:
+        return replace(pair, baseline=redact(pair.baseline), candidate=redact(pair.candidate))
 
-    cases = (
-        replace(c, baseline=quiet(c.baseline), candidate=quiet(c.candidate)) for c in result.cases
-    )
-    return replace(
-        result,
-        command="",
-        baseline=plain(result.baseline),
-        candidate=plain(result.candidate),
-        cases=tuple(cases),
-    )
+    return replace(redact_sides(result), command="", cases=tuple(map(redact_sides, result.cases)))
 
 
 @functools.cache
@@ -108,15 +97,15 @@ def _templates() -> jinja2.Environment:
     return templates
 
 
-def _row(result: Result, case: Case, own: list[notes.Note], reach: float) -> _Row:
+def _row(result: Result, case: Case, case_notes: list[notes.Note], half_width: float) -> _Row:
     def place(ratio: float) -> float:
-        return round(min(max(50 + 50 * math.log(max(ratio, 1e-300)) / reach, 0), 100), 1)
+        return round(min(max(50 + 50 * math.log(max(ratio, 1e-300)) / half_width, 0), 100), 1)
 
     speed = case.relative_speed
     named = [(name, sides.measurement(case, role)) for role, name in sides.names(result).items()]
     samples = [(name, sorted(_samples(side)), side) for name, side in named if side and side.trials]
-    every = [each for _, found, _ in samples for each in found]
-    least, most = min(every, default=0), max(every, default=0)
+    all_samples = [each for _, found, _ in samples for each in found]
+    low, high = min(all_samples, default=0), max(all_samples, default=0)
     ends = speed and [speed.estimate if end is None else end for end in (speed.low, speed.high)]
     unit = next((side.unit for _, _, side in samples), "")
     return _Row(
@@ -124,22 +113,19 @@ def _row(result: Result, case: Case, own: list[notes.Note], reach: float) -> _Ro
         values=[_value(result, side, case) for _, side in named],
         speed=quantities.speed_text(speed) if speed else "",
         verdict=verdicts.verdict_text(result, case) or "measured",
-        notes=[note.text for note in own],
+        notes=[note.text for note in case_notes],
         plot=(place(ends[0]), place(ends[1]), place(speed.estimate)) if speed and ends else None,
-        dots=[(name, _path(found, least, most)) for name, found, _ in samples],
-        scale=[_sample_text(each, unit) for each in (least, most)] if every else [],
+        dots=[(name, _svg_path(found, low, high)) for name, found, _ in samples],
+        scale=[_sample_text(each, unit) for each in (low, high)] if all_samples else [],
         logs=[(name, s.fault.log) for name, s in named if s and s.fault and s.fault.log],
     )
 
 
 def _value(result: Result, side: Measurement | None, case: Case) -> str:
-    if side is None or side.value is None:
-        return (
-            "–"
-            if side is None or side.status == "ok"
-            else verdicts.status_text(result, side.status)
-        )
-    return quantities.value_text(side, case.baseline if side is case.candidate else case.candidate)
+    if side and side.value is not None:
+        other = case.baseline if side is case.candidate else case.candidate
+        return quantities.value_text(side, other)
+    return verdicts.status_text(result, side.status) if side and side.status != "ok" else "–"
 
 
 def _samples(side: Measurement) -> Iterator[float]:
@@ -152,8 +138,8 @@ def _sample_text(sample: float, unit: str) -> str:
     return quantities.value_text(side, None)
 
 
-def _path(samples: list[float], least: float, most: float) -> str:
-    """A tick for each, or for evenly spaced ones among very many."""
-    shown = samples[:: len(samples) // _MOST_DOTS + 1] + samples[-1:]
-    places = {round(1000 * (each - least) / (most - least or 1)) for each in shown}
+def _svg_path(samples: list[float], low: float, high: float) -> str:
+    """Draw a tick for each sorted sample. If there are very many, draw evenly spaced ones."""
+    shown = samples[:: len(samples) // _MAX_TICKS + 1] + samples[-1:]
+    places = {round(1000 * (each - low) / (high - low or 1)) for each in shown}
     return "".join(f"M{place} 0v10" for place in sorted(places))

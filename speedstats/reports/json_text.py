@@ -1,4 +1,4 @@
-"""The result itself, indented."""
+"""The JSON format: the stored result, indented."""
 
 import json
 

@@ -3,45 +3,45 @@
 from collections.abc import Sequence
 
 from speedstats.core.text import counted, one_line
+from speedstats.method.case_state import is_noise, is_unchanged
 from speedstats.reports import findings, header, notes, outcome, table
 from speedstats.reports.markup import blocks, bullets, code, escape, folded, grid
-from speedstats.reports.verdicts import MARKERS, is_noise, is_unchanged, urgency
+from speedstats.reports.verdicts import MARKERS, urgency
 from speedstats.results.records import Machine, Result
 
 _COMMAND_CHARACTERS = 4000
 
 
 def render(result: Result) -> str:
+    return blocks(headline(result), Details(result).text(len(result.cases))) + "\n"
+
+
+def headline(result: Result) -> str:
     summary = outcome.summarize(result)
-    opening = f"**{MARKERS[summary.tone]} {escape(summary.headline)}** {escape(summary.detail)}"
-    return blocks(opening, Details(result).text(len(result.cases))) + "\n"
+    return f"**{MARKERS[summary.tone]} {escape(summary.headline)}** {escape(summary.detail)}"
 
 
 class Details:
-    """All that follows the outcome."""
+    """The part of the report below the headline. It can be rendered at several lengths."""
 
     def __init__(self, result: Result) -> None:
         self._cases = table.build(result)
         self._rows = sorted(self._cases.rows, key=lambda row: urgency(row.case))
-        self._of_builds = notes.of_builds(result)
         self._result = result
         self._top = blocks(
             bullets(findings.sentences(result)),
             escape(header.title(result)),
             bullets([*header.origins(result), header.setting(result, self._cases.shared)]),
         )
-        self._bottom = blocks(
-            *map(escape, notes.general_warnings(result)),
-            method_text(result),
-        )
+        self._bottom = blocks(*map(escape, notes.general_warnings(result)), method_text(result))
 
     def text(self, most_rows: int) -> str:
-        """With the worst rows, and only their notes."""
+        """Render only the worst rows, and the notes that belong to them."""
         cases, rows = self._cases, self._rows[:most_rows]
         unchanged = [row for row in rows if is_unchanged(row.case)]
         changed = [row for row in rows if not is_unchanged(row.case)]
         noisy = [row for row in changed if is_noise(self._result, row.case)]
-        wanted = {*self._of_builds, *(note for row in rows for note in row.notes)}
+        wanted = {*notes.build_notes(self._result), *(n for row in rows for n in row.notes)}
         return blocks(
             self._top,
             _table(cases, [row for row in changed if not is_noise(self._result, row.case)]),
@@ -54,9 +54,8 @@ class Details:
 
 
 def no_room(cases: int) -> str:
-    return (
-        f"There is no room for {counted(cases, 'more case')}; the worst are shown." if cases else ""
-    )
+    text = f"There is no room for {counted(cases, 'more case')}; the worst are shown."
+    return text if cases else ""
 
 
 def log_text(log: Sequence[str]) -> str:
@@ -64,12 +63,8 @@ def log_text(log: Sequence[str]) -> str:
 
 
 def _table(cases: table.Table, rows: Sequence[table.Row]) -> str:
-    return grid(
-        ["", *cases.titles],
-        [[MARKERS[row.case.marker] if row.case.marker else "", *row.cells] for row in rows],
-        ("left", *cases.alignments),
-        is_marked=True,
-    )
+    cells = [[MARKERS[row.case.marker] if row.case.marker else "", *row.cells] for row in rows]
+    return grid(["", *cases.titles], cells, ("left", *cases.alignments), raw_columns=1)
 
 
 def _note(note: notes.Note, number: str) -> str:

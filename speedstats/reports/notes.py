@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from speedstats.core.text import log_tail, sentence
 from speedstats.core.units import duration_text
-from speedstats.method import crowding
+from speedstats.method import case_state, crowding
 from speedstats.reports import breakdown, sides, verdicts
 from speedstats.results.records import Case, Notice, Result
 
@@ -17,25 +17,24 @@ class Note:
 
 
 def by_case(result: Result, shown: Sequence[Case]) -> list[list[Note]]:
-    """Each case's notes. Equal notes compare equal, so that a report can merge them."""
-    settling = _settling(result)
+    """Return each case's notes. Identical notes compare equal, so that a report can merge them."""
+    advice = _settling_advice(result)
     general, names = set(result.warnings), sides.names(result)
     return [
         [
             *_faults(result, case, names),
-            *_excuses(case),
+            *_known_or_muted(case),
             *_same_work(result, case),
             *map(Note, breakdown.sentences(case)),
             *(Note(warning_text(each)) for each in case.warnings if each not in general),
-            *_openness(result, case, settling),
+            *_unsure(result, case, advice),
         ]
         for case in shown
     ]
 
 
-def of_builds(result: Result) -> list[Note]:
-    faults = [side.fault for side in sides.roles(result).values() if side and side.fault]
-    return [Note(fault.message, log_tail(fault.log)) for fault in faults]
+def build_notes(result: Result) -> list[Note]:
+    return [Note(f.message, log_tail(f.log)) for f in sides.build_faults(result).values()]
 
 
 def general_warnings(result: Result) -> list[str]:
@@ -54,7 +53,7 @@ def _faults(result: Result, case: Case, names: dict[str, str]) -> Iterator[Note]
             yield Note(f"{name} ({status}): {side.fault.message}", log_tail(side.fault.log))
 
 
-def _excuses(case: Case) -> Iterator[Note]:
+def _known_or_muted(case: Case) -> Iterator[Note]:
     if case.failure == "known" and case.known_failure:
         yield Note(sentence(f"Known: {case.known_failure}"))
     if case.mute:
@@ -70,20 +69,20 @@ def _same_work(result: Result, case: Case) -> Iterator[Note]:
         yield Note(f"Same work {case.same_work}: {details}")
 
 
-def _openness(result: Result, case: Case, settling: str) -> Iterator[Note]:
-    if verdicts.is_memory_open(case):
+def _unsure(result: Result, case: Case, advice: str) -> Iterator[Note]:
+    if case_state.is_memory_open(case):
         yield Note("The candidate's peak memory is too close to its limit to tell, or is unknown.")
-    if result.kind == "diff" or not verdicts.is_open(case) or crowding.spoils_all(case, result):
+    if result.kind == "diff" or not case_state.is_open(case) or crowding.spoils_all(case, result):
         return
     if case.settle_s is not None or result.settings.trials is not None:
-        yield Note(settling)
+        yield Note(advice)
     elif case.confirmed and result.complete:
         yield Note("More time would probably not settle it.")
 
 
-def _settling(result: Result) -> str:
-    """One piece of advice for all the open cases, since they share the budget."""
-    open_cases = [case for case in result.cases if verdicts.is_open(case)]
+def _settling_advice(result: Result) -> str:
+    """Return one piece of advice for all the open cases, because they share one budget."""
+    open_cases = [case for case in result.cases if case_state.is_open(case)]
     if result.settings.trials is not None:
         return (
             f"More trials would probably settle {_them(len(open_cases))}: "

@@ -1,4 +1,4 @@
-"""Times and ratios as people read them."""
+"""Formatting times, ratios and other values for people to read."""
 
 import math
 from collections.abc import Sequence
@@ -7,37 +7,37 @@ from speedstats.core.units import SECONDS_PER_UNIT, scale_of
 from speedstats.results.records import Interval, Measurement
 
 _DISPLAY_UNITS = ("s", "ms", "µs", "ns")
-_WIDEST_SPREAD = 1000
+_MAX_RATIO_IN_ONE_UNIT = 1000
 _PLAIN_FORMATS = {"off": "{:.1e} off", "samples": "batch {:.0f}"}
 
 
 def seconds(side: Measurement | None) -> float | None:
-    """The side's value, if it has one and it is a time."""
+    """Return the side's value in seconds, or None if it has no value or is not a time."""
     if side is None or side.value is None or scale_of(side.unit)[0] != "time":
         return None
     return side.value * scale_of(side.unit)[1]
 
 
 def value_text(side: Measurement, beside: Measurement | None) -> str:
-    """The value, in a unit that also suits the other side, so that the two compare by eye."""
+    """Format a value in a unit that also suits the other side, so they are easy to compare."""
     own, other = seconds(side), seconds(beside)
     if side.value is not None and side.unit in _PLAIN_FORMATS:
         return _PLAIN_FORMATS[side.unit].format(side.value)
     if own is None:
         return "" if side.value is None else f"{_significant(side.value, 4)} {side.unit}".strip()
-    unit = _unit(other if other and other < own < other * _WIDEST_SPREAD else own)
+    unit = _unit(other if other and other < own < other * _MAX_RATIO_IN_ONE_UNIT else own)
     return f"{_significant(own / SECONDS_PER_UNIT[unit], 4)} {unit}"
 
 
 def limit_text(limit_s: float) -> str:
-    """A limit with the digits that the user gave it."""
+    """Format a time limit with the digits that the user gave."""
     unit = _unit(limit_s)
     return f"{limit_s / SECONDS_PER_UNIT[unit]:g} {unit}"
 
 
 def time_range_text(times_s: Sequence[float]) -> str:
-    """`410 ms`, or `410 ms to 1.20 s`."""
-    ends = (_rough_time(min(times_s)), _rough_time(max(times_s)))
+    """Format the range of some times, such as `410 ms` or `410 ms to 1.20 s`."""
+    ends = (rough_time_text(min(times_s)), rough_time_text(max(times_s)))
     return " to ".join(dict.fromkeys(ends))
 
 
@@ -52,7 +52,7 @@ def percent_text(fraction: float) -> str:
     return f"{fraction * 100:g}%"
 
 
-def _rough_time(time_s: float) -> str:
+def rough_time_text(time_s: float) -> str:
     unit = _unit(time_s)
     return f"{_significant(time_s / SECONDS_PER_UNIT[unit], 3)} {unit}"
 

@@ -1,19 +1,23 @@
-"""What the sides and their machines are called."""
+"""The names of a result's sides, builds and devices."""
 
 import statistics
 
 from speedstats.method.stored_cases import is_stored
-from speedstats.results.records import Case, Measurement, Result, Side
+from speedstats.results.records import Case, Fault, Measurement, Result, Side
 
 _FRAMEWORK_NAMES = {"torch": "PyTorch", "oneflow": "OneFlow"}
 _COMMIT_CHARACTERS = 9
 
 
 def roles(result: Result) -> dict[str, Side | None]:
-    """The sides that the result has, baseline first. A side may be undescribed."""
+    """Return the sides by role, baseline first. A side that the file does not describe is None."""
     if result.kind == "run":
         return {"candidate": result.candidate}
     return {"baseline": result.baseline, "candidate": result.candidate}
+
+
+def build_faults(result: Result) -> dict[str, Fault]:
+    return {role: side.fault for role, side in roles(result).items() if side and side.fault}
 
 
 def measurement(case: Case, role: str) -> Measurement | None:
@@ -21,13 +25,13 @@ def measurement(case: Case, role: str) -> Measurement | None:
 
 
 def peak_bytes(side: Measurement | None, field: str) -> int | None:
-    """The median of `host_bytes` or `device_bytes`."""
+    """Return the median peak. `field` is `host_bytes` or `device_bytes`."""
     peaks: tuple[int, ...] = getattr(side and side.memory, field, ())
     return statistics.median_high(peaks) if peaks else None
 
 
 def names(result: Result) -> dict[str, str]:
-    """A short name for each role: the framework's where that tells them apart."""
+    """Return a short name for each role: the framework if the two differ, or else the role."""
     frameworks = {
         role: _framework(side)
         for role, side in roles(result).items()
@@ -39,8 +43,8 @@ def names(result: Result) -> dict[str, str]:
 
 
 def build_text(side: Side) -> str:
-    """`PyTorch 2.14.1, commit 1a2b3c4d5, compile, OMP_NUM_THREADS=1`."""
-    if not (side.framework or side.python or side.python_version):  # It was never made ready.
+    """Describe a build, such as `PyTorch 2.14.1, commit 1a2b3c4d5, compile, OMP_NUM_THREADS=1`."""
+    if not (side.framework or side.python or side.python_version):  # It was never prepared.
         return f"{side.target}, commit {short_commit(side.commit)}" if side.commit else side.target
     version = side.version if side.framework else side.python_version
     parts = [f"{_framework(side)} {version or ''}".strip()]
@@ -56,7 +60,7 @@ def build_text(side: Side) -> str:
 
 
 def device_name(result: Result, case: Case) -> str:
-    """The name of the processor or accelerator that the case ran on, or else its kind."""
+    """Return the name of the case's processor or accelerator, or else the kind of device."""
     device = str(case.params.get("device", ""))
     machine = result.machines.get(case.machine or "")
     if machine is None:
@@ -71,5 +75,5 @@ def _framework(side: Side) -> str:
 
 
 def short_commit(commit: str) -> str:
-    """Only a bare hash is cut, so that a suffix like `-dirty` stays."""
+    """Shorten a bare hash. One with a suffix such as `-dirty` is kept whole."""
     return commit[:_COMMIT_CHARACTERS] if commit.isalnum() else commit

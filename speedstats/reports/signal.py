@@ -1,4 +1,4 @@
-"""The report for a maintainer: one screen of what needs attention, and the rest folded."""
+"""The signal format, for a maintainer: one screen of what needs attention, and the rest folded."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,55 +6,52 @@ from dataclasses import dataclass
 from speedstats.causes.changes import changed_cases
 from speedstats.causes.regressions import is_believed
 from speedstats.core.text import counted
+from speedstats.method.case_state import is_noise
 from speedstats.method.stored_cases import amount
-from speedstats.reports import failures, findings, header, notes, outcome, quantities, sides
-from speedstats.reports.failures import more
-from speedstats.reports.markdown import method_text
-from speedstats.reports.markup import SUMMARY_BYTES, blocks, bullets, escape, folded, grid
-from speedstats.reports.verdicts import MARKERS, is_noise, status_text
+from speedstats.reports import failures, findings, header, notes, quantities, sides
+from speedstats.reports.markdown import headline, method_text
+from speedstats.reports.markup import SUMMARY_BYTES, blocks, bullets, escape, folded, grid, overflow
+from speedstats.reports.verdicts import status_text
 from speedstats.results import builds
 from speedstats.results.records import Case, Measurement, Result
 
 _LEADING_ROWS = 5
 _LEADING_MODELS = 8
-_MOST_ROWS = 5000
+_MAX_ROWS = 5000
 
 
 @dataclass(frozen=True, kw_only=True)
 class Context:
-    """What the result's file has no say in. It goes into the report as it is."""
+    """Trusted facts that do not come from the result's file. They are not escaped."""
 
     owners: tuple[str, ...] = ()
     run_url: str = ""
     commits_url: str = ""
-    """Of the repository that the sides' commits are in, where the configuration says."""
+    """This is the repository that holds the sides' commits, if the configuration names it."""
     own_url: str = ""
-    """Of the repository that the job runs in."""
+    """This is the repository that the job runs in."""
 
 
 def render(result: Result, context: Context | None = None, most_bytes: int = SUMMARY_BYTES) -> str:
-    context, summary = context or Context(), outcome.summarize(result)
-    opening = blocks(
-        f"**{MARKERS[summary.tone]} {escape(summary.headline)}** {escape(summary.detail)}",
-        commits_text(result, context),
-        bullets(findings.sentences(result)),
-    )
+    context = context or Context()
+    commits = commits_text(result, context)
+    opening = blocks(headline(result), commits, bullets(findings.sentences(result)))
     return fitted(opening, result, context, most_bytes, with_checklist=True)
 
 
 def fitted(
     opening: str, result: Result, context: Context, most_bytes: int, *, with_checklist: bool
 ) -> str:
-    """The opening and all that follows it. Lists lose their mildest rows until it fits."""
+    """Add the details to `opening`. Drop the least important rows until the text fits."""
     top = blocks(
         opening,
-        _leading(result, with_checklist),
+        _highlights(result, with_checklist),
         escape(" ".join(notes.general_warnings(result))),
         f"cc {' '.join(context.owners)}" if context.owners else "",
     )
-    most = min(_MOST_ROWS, most_bytes // 100)
+    most = min(_MAX_ROWS, most_bytes // 100)
     while most:
-        text = blocks(top, *_folds(result, most), _versions(result), method_text(result)) + "\n"
+        text = blocks(top, *_sections(result, most), _versions(result), method_text(result)) + "\n"
         if len(text.encode()) <= most_bytes:
             return text
         most = most * 2 // 3
@@ -79,7 +76,7 @@ def compare_url(result: Result, context: Context) -> str:
     return builds.range_url(home, builds.commit_of(base), builds.commit_of(head))
 
 
-def _leading(result: Result, with_checklist: bool) -> str:
+def _highlights(result: Result, with_checklist: bool) -> str:
     slower = [case for case in _ranked(result, "slower") if not is_noise(result, case)]
     if slower:
         return _changes(result, slower[:_LEADING_ROWS], _LEADING_ROWS)
@@ -88,14 +85,12 @@ def _leading(result: Result, with_checklist: bool) -> str:
     return failures.checklist(dict.fromkeys(models, False), len(models)) if is_short else ""
 
 
-def _folds(result: Result, most: int) -> list[str]:
-    def having(**wanted: str) -> list[Case]:
-        return [c for c in result.cases if all(getattr(c, k) == v for k, v in wanted.items())]
-
+def _sections(result: Result, most: int) -> list[str]:
     slower, faster = _ranked(result, "slower"), _ranked(result, "faster")
     new, removed = changed_cases(result, "failed"), changed_cases(result, "removed")
-    old = [*having(failure="both"), *having(failure="known")]
-    added, fixed = having(verdict="added"), having(failure="fixed")
+    old = [case for kind in ("both", "known") for case in result.cases if case.failure == kind]
+    added = [case for case in result.cases if case.verdict == "added"]
+    fixed = [case for case in result.cases if case.failure == "fixed"]
     parts = {
         "new runtime error": (new, failures.by_signature_text(new, most)),
         "slower case": (slower, _changes(result, slower, most)),
@@ -124,12 +119,13 @@ def _changes(result: Result, cases: Sequence[Case], most: int) -> str:
             _value(result, case.candidate, case.baseline),
             _change(case),
             quantities.speed_text(case.relative_speed) if case.relative_speed else "",
-            _standing(result, case),
+            _confirmation(result, case),
         )
         for case in cases[:most]
     ]
     titles = ("case", "base", "affected", "change", "relative speed", "")
-    return blocks(grid(titles, rows, ("left", *["right"] * 3, "left", "left")), more(cases, most))
+    alignments = ("left", "right", "right", "right", "left", "left")
+    return blocks(grid(titles, rows, alignments), overflow(cases, most))
 
 
 def _change(case: Case) -> str:
@@ -137,15 +133,17 @@ def _change(case: Case) -> str:
     return f"{after / before - 1:+.1%}" if before and after and after < before * 1e6 else ""
 
 
-def _standing(result: Result, case: Case) -> str:
-    if case.mute or is_noise(result, case):
-        return "muted" if case.mute else "within the noise"
+def _confirmation(result: Result, case: Case) -> str:
+    if case.mute:
+        return "muted"
+    if is_noise(result, case):
+        return "within the noise"
     return "confirmed" if case.confirmed else "unconfirmed"
 
 
 def _values(result: Result, cases: Sequence[Case], role: str, title: str, most: int) -> str:
     rows = [(c.id, _value(result, sides.measurement(c, role), None)) for c in cases[:most]]
-    return blocks(grid(("case", title), rows, ("left", "right")), more(cases, most))
+    return blocks(grid(("case", title), rows, ("left", "right")), overflow(cases, most))
 
 
 def _value(result: Result, side: Measurement | None, beside: Measurement | None) -> str:
@@ -156,11 +154,10 @@ def _value(result: Result, side: Measurement | None, beside: Measurement | None)
 
 
 def _versions(result: Result) -> str:
-    described = [
-        f"{role}: {sides.build_text(side)}"
-        + (f", Python {side.python_version}" if side.framework and side.python_version else "")
-        + (f", driver {side.driver}" if side.driver else "")
-        for role, side in sides.roles(result).items()
-        if side
-    ]
-    return folded("Versions", bullets([*described, *header.origins(result)][:20]))
+    lines = []
+    for role, side in sides.roles(result).items():
+        if side:
+            python = side.framework and side.python_version and f"Python {side.python_version}"
+            details = filter(None, [python, side.driver and f"driver {side.driver}"])
+            lines.append(", ".join([f"{role}: {sides.build_text(side)}", *details]))
+    return folded("Versions", bullets([*lines, *header.origins(result)][:20]))

@@ -1,16 +1,17 @@
-"""The table of cases with its numbered notes, as harmless plain text for a format to lay out."""
+"""The table of cases and its numbered notes, as safe plain text that a format then lays out."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from speedstats.core.text import one_line
 from speedstats.core.units import size_text
+from speedstats.method.case_state import is_pending
 from speedstats.reports import axes, notes, quantities, sides, verdicts
 from speedstats.reports.notes import Note
 from speedstats.results.records import STATUS_METRIC, Case, Result
 
 SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
-_RAISE = str.maketrans("0123456789", SUPERSCRIPTS)
+_TO_SUPERSCRIPT = str.maketrans("0123456789", SUPERSCRIPTS)
 _MEMORIES = {"peak memory": "host_bytes", "on the device": "device_bytes"}
 
 
@@ -18,7 +19,7 @@ _MEMORIES = {"peak memory": "host_bytes", "on the device": "device_bytes"}
 class Row:
     case: Case
     cells: tuple[str, ...]
-    """The last is the verdict, with the numbers of the case's notes."""
+    """The last cell is the verdict, with the numbers of the case's notes."""
     notes: tuple[Note, ...]
 
 
@@ -26,25 +27,25 @@ class Row:
 class Table:
     shared: tuple[str, ...]
     titles: tuple[str, ...]
-    labels: int
-    """How many of the columns name the case."""
+    label_count: int
+    """This many columns, from the left, identify the case."""
     alignments: tuple[str, ...]
     rows: tuple[Row, ...]
     notes: dict[Note, str]
-    """Each distinct note, and its number."""
+    """This maps each distinct note to its number."""
 
 
 def build(result: Result, shown: Sequence[Case] | None = None) -> Table:
-    """With a row for each case, or for each of those shown."""
+    """Build the table with a row for each case of `shown`, or for every case by default."""
     shown = result.cases if shown is None else shown
     split = axes.split(result, shown)
     names = sides.names(result)
-    numbers = {note: number for number, note in enumerate(notes.of_builds(result), 1)}
+    numbers = {note: number for number, note in enumerate(notes.build_notes(result), 1)}
     memories = _memory_columns(result)
     rows = []
     for case, labels, own in zip(shown, split.cells, notes.by_case(result, shown), strict=True):
         marks = sorted({numbers.setdefault(note, len(numbers) + 1) for note in own})
-        verdict = " ".join([verdicts.verdict_text(result, case), *map(_raised, marks)])
+        verdict = " ".join([verdicts.verdict_text(result, case), *map(_superscript, marks)])
         cells = [*labels, *(_value(result, case, role) for role in names), *_speed(result, case)]
         cells += [_memory(result, case, field) for field in memories.values()]
         rows.append(Row(case=case, cells=tuple(map(one_line, [*cells, verdict])), notes=tuple(own)))
@@ -53,20 +54,20 @@ def build(result: Result, shown: Sequence[Case] | None = None) -> Table:
     return Table(
         shared=split.shared,
         titles=tuple(map(one_line, [*split.titles, *names.values(), *last])),
-        labels=len(split.titles),
+        label_count=len(split.titles),
         alignments=(*labels_aligned, *["right"] * len(names), *["left"] * len(last)),
         rows=tuple(rows),
-        notes={note: _raised(number) for note, number in numbers.items()},
+        notes={note: _superscript(number) for note, number in numbers.items()},
     )
 
 
-def _raised(number: int) -> str:
-    return str(number).translate(_RAISE)
+def _superscript(number: int) -> str:
+    return str(number).translate(_TO_SUPERSCRIPT)
 
 
 def _value(result: Result, case: Case, role: str) -> str:
     side = sides.measurement(case, role)
-    if side is None or (side.status == "missing" and verdicts.is_pending(result, case)):
+    if side is None or (side.status == "missing" and is_pending(result, case)):
         return "–"
     if side.status == "ok" and case.metric.name == STATUS_METRIC:
         return "ok"
@@ -84,7 +85,7 @@ def _speed(result: Result, case: Case) -> list[str]:
 
 
 def _memory_columns(result: Result) -> dict[str, str]:
-    """The title and field of each kind of memory that was measured."""
+    """Return the title and the field of each kind of memory that was measured."""
     measured = [sides.measurement(c, role) for c in result.cases for role in sides.roles(result)]
     return {
         title: field

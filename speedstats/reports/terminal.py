@@ -1,4 +1,4 @@
-"""The report for a person at a terminal, or reading a CI log."""
+"""The terminal format, for a person at a terminal or reading a CI log."""
 
 import re
 import textwrap
@@ -8,25 +8,26 @@ import click
 from tabulate import tabulate
 
 from speedstats.core.text import counted, one_line
+from speedstats.method.case_state import is_noise, is_unchanged
 from speedstats.method.stored_cases import is_stored
 from speedstats.reports import findings, header, notes, outcome, table
-from speedstats.reports.verdicts import MARKERS, is_noise, is_unchanged, urgency
+from speedstats.reports.verdicts import MARKERS, urgency
 from speedstats.results.records import Case, Marker, Result
 
 _COLOURS: dict[Marker, str] = {"pass": "green", "unsure": "yellow", "fail": "red"}
-_NARROWEST = 20
+_MIN_WIDTH = 20
 _MARKER_WIDTH = 4
 _SCREENFUL = 30
-# Each stand-in is as wide as its symbol, so that columns stay aligned.
+# Each replacement is as wide as its symbol, so that columns stay aligned.
 _ASCII = {"✔️": "ok", "❔": "??", "❌": "!!", "×": "x", "–": "-", "·": "|", "µ": "u", "…": "~"}
 _ASCII |= {"“": '"', "”": '"'}
-_LOWER = str.maketrans(table.SUPERSCRIPTS, "0123456789")
+_FROM_SUPERSCRIPT = str.maketrans(table.SUPERSCRIPTS, "0123456789")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Screen:
     width: int | None = None
-    """Where prose wraps, and beyond which a table's rows are stacked. Logs are never cut."""
+    """Prose wraps at this width, and the rows of a wider table are stacked. Logs are not cut."""
     colour: bool = False
     encoding: str = "utf-8"
 
@@ -35,15 +36,17 @@ _PLAIN = Screen()
 
 
 def render(result: Result, screen: Screen = _PLAIN) -> str:
-    shown = _worth_a_row(result)
+    shown = _cases_to_show(result)
     cases = table.build(result, shown)
-    left_out = len(result.cases) - len(shown)
-    reason = "passed" if result.kind == "run" else "did not change, or stayed within the noise"
-    remark = f"Not listed: {counted(left_out, 'case')} that {reason}. --format csv has them all."
+    rows = _rows(cases, screen)
+    if hidden := len(result.cases) - len(shown):
+        reason = "passed" if result.kind == "run" else "did not change, or stayed within the noise"
+        remark = f"Not listed: {counted(hidden, 'case')} that {reason}. --format csv has them all."
+        rows.append(_prose(remark, screen))
     blocks = [
         _header(result, cases, screen),
         [_prose(line, screen) for line in findings.sentences(result)],
-        _rows(cases, screen) + [_prose(remark, screen)] * bool(left_out),
+        rows,
         _notes(result, cases, screen),
         [_prose(line, screen) for line in header.method(result)],
         _outcome(result, screen),
@@ -53,24 +56,17 @@ def render(result: Result, screen: Screen = _PLAIN) -> str:
 
 
 def fitted(text: str, screen: Screen) -> str:
-    """Any other text for that screen. A line that is too wide goes on, indented, in the next."""
-    lines = [
-        textwrap.fill(
-            re.sub(r"(?<=\S)  +", " · ", line),
-            max(screen.width, _NARROWEST),
-            subsequent_indent="    ",
-            break_long_words=False,
-            break_on_hyphens=False,
-        )
-        if screen.width and len(line) > screen.width
-        else line
-        for line in text.split("\n")
-    ]
+    """Adapt any text to the screen. A line that is too wide continues, indented, on the next."""
+    lines = []
+    for line in text.split("\n"):
+        if screen.width and len(line) > screen.width:
+            line = _wrap(re.sub(r"(?<=\S)  +", " · ", line), screen.width, "", "    ")
+        lines.append(line)
     return _encodable("\n".join(lines), screen.encoding)
 
 
-def _worth_a_row(result: Result) -> list[Case]:
-    """A run keeps its suite's order. Stored results can be thousands, so their worst come first."""
+def _cases_to_show(result: Result) -> list[Case]:
+    """Keep a measured run whole and in order. Of many stored cases, keep the worst, in front."""
     if not is_stored(result):
         return list(result.cases)
     ranked = sorted(result.cases, key=urgency)
@@ -102,20 +98,20 @@ def _rows(cases: table.Table, screen: Screen) -> list[str]:
     # Markers stay out of the layout, since libraries disagree on how wide they are.
     markers = [None, *(row.case.marker for row in cases.rows)]
     return [
-        _painted(f"{MARKERS[marker] if marker else '  '}  {line}".rstrip(), marker, screen)
+        _coloured(f"{MARKERS[marker] if marker else '  '}  {line}".rstrip(), marker, screen)
         for marker, line in zip(markers, laid_out.split("\n"), strict=True)
     ]
 
 
 def _stacked(cases: table.Table, row: table.Row, screen: Screen) -> list[str]:
-    """The case and its verdict, and under them its numbers."""
+    """Lay a row out on two lines: the case and its verdict, and below them its numbers."""
     named = [f"{title} {cell}" for title, cell in zip(cases.titles, row.cells, strict=True)]
-    labels = [text for text, cell in zip(named[: cases.labels], row.cells, strict=False) if cell]
+    labels = [named[n] for n in range(cases.label_count) if row.cells[n]]
     opening = ": ".join(filter(None, [", ".join(labels), row.cells[-1]]))
     indent, marker = " " * _MARKER_WIDTH, MARKERS[row.case.marker] if row.case.marker else "  "
     first = f"{marker}  {_prose(opening, screen, indent).lstrip()}"
-    numbers = _prose(" · ".join(named[cases.labels : -1]), screen, indent)
-    return [_painted(first, row.case.marker, screen), numbers]
+    numbers = _prose(" · ".join(named[cases.label_count : -1]), screen, indent)
+    return [_coloured(first, row.case.marker, screen), numbers]
 
 
 def _notes(result: Result, cases: table.Table, screen: Screen) -> list[str]:
@@ -128,24 +124,23 @@ def _notes(result: Result, cases: table.Table, screen: Screen) -> list[str]:
 
 def _outcome(result: Result, screen: Screen) -> list[str]:
     summary = outcome.summarize(result)
-    headline = _painted(_prose(summary.headline, screen), summary.tone, screen)
+    headline = _coloured(_prose(summary.headline, screen), summary.tone, screen)
     return [_prose(summary.detail, screen), headline]
 
 
 def _prose(text: str, screen: Screen, indent: str = "") -> str:
     if screen.width is None:
         return indent + one_line(text)
-    return textwrap.fill(
-        one_line(text),
-        max(screen.width, _NARROWEST),
-        initial_indent=indent,
-        subsequent_indent=f"{indent}  ",
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
+    return _wrap(one_line(text), screen.width, indent, f"{indent}  ")
 
 
-def _painted(text: str, marker: Marker | None, screen: Screen) -> str:
+def _wrap(text: str, width: int, first_indent: str, later_indent: str) -> str:
+    wrapper = textwrap.TextWrapper(max(width, _MIN_WIDTH), first_indent, later_indent)
+    wrapper.break_long_words = wrapper.break_on_hyphens = False
+    return wrapper.fill(text)
+
+
+def _coloured(text: str, marker: Marker | None, screen: Screen) -> str:
     return click.style(text, fg=_COLOURS[marker]) if marker and screen.colour else text
 
 
@@ -153,7 +148,7 @@ def _encodable(text: str, encoding: str) -> str:
     try:
         text.encode(encoding)
     except UnicodeEncodeError:
-        for symbol, stand_in in _ASCII.items():
-            text = text.replace(symbol, stand_in)
-        text = re.sub(f"[{table.SUPERSCRIPTS}]+", lambda run: f"[{run[0].translate(_LOWER)}]", text)
+        for symbol, replacement in _ASCII.items():
+            text = text.replace(symbol, replacement)
+        text = re.sub(f"[{table.SUPERSCRIPTS}]+", r"[\g<0>]", text).translate(_FROM_SUPERSCRIPT)
     return text.encode(encoding, errors="replace").decode(encoding)
