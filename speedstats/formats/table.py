@@ -9,8 +9,8 @@ from speedstats.core.units import scale_of
 from speedstats.formats import columns, entries, numbers
 from speedstats.formats.columns import Column
 from speedstats.formats.delimited import Sheet
-from speedstats.formats.names import split_name
 from speedstats.formats.source import Source
+from speedstats.formats.torchbench_names import split_name
 from speedstats.results.records import STATUS_METRIC, Metric, Notice, Result, Status
 
 TOOL = "a table"

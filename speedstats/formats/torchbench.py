@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from speedstats.formats import entries
-from speedstats.formats.names import split_name
 from speedstats.formats.source import Source
+from speedstats.formats.torchbench_names import split_name
 from speedstats.results.records import STATUS_METRIC, Case, Metric, Result
 
 TOOL = "TorchBench"
