@@ -1,1 +1,1 @@
-"""`speedstats bisect`: finding the commit or version that brought a slowdown or a failure."""
+"""`speedstats bisect`: finding the commit or version that caused a slowdown or a failure."""

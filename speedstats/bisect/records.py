@@ -1,4 +1,4 @@
-"""The records of a bisection."""
+"""The records of a bisection. They are saved to `--out`, so that it can be resumed."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -11,7 +11,7 @@ Conclusion = Literal["culprit", "range", "spread", "partly_undone", "unconfirmed
 
 @dataclass(frozen=True, kw_only=True)
 class Step:
-    """One comparison, of its worst case."""
+    """One comparison of two builds, reduced to its worst case."""
 
     purpose: Purpose
     baseline: str
@@ -20,19 +20,19 @@ class Step:
     verdict: Verdict | None = None
     relative_speed: Interval | None = None
     failure: str = ""
-    """The signature of the candidate's new failure."""
+    """This is the signature of the candidate's new failure."""
     broken: str = ""
-    """Why it shows nothing."""
+    """This says why the builds could not be compared."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Bisection:
     bisection_version: int = 1
     plan: str
-    """A hash of the builds and the options."""
+    """This is a hash of the builds and the options."""
     steps: tuple[Step, ...] = ()
     conclusion: Conclusion | None = None
-    """None until it has ended."""
+    """This is None until the bisection has ended."""
     last_good: str = ""
     suspects: tuple[str, ...] = ()
-    """The first bad build, after any before it that could not be measured."""
+    """These are the first bad build, and any builds just before it that could not be measured."""

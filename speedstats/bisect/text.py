@@ -1,4 +1,4 @@
-"""A bisection in words."""
+"""The text of a bisection: a line for each step, and the conclusion."""
 
 from collections.abc import Mapping
 
@@ -31,7 +31,7 @@ def _conclusion(found: Bisection, names: Mapping[str, str]) -> str:
     first, last = found.steps[0], found.steps[-1]
     suspects = one_line(listed([names[each] for each in found.suspects], 10))
     change = "failure" if first.failure else "slowdown"
-    more = "A larger --budget may settle it."
+    hint = "A larger --budget may settle it."
     match found.conclusion:
         case "culprit":
             name = one_line(names[found.suspects[0]])
@@ -46,14 +46,15 @@ def _conclusion(found: Bisection, names: Mapping[str, str]) -> str:
             )
         case "partly_undone":
             text = (
-                f"{suspects} is slower by more than the bad end is, so a later build undid some or "
+                f"{suspects} is slower by hint than the bad end is, so a later build undid some or "
                 "all of that. Bisect again, from a later good build."
             )
         case "unconfirmed":
-            text = f"It narrowed to {suspects}, but fresh trials did not confirm that. {more}"
+            text = f"It narrowed to {suspects}, but fresh trials did not confirm that. {hint}"
         case _ if first.broken:
             text = f"The ends could not be compared: {one_line(first.broken)}"
         case _:
             text = "It does not reproduce: the bad end neither fails nor is surely slower."
-            text += f" {more}" * (first.verdict == "unsure")
+            if first.verdict == "unsure":
+                text += f" {hint}"
     return f"{MARKERS['unsure']} {text}"

@@ -1,7 +1,8 @@
-"""What speedstats can see on this machine, for one case of one workload.
+"""Measuring which slowdowns speedstats can detect on this machine, for one case.
 
-A false-alarm rate of 1% cannot be shown by a few real runs. So real runs of identical code supply
-trials, replays of the stopping rule on those give the rates, and real injected slowdowns test them.
+A few real runs cannot show a false-alarm rate of 1%. So real runs of identical code supply trials,
+and replays of the stopping rule on those trials give the rates. Real runs with an injected slowdown
+then check the replays.
 """
 
 import random
@@ -25,32 +26,33 @@ from speedstats.results.records import Case, Result, Trial
 from speedstats.run.comparison import compare
 from speedstats.run.progress import Progress
 
-FEWEST_TRIALS = 10
-CAUGHT_SHARE = 0.95
+_MIN_TRIALS = 10
+_CAUGHT_SHARE = 0.95
 _IDENTICAL_SHARE = 0.6
-_MOST_RUNS = 10
-_MOST_INJECTED_RUNS = 3
+_MAX_RUNS = 10
+_MAX_INJECTED_RUNS = 3
 _SLOWDOWNS_IN_TOLERANCES = (4 / 3, 5 / 3, 7 / 3, 10 / 3, 5, 25 / 3, 50 / 3, 100 / 3)
 _IDENTICAL_REPLAYS, _SLOWED_REPLAYS = 1000, 200
-_FEWEST_REPLAYS = 20
+_MIN_REPLAYS = 20
 _REPLAYING_SHARE = 0.05
 """The replays of one slowdown stop early once they have taken this share of the budget."""
-_MOST_REPLAYED_TRIALS = 100
+_MAX_REPLAYED_TRIALS = 100
+_IRRELEVANT_WARNINGS = ("own_inputs", "few_trials")
 
 
 def calibrate(options: Options, progress: Progress | None = None) -> Calibration:
-    """`options.candidate` is the target. Raises InputError for bad input."""
+    """Calibrate on the target in `options.candidate`. Raise InputError for bad input."""
     progress = progress or Progress()
     options = _one_case(options)
     budget_s = options.budget_s or DEFAULT_BUDGET_S
-    identical = list(_runs(options, 0, budget_s * _IDENTICAL_SHARE, _MOST_RUNS, progress))
+    identical = list(_runs(options, 0, budget_s * _IDENTICAL_SHARE, _MAX_RUNS, progress))
     pairs = [pair for result in identical for pair in _pairs(result)]
     spent_s = sum(result.duration_s or 0 for result in identical)
     trial_s = spent_s / max(len(pairs), 1)
-    if len(pairs) < FEWEST_TRIALS:
-        needed_s = max(1.5 * FEWEST_TRIALS * trial_s / _IDENTICAL_SHARE, 2 * budget_s)
+    if len(pairs) < _MIN_TRIALS:
+        needed_s = max(1.5 * _MIN_TRIALS * trial_s / _IDENTICAL_SHARE, 2 * budget_s)
         raise InputError(
-            f"The budget gave {len(pairs)} trials, and a calibration needs {FEWEST_TRIALS}. "
+            f"The budget gave {len(pairs)} trials, and a calibration needs {_MIN_TRIALS}. "
             f"Use --budget {duration_text(needed_s)} or more."
         )
     started = time.monotonic()
@@ -63,14 +65,14 @@ def calibrate(options: Options, progress: Progress | None = None) -> Calibration
     stepping_s = sum(_stepping_s(trial) for pair in pairs for trial in pair)
     start_s = max(spent_s - stepping_s, 0) / len(pairs)
     progress.say(f"Replaying those {len(pairs)} trials")
-    each_s = _REPLAYING_SHARE * budget_s
-    replays = _replay_all(pool, identical[0], start_s, _run_budget_s(trial_s), each_s)
+    first, run_budget_s = identical[0], min(DEFAULT_BUDGET_S, _MAX_REPLAYED_TRIALS * trial_s)
+    replays = _replay_all(pool, first, start_s, run_budget_s, _REPLAYING_SHARE * budget_s)
     smallest = next((each.slowdown for each in replays[1:] if _is_caught(each)), None)
     left_s = budget_s - spent_s - (time.monotonic() - started)
-    injected = (
-        [*_runs(options, smallest, left_s, _MOST_INJECTED_RUNS, progress)] if smallest else []
-    )
-    first = identical[0]
+    real_runs = [_real_run(result, 0) for result in identical]
+    if smallest:
+        injected = _runs(options, smallest, left_s, _MAX_INJECTED_RUNS, progress)
+        real_runs += [_real_run(result, smallest) for result in injected]
     warnings = {w.code: w for r in identical for w in (*r.warnings, *r.cases[0].warnings)}
     return Calibration(
         case=first.cases[0].id,
@@ -78,35 +80,32 @@ def calibrate(options: Options, progress: Progress | None = None) -> Calibration
         machine=sides.device_name(first, first.cases[0]),
         allocator=str(first.settings.allocator),
         tolerance=first.settings.tolerance,
-        run_budget_s=_run_budget_s(trial_s),
+        run_budget_s=run_budget_s,
         trials=len(pairs),
         noise=noise,
         bias=bias,
-        real_runs=(*(_real(r, 0) for r in identical), *(_real(r, smallest or 0) for r in injected)),
+        real_runs=tuple(real_runs),
         replays=replays,
         false_alarm_rate=replays[0].verdicts.get("slower", 0) / replays[0].count,
         smallest_slowdown=smallest,
-        warnings=tuple(
-            w for code, w in warnings.items() if code not in ("own_inputs", "few_trials")
-        ),
+        warnings=tuple(w for w in warnings.values() if w.code not in _IRRELEVANT_WARNINGS),
     )
 
 
 def _one_case(options: Options) -> Options:
     if any(len(values) > 1 for values in options.axes.values()):
         raise InputError("A calibration is for one case. Give one batch size and one world size.")
-    target = replace(
-        options.candidate, target=options.candidate.target or options.candidate.framework or "torch"
-    )
-    usual: Matrix = {} if "input_shape" in options.axes else {"batch_size": (1,)}
+    side = options.candidate
+    target = replace(side, target=side.target or side.framework or "torch")
+    defaults: Matrix = {} if "input_shape" in options.axes else {"batch_size": (1,)}
     if options.workloads == ("image_loader",):
-        usual = {**usual, "workers": (1,)}
+        defaults = {**defaults, "workers": (1,)}
     return replace(
         options,
         workloads=options.workloads or (DEFAULT,),
         baseline=target,
         candidate=target,
-        axes={**usual, **options.axes},
+        axes={**defaults, **options.axes},
         same_work="off",
     )
 
@@ -114,38 +113,28 @@ def _one_case(options: Options) -> Options:
 def _runs(
     options: Options, slowdown: float, budget_s: float, most: int, progress: Progress
 ) -> Iterator[Result]:
-    """Real runs, for as long as another of the shortest kind would fit."""
-    least_s = 0.0
+    """Yield real runs while the budget still allows the shortest possible run."""
+    shortest_s, kind = 0.0, f"{slowdown:.1%} slower" if slowdown else "identical"
     for number in range(1, most + 1):
-        if budget_s <= least_s:
+        if budget_s <= shortest_s:
             return
-        progress.say(
-            f"Run {number} of {f'{slowdown:.1%} slower' if slowdown else 'identical'} code"
-        )
+        progress.say(f"Run {number} of {kind} code")
         candidate = replace(options.candidate, injected_slowdown=slowdown)
         result = compare(replace(options, candidate=candidate, budget_s=budget_s), progress)
         case = result.cases[0]
-        if fault := next(
-            (side.fault for side in statuses.sides(case).values() if side.fault), None
-        ):
+        if faults := [side.fault for side in statuses.sides(case).values() if side.fault]:
             raise InputError(
-                f"{case.workload} does not run: {fault.message}\n"
-                "Mend that first; `speedstats run` shows its log."
+                f"{case.workload} does not run: {faults[0].message}\n"
+                "Fix that first; `speedstats run` shows its log."
             )
         budget_s -= result.duration_s or 0
-        least_s = intervals.design_of(result).first_look * (case.trial_s or budget_s)
+        shortest_s = intervals.design_of(result).first_look * (case.trial_s or budget_s)
         yield result
 
 
 def _pairs(result: Result) -> list[tuple[Trial, Trial]]:
     case = result.cases[0]
-    return (
-        list(zip(case.baseline.trials, case.candidate.trials, strict=True)) if case.baseline else []
-    )
-
-
-def _run_budget_s(trial_s: float) -> float:
-    return min(DEFAULT_BUDGET_S, _MOST_REPLAYED_TRIALS * trial_s)
+    return [*zip(case.baseline.trials, case.candidate.trials, strict=True)] if case.baseline else []
 
 
 def _stepping_s(trial: Trial) -> float:
@@ -156,6 +145,7 @@ def _stepping_s(trial: Trial) -> float:
 def _replay_all(
     pool: list[tuple[Trial, Trial]], head: Result, start_s: float, budget_s: float, each_s: float
 ) -> tuple[Replays, ...]:
+    """Replay identical code, then ever larger slowdowns until three of them are caught."""
     # A core is shared in the replays only if it was in the real trials.
     can_share = all(trial.shared_samples for pair in pool for trial in pair)
     head = replace(head, settings=replace(head.settings, timing="auto" if can_share else "turns"))
@@ -167,7 +157,7 @@ def _replay_all(
             return recorded_draw(rng.choice(pool), slowdown)
 
         ended: list[tuple[Case, float]] = []
-        while len(ended) < (most if time.monotonic() < until else _FEWEST_REPLAYS):
+        while len(ended) < (most if time.monotonic() < until else _MIN_REPLAYS):
             ended.append(replay(new_trial, head, start_s=start_s, budget_s=budget_s))
         verdicts = Counter(case.verdict or "unsure" for case, _ in ended)
         return Replays(
@@ -187,14 +177,10 @@ def _replay_all(
 
 
 def _is_caught(replays: Replays) -> bool:
-    return replays.verdicts.get("slower", 0) >= CAUGHT_SHARE * replays.count
+    return replays.verdicts.get("slower", 0) >= _CAUGHT_SHARE * replays.count
 
 
-def _real(result: Result, slowdown: float) -> RealRun:
-    verdict = result.cases[0].verdict or "unsure"
-    return RealRun(
-        slowdown=slowdown,
-        verdict=verdict,
-        seconds=result.duration_s or 0,
-        passed=result.cases[0].marker == "pass",
-    )
+def _real_run(result: Result, slowdown: float) -> RealRun:
+    case, seconds = result.cases[0], result.duration_s or 0
+    verdict, passed = case.verdict or "unsure", case.marker == "pass"
+    return RealRun(slowdown=slowdown, verdict=verdict, seconds=seconds, passed=passed)

@@ -8,7 +8,7 @@ from speedstats.results.records import Interval, Notice, Verdict
 @dataclass(frozen=True, kw_only=True)
 class RealRun:
     slowdown: float
-    """Injected into the candidate: 0.05 makes its steps take 5% longer."""
+    """This was injected into the candidate: 0.05 makes its steps take 5% longer."""
     verdict: Verdict
     seconds: float
     passed: bool
@@ -16,13 +16,13 @@ class RealRun:
 
 @dataclass(frozen=True, kw_only=True)
 class Replays:
-    """Many runs of the stopping rule on the measured trials, drawn at random."""
+    """Many runs of the stopping rule on measured trials that are drawn at random (a bootstrap)."""
 
     slowdown: float
     count: int
     verdicts: dict[Verdict, int]
     passed: int
-    """How many passed the gate. A run stops then, even if its verdict is still `unsure`."""
+    """This many passed the gate. A run stops then, even if its verdict is still `unsure`."""
     median_s: float
 
 
@@ -34,19 +34,19 @@ class Calibration:
     allocator: str
     tolerance: float
     run_budget_s: float
-    """What each replayed run was allowed."""
+    """This is the time that each replayed run was allowed."""
     trials: int
     noise: float
-    """The standard deviation of one trial's relative speed, on identical code."""
+    """This is the standard deviation of one trial's relative speed, on identical code."""
     bias: Interval
-    """The relative speed of identical code, over all those trials."""
+    """This is the relative speed of identical code, over all the trials."""
     real_runs: tuple[RealRun, ...]
     replays: tuple[Replays, ...]
-    """The first is of identical code."""
+    """The first entry is for identical code."""
     false_alarm_rate: float
-    """Of the replays of identical code, those called slower."""
+    """This is the share of the replays of identical code that were called slower."""
     smallest_slowdown: float | None
-    """The smallest that 95% of replays caught."""
+    """This is the smallest slowdown that 95% of the replays caught."""
     warnings: tuple[Notice, ...] = ()
 
 

@@ -1,4 +1,4 @@
-"""A calibration, for a person."""
+"""The text of a calibration."""
 
 import statistics
 from collections import Counter
@@ -13,11 +13,10 @@ from speedstats.reports.quantities import speed_text
 
 
 def render(found: Calibration) -> str:
+    tolerance = _percent(found.tolerance)
     header = [
         one_line(f"{found.case} under {found.target}"),
-        one_line(
-            f"{found.machine}, {found.allocator} allocator, tolerance {_percent(found.tolerance)}"
-        ),
+        one_line(f"{found.machine}, {found.allocator} allocator, tolerance {tolerance}"),
         f"On identical code one trial is off by {found.noise:.1%} (standard deviation of "
         f"{found.trials} trials).",
         _bias(found),

@@ -19,6 +19,7 @@ _MAX_GROUP_AXES = 3
 _MAX_AXES = 14
 _EPSILON = 1e-9
 Numbers = NDArray[np.int64]
+Mask = NDArray[np.bool_]
 Facets = Mapping[str, Hashable]
 
 
@@ -29,6 +30,7 @@ class Grouping:
         self._count = len(table)
         axes = sorted({axis for facets in table for axis in facets})
         coded = [_codes([facets.get(axis) for facets in table]) for axis in axes]
+        # An axis is informative if its cases differ, and at least two of them share a value.
         informative = [c for c in coded if len({*c.tolist()}) > 1 and c.max() + 1 < (c >= 0).sum()]
         # If there are too many axes, keep those that the fewest cases lack.
         self._axes = sorted(informative, key=lambda codes: int((codes < 0).sum()))[:_MAX_AXES]
@@ -42,10 +44,7 @@ class Grouping:
         is_changed[list(changed)] = True
         for _ in range(_MAX_CAUSES):
             hits = is_changed[pool]
-            if (
-                not 1 < hits.sum() < len(pool)
-                or (inside := self._most_significant(pool, hits)) is None
-            ):
+            if not 1 < hits.sum() < len(pool) or (inside := self._best_group(pool, hits)) is None:
                 return
             yield pool[inside & hits].tolist()
             pool = pool[~inside]
@@ -56,12 +55,12 @@ class Grouping:
         pool, order = np.array(sorted(eligible), np.int64), np.array(ranked, np.int64)
         for _ in range(_MAX_CAUSES):
             order = order[np.isin(order, pool)]
-            if len(order) < 2 or not (
-                run := self._leading_group(pool, np.searchsorted(pool, order))
-            ):
+            run = len(order) > 1 and self._leading_group(pool, np.searchsorted(pool, order))
+            if not run:
                 break
-            found += order[: run[0]].tolist()
-            pool = pool[~run[1]]
+            length, inside = run
+            found += order[:length].tolist()
+            pool = pool[~inside]
         return found
 
     def _partitions(self, pool: Numbers) -> Iterator[tuple[Numbers, Numbers]]:
@@ -82,7 +81,7 @@ class Grouping:
 
         return refined(np.ones(len(pool), np.int64), 0, 1)
 
-    def _distinct_groups(self, pool: Numbers, hits: NDArray[np.bool_]) -> tuple[Numbers, ...]:
+    def _distinct_groups(self, pool: Numbers, hits: Mask) -> tuple[Numbers, ...]:
         """Return each group's size, hits and hash. Groups with the same cases count once."""
         parts: list[Numbers] = [np.zeros((3, 0), np.int64)]
         for groups, sizes in self._partitions(pool):
@@ -92,7 +91,8 @@ class Grouping:
         found = np.concatenate(parts, axis=1)
         return tuple(found[:, np.unique(found[2], return_index=True)[1]])
 
-    def _most_significant(self, pool: Numbers, hits: NDArray[np.bool_]) -> NDArray[np.bool_] | None:
+    def _best_group(self, pool: Numbers, hits: Mask) -> Mask | None:
+        """Return the group with the lowest p-value, if it is significant after correction."""
         sizes, inside, hashes = self._distinct_groups(pool, hits)
         if not len(sizes):
             return None
@@ -114,8 +114,9 @@ class Grouping:
                 return np.asarray(groups == is_best.argmax())
         return None
 
-    def _leading_group(self, pool: Numbers, order: Numbers) -> tuple[int, NDArray[np.bool_]] | None:
-        best: tuple[float, int, NDArray[np.bool_] | None] = (0, 0, None)
+    def _leading_group(self, pool: Numbers, order: Numbers) -> tuple[int, Mask] | None:
+        """Find a group that holds the first few of `order`. Return how many, and its cases."""
+        best: tuple[float, int, Mask | None] = (0, 0, None)
         for groups, sizes in self._partitions(pool):
             top = groups[order[0]]
             length = int(np.append(groups[order] != top, True).argmax())

@@ -19,12 +19,13 @@ from speedstats.cli import measuring, values
     type=click.Choice(["terminal", "json"]),
     default="terminal",
     show_default=True,
+    help="What to write to standard output.",
 )
 def calibrate(workload: str | None, format_name: str, **given: Any) -> None:
-    """Find the false-alarm rate here, the smallest slowdown seen, and the time that takes.
+    """Measure how small a slowdown this machine can detect, and how fast.
 
-    It compares one case with itself, at batch size 1 unless told otherwise, and then with an
-    injected slowdown.
+    It compares one case with itself to find the rate of false alarms, and then with an injected
+    slowdown. The batch size is 1 by default.
 
     \b
     Example:

@@ -14,15 +14,23 @@ if TYPE_CHECKING:
 _ACROSS = values.matching(
     "axis[=a,b]",
     r"\w+(=[^,]+,[^,]+)?",
-    "Name an axis, and perhaps its two values: device or device=cuda,xpu.",
+    "Name an axis, and optionally its two values: device or device=cuda,xpu.",
 )
 
 
-@click.command()
+class _Command(click.Command):
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        from speedstats.formats.reading import tool_names  # The readers are slow to import.
+
+        self.epilog = f"It reads files of {tool_names()}, and plain CSV or TSV tables."
+        super().format_epilog(ctx, formatter)
+
+
+@click.command(cls=_Command)
 @click.argument("baseline_file", type=FILE)
 @click.argument("candidate_file", type=FILE, required=False)
-@click.option("--across", type=_ACROSS, help="Line up cases that differ only on this axis.")
-@click.option("--metric", metavar="NAME", help="The one to compare, where a case has several.")
+@click.option("--across", type=_ACROSS, help="Pair cases that differ only on this axis.")
+@click.option("--metric", metavar="NAME", help="Compare this metric, if a case has several.")
 @click.option("--suite", metavar="NAME", help="Use this suite's gates.")
 @measuring.config_options
 @measuring.min_speed_option
@@ -33,11 +41,10 @@ _ACROSS = values.matching(
 def diff(format_name: str, **given: Any) -> None:
     """Compare stored results.
 
-    It reads the files of speedstats, TorchBench, PyTorch's compiler benchmarks and HUD,
-    pytest-benchmark, pyperf, Google Benchmark and hyperfine, and plain CSV or TSV tables. One file
-    may hold both sides, as the "Speed stats" text does. If it does not, its failures are listed.
+    Each file's format is detected from its content. One file may hold both sides, as the "Speed
+    stats" text does. If a single file holds one side, its failures are listed.
 
-    Exits as compare does.
+    The exit status is the same as for compare.
 
     \b
     Examples:

@@ -1,4 +1,4 @@
-"""Writing to standard output, and the options that say what and where."""
+"""Writing to standard output, and the options that choose the format and the output file."""
 
 import os
 import shutil
@@ -15,13 +15,7 @@ if TYPE_CHECKING:
     from speedstats.results.records import Result
 
 FILE = click.Path(path_type=Path, readable=False)
-files_argument = click.argument(
-    "files",
-    metavar="FILE...",
-    nargs=-1,
-    required=True,
-    type=FILE,
-)
+files_argument = click.argument("files", metavar="FILE...", nargs=-1, required=True, type=FILE)
 out_option = click.option("--out", type=FILE, help="Write the result JSON here.")
 format_option = click.option(
     "--format",
@@ -34,18 +28,17 @@ format_option = click.option(
 
 
 def print_report(result: "Result", format_name: str, config: Path | None = None) -> None:
-    """The terminal format adapts to standard output. The others are UTF-8 in any locale."""
-    if format_name == "signal":
+    """Print a report. The terminal format adapts to the screen, and the others are always UTF-8."""
+    if format_name == "terminal":
+        from speedstats.reports import terminal
+
+        click.echo(terminal.render(result, _screen()), nl=False)
+    elif format_name == "signal":
         from speedstats.issues.report_context import signal_report
 
         print_utf8(signal_report(result, config))
-        return
-    if format_name != "terminal":
+    else:
         print_utf8(render(result, format_name))
-        return
-    from speedstats.reports import terminal
-
-    click.echo(terminal.render(result, _screen()), nl=False)
 
 
 def print_utf8(text: str) -> None:
@@ -53,7 +46,7 @@ def print_utf8(text: str) -> None:
 
 
 def print_plain(text: str) -> None:
-    """For a person, in whatever the locale can show."""
+    """Print text for a person, adapted to the terminal's width and encoding."""
     from speedstats.reports.terminal import fitted
 
     click.echo(fitted(text, _screen()), nl=False)
@@ -66,12 +59,12 @@ def print_line(text: str) -> None:
 def _screen() -> "Screen":
     from speedstats.reports.terminal import Screen
 
-    on_terminal, told = sys.stdout.isatty(), os.environ.get
-    # In the C locale Python writes UTF-8 all the same, which such a terminal cannot show.
-    is_c = (told("LC_ALL") or told("LANG")) in ("C", "POSIX") and sys.flags.utf8_mode
-    is_ascii = is_c and not (told("PYTHONUTF8") or told("PYTHONIOENCODING"))
+    on_terminal, env = sys.stdout.isatty(), os.environ.get
+    # In the C locale Python still writes UTF-8, which such a terminal cannot show.
+    is_c_locale = (env("LC_ALL") or env("LANG")) in ("C", "POSIX") and sys.flags.utf8_mode
+    is_ascii = is_c_locale and not (env("PYTHONUTF8") or env("PYTHONIOENCODING"))
     return Screen(
         width=shutil.get_terminal_size().columns if on_terminal else None,
-        colour=on_terminal and not told("NO_COLOR") and told("TERM") != "dumb",
+        colour=on_terminal and not env("NO_COLOR") and env("TERM") != "dumb",
         encoding="ascii" if is_ascii else sys.stdout.encoding or "utf-8",
     )

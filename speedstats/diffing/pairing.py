@@ -1,6 +1,6 @@
-"""Lining up the cases of two stored runs."""
+"""Pairing the cases of two stored runs."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from speedstats.core.errors import InputError
@@ -8,55 +8,60 @@ from speedstats.core.units import scale_of
 from speedstats.formats.entries import case_id
 from speedstats.method.stored_cases import is_valueless, stands_for
 from speedstats.plan import axes
-from speedstats.results.records import Case, Measurement, Result
+from speedstats.results.records import Case, Fault, Measurement, Result
 
-_MOST_EARLY_FAILURES = 200
+ABSENT = Measurement(status="missing", unit="", fault=Fault(message="Its file lacks the case."))
+UNLISTED = Measurement(status="ok", unit="")
+"""A file that lists only failures leaves out the cases that pass."""
+_MAX_EARLY_FAILURES = 200
 Pair = tuple[Case | None, Case | None]
 
 
 @dataclass(frozen=True)
 class Across:
-    """The axis that differs between the sides, and perhaps its value on each."""
+    """The axis that differs between the sides, and optionally its value on each side."""
 
     axis: str
     values: tuple[str, ...] = ()
 
 
 def pairs(baseline: Sequence[Case], candidate: Sequence[Case]) -> list[Pair]:
-    """In the candidate's order, and then what only the baseline has."""
+    """Pair the cases in the candidate's order. Those that only the baseline has come last."""
     matched: dict[str, Case] = {}
-    left = list(baseline)
-    keys: tuple[Callable[[Case], Hashable], ...] = (lambda c: c.id, lambda c: c.id.casefold())
-    for key in keys:
-        waiting = {key(case): case for case in left}
+    unmatched = list(baseline)
+    for key in (str, str.casefold):  # Exact matches go first.
+        waiting = {key(case.id): case for case in unmatched}
         for case in candidate:
-            if case.id not in matched and key(case) in waiting:
-                matched[case.id] = waiting.pop(key(case))
+            if case.id not in matched and key(case.id) in waiting:
+                matched[case.id] = waiting.pop(key(case.id))
         taken = {case.id for case in matched.values()}
-        left = [case for case in left if case.id not in taken]
-    lone = [case for case in candidate if case.id not in matched]
-    loose = [*_loosely(left, lone), *((a, b) for b, a in _loosely(lone, left))]
+        unmatched = [case for case in unmatched if case.id not in taken]
+    added = [case for case in candidate if case.id not in matched]
+    loose = list(_match_early_failures(unmatched, added))
+    loose += [(a, b) for b, a in _match_early_failures(added, unmatched)]
     before, after = {a.id for a, _ in loose}, {b.id for _, b in loose}
     return [
         *((matched.get(case.id), case) for case in candidate if case.id not in after),
         *loose,
-        *((case, None) for case in left if case.id not in before),
+        *((case, None) for case in unmatched if case.id not in before),
     ]
 
 
-def _loosely(failed: Sequence[Case], others: Sequence[Case]) -> Iterator[tuple[Case, Case]]:
+def _match_early_failures(
+    failed: Sequence[Case], others: Sequence[Case]
+) -> Iterator[tuple[Case, Case]]:
     by_workload: dict[str, list[Case]] = {}
     for case in failed:
         if case.candidate.fault and "input_shape" not in case.params:
             by_workload.setdefault(case.workload, []).append(case)
     for case in others:
-        rough = by_workload.get(case.workload, [])[:_MOST_EARLY_FAILURES]
-        if found := next((each for each in rough if stands_for(each.params, case.params)), None):
+        early = by_workload.get(case.workload, [])[:_MAX_EARLY_FAILURES]
+        if found := next((each for each in early if stands_for(each.params, case.params)), None):
             yield found, case
 
 
 def joined(baseline: Case | None, candidate: Case | None, absent: Sequence[Measurement]) -> Case:
-    """One case with both sides. `absent` is what each side has where it lacks the case."""
+    """Return one case with both sides. `absent` has each side's stand-in for a missing case."""
     found = [case for case in (candidate, baseline) if case]
     fullest = max(found, key=lambda case: len(case.params))
     valued = [case for case in found if case.candidate.value is not None]
@@ -71,7 +76,7 @@ def joined(baseline: Case | None, candidate: Case | None, absent: Sequence[Measu
         machine=candidate.machine if candidate else None,
         same_work="differs" if len(hashes) > 1 else "unchecked",
         same_work_policy="warn",
-        same_work_notes=("the workload's source differs",) * (len(hashes) > 1),
+        same_work_notes=("the workload's source differs",) if len(hashes) > 1 else (),
         baseline=baseline.candidate if baseline else absent[0],
         candidate=candidate.candidate if candidate else absent[1],
     )
@@ -83,7 +88,7 @@ def _require_comparable(baseline: Case, candidate: Case) -> None:
         first, second = (repr(unit[:40]) if unit else "no unit" for unit in units)
         raise InputError(
             f"The case {candidate.id[:200]!r} has {first} in the baseline and {second} in the "
-            "candidate, which do not convert. Mend the unit, or choose a metric with --metric."
+            "candidate, which do not convert. Fix the unit, or choose a metric with --metric."
         )
     if baseline.metric.better != candidate.metric.better:
         raise InputError(
@@ -93,20 +98,19 @@ def _require_comparable(baseline: Case, candidate: Case) -> None:
 
 
 def sides_across(runs: Sequence[Result], across: Across) -> tuple[Result, Result]:
-    """From one run or two, each side with the axis taken out of its cases."""
+    """Make two sides from one run or two, with the axis removed from their cases."""
     seen = [sorted({v for c in run.cases if (v := _value(c, across.axis))}) for run in runs]
     wanted = across.values or tuple(value for each in seen for value in each)
     if len(wanted) != 2 or wanted[0] not in seen[0] or wanted[1] not in seen[-1]:
         if not across.values and sorted(map(len, seen)) == [0, 1]:  # One file lacks the axis.
             return _side(runs[0], across.axis, None), _side(runs[1], across.axis, None)
-        found = ", ".join(dict.fromkeys(value[:40] for each in seen for value in each[:10]))
+        if found := ", ".join(dict.fromkeys(value[:40] for each in seen for value in each[:10])):
+            raise InputError(
+                f"--across needs one value of {across.axis} for each side, and the cases have "
+                f"{found}. Name two, as in --across {across.axis}=BASELINE,CANDIDATE."
+            )
         known = ", ".join(sorted({key for r in runs for c in r.cases for key in c.params})[:20])
-        raise InputError(
-            f"--across needs one value of {across.axis} for each side, and the cases have {found}. "
-            f"Name two, as in --across {across.axis}=BASELINE,CANDIDATE."
-            if found
-            else f"No case has the axis {across.axis}. The axes are: {known or 'none'}."
-        )
+        raise InputError(f"No case has the axis {across.axis}. The axes are: {known or 'none'}.")
     return _side(runs[0], across.axis, wanted[0]), _side(runs[-1], across.axis, wanted[1])
 
 

@@ -1,1 +1,1 @@
-"""Other tools' files, in and out."""
+"""Reading and writing other tools' result files. `reading.py` lists the formats."""

@@ -40,10 +40,10 @@ def read(source: Source) -> tuple[Result, Result] | None:
     machine = entries.machine_of(accelerator=gpu[1] if gpu else None)
 
     def run(role: str) -> Result:
-        own = [(side, entry) for side, entry in found if _ROLES.get(side, side) == role]
-        framework = next((_FRAMEWORKS[side] for side, _ in own if side in _FRAMEWORKS), None)
+        lines = [(side, entry) for side, entry in found if _ROLES.get(side, side) == role]
+        framework = next((_FRAMEWORKS[side] for side, _ in lines if side in _FRAMEWORKS), None)
         side: Side = replace(entries.side_of(source, TOOL), framework=framework)
-        return entries.to_run((entry for _, entry in own), side, machine)
+        return entries.to_run((entry for _, entry in lines), side, machine)
 
     return run("baseline"), run("candidate")
 
@@ -56,10 +56,8 @@ def _entries(text: str) -> Iterator[tuple[str, entries.Entry]]:
     for line in _TIMED.finditer(text):
         # The time before the brackets has too few digits.
         time = float(line["total"]) / int(line["steps"])
-        yield (
-            line["side"].lower(),
-            replace(_entry(line), unit=line["unit"].lower(), trials=[[time]]),
-        )
+        entry = replace(_entry(line), unit=line["unit"].lower(), trials=[[time]])
+        yield line["side"].lower(), entry
     for line in _UNTIMED.finditer(text):
         if line["why"] != "missing":
             status = "skipped" if line["why"].startswith("not ") else entries.status_of(line["why"])
@@ -73,12 +71,10 @@ def _entry(line: re.Match[str]) -> entries.Entry:
     )
     for part in filter(None, (each.strip() for each in rest.lower().split(","))):
         key, equals, text = part.partition("=")
-        told = {key.replace(" ", "_"): entries.param_value(text) if equals else True}
-        params |= _PHRASES.get(part, told)
-    shown = (
-        {"batch_size": entries.param_value(str(params["input_shape"]).partition("x")[0])}
-        if "input_shape" in params
-        else {}
-    )
+        fallback = {key.replace(" ", "_"): entries.param_value(text) if equals else True}
+        params |= _PHRASES.get(part, fallback)
     name = line["name"].strip()
-    return entries.Entry(id=entries.case_id(name, params), workload=name, params=params | shown)
+    case_id = entries.case_id(name, params)
+    if "input_shape" in params:
+        params["batch_size"] = entries.param_value(str(params["input_shape"]).partition("x")[0])
+    return entries.Entry(id=case_id, workload=name, params=params)

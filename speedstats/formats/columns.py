@@ -1,4 +1,4 @@
-"""What a table's column holds, going by its title."""
+"""Inferring what a table's column holds from its title."""
 
 import functools
 import re
@@ -25,12 +25,12 @@ _ROLES: dict[Role, str] = {
     "fact": "commit sha date timestamp note notes comment comments url log trial run run_id repeat "
     "repetition iteration min max std stddev stdev sd stderr variance iqr outliers p50 p90 p95 p99 "
     "user system remark remarks description",
-    # So may these. They are axes only where rows would otherwise have one name.
+    # These may differ too. They are axes only if rows would otherwise have the same name.
     "either": "n version host hostname machine iterations rounds samples size block",
 }
 _ROLE_OF = {word: role for role, words in _ROLES.items() for word in words.split()}
 NAMES = _ROLES["name"].split()
-"""The likeliest first."""
+"""These are the titles of a column of case names, with the most likely first."""
 DTYPES = ("float32", "float16", "bfloat16", "amp_fp16", "amp_bf16", "amp")
 
 
@@ -43,7 +43,7 @@ class Column:
 
 @functools.lru_cache(maxsize=1024)
 def column(title: str) -> Column:
-    """`Time (ms)` and `time_ms` are values with a unit."""
+    """Classify a title. For example, `Time (ms)` and `time_ms` are values with a unit."""
     name, unit = title, ""
     if bracketed := re.fullmatch(r"(.{1,200}?)\s*[(\[](?:in )?(.{1,40})[)\]]", title):
         name, unit = bracketed.groups()
@@ -63,7 +63,7 @@ def column(title: str) -> Column:
 
 
 def dtype_axes(key: str) -> dict[str, str] | None:
-    """What the title of a column of statuses says, such as `training_amp_bf16`."""
+    """Return the axes in the title of a status column, such as `training_amp_bf16`."""
     mode, _, dtype = key.partition("_")
     if mode in ("training", "inference") and dtype in DTYPES:
         return {"mode": mode, "dtype": dtype}
@@ -71,7 +71,7 @@ def dtype_axes(key: str) -> dict[str, str] | None:
 
 
 def header_score(titles: Sequence[str]) -> int:
-    """0 for a line that is no header. Otherwise, the more titles that are known the higher."""
+    """Score a line as a header: 0 if it is not one, and higher the more titles are known."""
     found = [column(title) for title in titles if 0 < len(title) <= 250]
     results = sum(
         c.role in ("value", "status", "error") or bool(c.unit or dtype_axes(c.key)) for c in found

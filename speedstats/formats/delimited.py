@@ -1,4 +1,4 @@
-"""CSV and TSV as people save them: any delimiter, a title, comments and blank rows."""
+"""Parsing CSV and TSV as people save them: any delimiter, captions, comments and blank rows."""
 
 import csv
 import io
@@ -23,15 +23,15 @@ _HEAD_CHARACTERS = 2**16
 class Sheet:
     delimiter: str
     titles: tuple[str, ...]
-    """As they were written."""
+    """The titles are kept as they were written."""
     rows: tuple[tuple[int, list[str]], ...]
-    """Each line's number and cells, one for each title."""
-    is_ragged: bool = False
-    """Whether the last row is short, and has no line end."""
+    """Each row has its line number, and one cell for each title."""
+    is_cut_short: bool = False
+    """This is true if the last row lacks cells and does not end in a newline."""
 
 
 def parse(text: str, path: Path) -> Sheet | None:
-    """None if no line near the top is a header."""
+    """Parse the table, or return None if no line near the top is a header."""
     if not (header := _find_header(text)):
         return None
     above, delimiter = header
@@ -41,7 +41,7 @@ def parse(text: str, path: Path) -> Sheet | None:
     (_, titles), *rows = _rows(lines, delimiter, above, path)
     if len(titles) > MAX_COLUMNS:
         raise InputError(f"{path} has more than the limit of {MAX_COLUMNS} columns. Remove some.")
-    is_ragged = bool(rows) and len(rows[-1][1]) < len(titles) and text[-1] not in "\r\n"
+    is_cut_short = bool(rows) and len(rows[-1][1]) < len(titles) and text[-1] not in "\r\n"
     for number, cells in rows:
         if any(cells[len(titles) :]):
             raise InputError(
@@ -53,7 +53,7 @@ def parse(text: str, path: Path) -> Sheet | None:
         delimiter=delimiter,
         titles=tuple(titles),
         rows=tuple(row for row in rows if row[1] != titles),  # Joined files repeat the header.
-        is_ragged=is_ragged,
+        is_cut_short=is_cut_short,
     )
 
 
@@ -64,7 +64,7 @@ def _find_header(text: str) -> tuple[int, str] | None:
         for delimiter in _DELIMITERS:
             titles = [cell.strip(' "') for cell in line.split(delimiter)]
             if not line.startswith("#") and (score := columns.header_score(titles)):
-                # A title can look like one too, but the rows do not fit it.
+                # A caption can look like a header too, but the rows do not fit it.
                 last = next((each for each in reversed(lines[number:-1]) if each.strip()), line)
                 is_unfit = last.count(delimiter) != line.count(delimiter) and '"' not in last
                 found.append((is_unfit, -score, number, delimiter))
@@ -84,7 +84,7 @@ def _rows(
             cells = [cell.strip() for cell in cells]
             if delimiter == "\t" and any("\t" in cell and "\n" in cell for cell in cells):
                 raise csv.Error(f"a quote on line {above + before + 1} is not closed")
-            if any(cells) and not _is_remark(cells):
+            if any(cells) and not _is_comment(cells):
                 yield above + reader.line_num, cells
             before = reader.line_num
     except csv.Error as error:
@@ -94,7 +94,7 @@ def _rows(
         ) from error
 
 
-def _is_remark(cells: list[str]) -> bool:
-    """A name may open with `#` too, but then no space follows, and cells do."""
+def _is_comment(cells: list[str]) -> bool:
+    """Tell whether a row is a comment. A name like `#1` with cells after it is not one."""
     first = cells[0]
     return first.startswith(("# ", "```")) or (first.startswith("#") and not any(cells[1:]))

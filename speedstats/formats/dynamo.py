@@ -19,19 +19,19 @@ def read(source: Source) -> Result | None:
     if not (sheet := source.sheet):
         return None
     keys = [columns.column(title).key for title in sheet.titles]
-    of_status = {key: axes for key in keys if (axes := columns.dtype_axes(key))}
+    status_columns = {key: axes for key in keys if (axes := columns.dtype_axes(key))}
     has_values = any(columns.column(title).role == "value" for title in sheet.titles)
     if "accuracy" in keys:
-        of_status["accuracy"] = {}
+        status_columns["accuracy"] = {}
     if {"dev", "name", "speedup"} <= {*keys}:
         found = _performance(sheet, keys, source.metric)
     elif (
         "name" in keys
-        and of_status
+        and status_columns
         and not has_values
-        and _holds_statuses(sheet, keys.index(min(of_status)))
+        and _holds_statuses(sheet, keys.index(min(status_columns)))
     ):
-        found = _accuracy(sheet, keys, of_status)
+        found = _accuracy(sheet, keys, status_columns)
     else:
         return None
     return entries.to_run(found, entries.side_of(source, TOOL))
@@ -55,7 +55,7 @@ def _performance(sheet: Sheet, keys: list[str], wanted: str | None) -> Iterator[
     for row in rows:
         speedup, figure = (numbers.parse_number(row[each], mark) for each in ("speedup", key))
         has_failed = not speedup or not speedup[0]
-        if sheet.is_ragged and row is rows[-1] and not (speedup and has_failed):
+        if sheet.is_cut_short and row is rows[-1] and not (speedup and has_failed):
             raise InputError(f"its last row is cut short. {FETCH_AGAIN}")
         entry = entries.Entry(
             id=entries.case_id(row["name"], params := _params(row)),
@@ -72,14 +72,14 @@ def _performance(sheet: Sheet, keys: list[str], wanted: str | None) -> Iterator[
 
 
 def _accuracy(
-    sheet: Sheet, keys: list[str], of_status: dict[str, dict[str, str]]
+    sheet: Sheet, keys: list[str], status_columns: dict[str, dict[str, str]]
 ) -> Iterator[entries.Entry]:
-    if sheet.is_ragged:
+    if sheet.is_cut_short:
         raise InputError(f"its last row is cut short. {FETCH_AGAIN}")
     for _, cells in sheet.rows:
         row = dict(zip(keys, cells, strict=True))
-        for key, axes in of_status.items():
-            # Whether a model is accurate is one question, whichever batch size it was run with.
+        for key, axes in status_columns.items():
+            # The batch size is dropped, because accuracy does not depend on it.
             params = _params(row | {"batch_size": ""}) | axes | {"scenario": "accuracy"}
             if row[key]:
                 yield entries.Entry(

@@ -1,4 +1,4 @@
-"""From the entries of another tool's file to the records of a run."""
+"""Turning the entries of another tool's file into the records of a run."""
 
 import contextlib
 import functools
@@ -33,7 +33,7 @@ MAX_NAME_CHARACTERS = 2000
 MAX_AXES = 40
 MAX_VALUE = 1e18
 _MESSAGE_CHARACTERS = 2000
-# The first that fits counts.
+# The first pattern that matches gives the status.
 _STATUSES: dict[Status, re.Pattern[str]] = {
     "skipped": re.compile(r"^(skip|skipped|pass_due_to_skip|not[ _]run|n/?a|-*)$"),
     "ok": re.compile(r"^(ok|pass|passed|success|succeeded|successful|done|completed?|true|yes)$"),
@@ -50,7 +50,7 @@ _HIGHER = re.compile(
 
 @dataclass(frozen=True, kw_only=True)
 class Entry:
-    """One line or record. Those with the same id are repeats of one case."""
+    """One line or record of a file. Entries with the same id are repeats of one case."""
 
     id: str
     workload: str
@@ -58,7 +58,7 @@ class Entry:
     metric: Metric = field(default_factory=Metric)
     unit: str = ""
     trials: Sequence[Sequence[float]] = ()
-    """The samples of each process."""
+    """There is one sequence of samples for each process."""
     status: Status = "ok"
     message: str = ""
     workload_hash: str | None = None
@@ -70,13 +70,13 @@ def status_of(text: str) -> Status:
 
 
 def failure_of(text: str) -> Status:
-    """For text that is known to be an error's."""
+    """Return the failed status for a text that is known to be an error message."""
     return status if (status := status_of(text)) in FAILED_STATUSES else "error"
 
 
 @functools.lru_cache(maxsize=1024)
 def metric_of(name: str, unit: str) -> Metric:
-    """The unit gives the direction, or else the name does."""
+    """Return the metric. Its unit says whether higher is better, or else its name does."""
     kind = scale_of(unit)[0]
     is_higher = kind.endswith("/time") or (
         kind not in ("time", "size") and bool(_HIGHER.search(f"{name} {unit}".lower()))
@@ -94,7 +94,7 @@ def case_id(workload: str, params: Mapping[str, ParamValue]) -> str:
 
 
 def moment(text: object) -> str:
-    """ISO 8601 in UTC, or nothing. A time without a zone is taken for UTC."""
+    """Return a time as ISO 8601 in UTC, or an empty string. A time without a zone counts as UTC."""
     with contextlib.suppress(ValueError, OverflowError):
         found = datetime.fromisoformat(re.sub(r"\.\d+", "", str(text)).replace("Z", "+00:00"))
         found = found if found.tzinfo else found.replace(tzinfo=timezone.utc)
@@ -118,7 +118,7 @@ def side_of(source: Source, tool: str, commit: str | None = None) -> Side:
 def to_run(
     entries: Iterable[Entry], side: Side, machine: Machine | None = None, date: object = ""
 ) -> Result:
-    """Not judged yet."""
+    """Collect the entries into a run, which is not judged yet."""
     repeats: dict[str, list[Entry]] = {}
     for entry in entries:
         repeats.setdefault(entry.id, []).append(entry)
@@ -136,7 +136,7 @@ def to_run(
 
 
 def _case(repeats: list[Entry], machine: Machine | None) -> Case:
-    # By rules that the order of the rows cannot sway.
+    # The choice of the first entry must not depend on the order of the rows.
     first = repeats[0] if len(repeats) == 1 else min(repeats, key=_worst_first)
     if not 0 < len(first.id) <= MAX_NAME_CHARACTERS or len(first.params) > MAX_AXES:
         raise InputError(
@@ -167,17 +167,17 @@ def _worst_first(entry: Entry) -> tuple[object, ...]:
 
 def _measurement(first: Entry, repeats: list[Entry]) -> Measurement:
     if first.status != "ok":
-        return _faulty(first, first.status, first.message or first.status)
+        return _without_value(first, first.status, first.message or first.status)
     trials = sorted(trial for each in repeats for trial in _in_unit(each, first.unit))
     samples = [sample for trial in trials for sample in trial]
     if not samples:
         if first.metric.name == STATUS_METRIC:
             return Measurement(status="ok", unit="")
-        return _faulty(first, "skipped", "The file gives no value.")
+        return _without_value(first, "skipped", "The file gives no value.")
     if not all(abs(sample) <= MAX_VALUE for sample in samples):
-        return _faulty(first, "error", "The value is not a number, or is beyond 1e18.")
+        return _without_value(first, "error", "The value is not a number, or is beyond 1e18.")
     if min(samples) < 0:
-        return _faulty(first, "skipped", "The value is below zero, so it has no ratio.")
+        return _without_value(first, "skipped", "The value is below zero, so it has no ratio.")
     return Measurement(
         status="ok",
         value=math.fsum(samples) / len(samples),
@@ -200,14 +200,14 @@ def _in_unit(entry: Entry, unit: str) -> list[tuple[float, ...]]:
     return [tuple(sample * factor for sample in trial) for trial in entry.trials if trial]
 
 
-def _faulty(entry: Entry, status: Status, message: str) -> Measurement:
+def _without_value(entry: Entry, status: Status, message: str) -> Measurement:
     message = message[:_MESSAGE_CHARACTERS]
     fault = Fault(message=message, signature=signature(message))
     return Measurement(status=status, unit=entry.unit, fault=fault)
 
 
 def with_figure(entry: Entry, figure: float | str | None) -> Entry:
-    """Tools write a status where they have no number."""
+    """Give the entry its value. Text is read as a status: tools write one in place of a number."""
     if isinstance(figure, float | int):
         return replace(entry, trials=[[figure]])
     text = figure or ""
@@ -219,7 +219,7 @@ def with_figure(entry: Entry, figure: float | str | None) -> Entry:
 
 
 def in_milliseconds(side: Measurement) -> tuple[float | None, str]:
-    """The value and its unit, for writing. Only a time is converted."""
+    """Return the value and its unit for export. A time is converted to ms, and nothing else is."""
     kind, size = scale_of(side.unit)
     if kind != "time":
         return side.value, side.unit

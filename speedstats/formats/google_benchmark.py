@@ -60,18 +60,18 @@ def _entries(rows: list[_Row], metric: str) -> Iterator[entries.Entry]:
         name, aggregate = _aggregate(row, names)
         if aggregate in ("", "mean"):
             (means if aggregate else samples).setdefault(name, []).append(row)
-    # A file may hold the aggregates alone.
-    for name, own in (means | samples).items():
-        yield _entry(name, own, metric)
+    # A file may hold only the aggregates.
+    for name, repetitions in (means | samples).items():
+        yield _entry(name, repetitions, metric)
 
 
 def _aggregate(row: _Row, names: set[str]) -> tuple[str, str]:
-    """The case's name, and the statistic if the row is one."""
+    """Return the case's name, and the name of the statistic if the row is an aggregate."""
     match = _AGGREGATE.fullmatch(row.name)
     if row.run_type == "aggregate":
         statistic = row.aggregate_name or (match[2] if match else "other")
         return row.run_name or (match[1] if match else row.name), statistic
-    # Old files mark them only by suffix, which a benchmark's own name may have too.
+    # Old files mark them only by suffix, which a benchmark's repetitions name may have too.
     if match and not row.run_type and match[2] in ("BigO", "RMS"):
         return match[1], match[2]
     if match and not row.run_type and {match[1], f"{match[1]}_stddev"} & names:

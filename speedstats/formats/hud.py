@@ -13,7 +13,7 @@ from speedstats.results.records import ParamValue, Result
 
 TOOL = "the PyTorch HUD"
 _OWN_FIELDS = ("mode", "dtype", "backend", "metric")
-_NO_AXES = {"description", "arch", "failure_type", "id"}
+_NOT_AXES = {"description", "arch", "failure_type", "id"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,9 +51,7 @@ def read(source: Source) -> Result | None:
     else:
         return None
     if len({record.head_sha for record in records if record.metric}) > 1:
-        raise InputError(
-            "its records are of several commits. Give each commit's a file of its own."
-        )
+        raise InputError("its records are of several commits. Use one file for each commit.")
     first = next((record for record in records if record.metric), records[0])
     arch = first.benchmark.extra_info.get("arch")
     return entries.to_run(
@@ -73,7 +71,7 @@ def _entry(record: _Record, metric: _Metric) -> entries.Entry:
     params: dict[str, ParamValue] = {
         key: value
         for key, value in (benchmark.extra_info | given | {"metric": metric.name}).items()
-        if key not in _NO_AXES and isinstance(value, str | int | float) and value != ""
+        if key not in _NOT_AXES and isinstance(value, str | int | float) and value != ""
     }
     workload = record.model.name or metric.name
     entry = entries.Entry(
@@ -89,7 +87,7 @@ def _entry(record: _Record, metric: _Metric) -> entries.Entry:
 
 
 def records(result: Result, facts: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """One for each case's value, and one for its relative speed. `facts` go into each."""
+    """Yield a record for each case's value and one for its speedup. Each includes `facts`."""
     for case in result.cases:
         side, params = case.candidate, case.params
         if side.status in ("missing", "skipped"):

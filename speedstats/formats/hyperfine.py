@@ -15,7 +15,7 @@ class _Command:
     mean: float | None
     times: list[float] | None = None
     exit_codes: list[int | None] = field(default_factory=list)
-    """Null for a run that a signal ended."""
+    """The code is null for a run that a signal ended."""
     parameters: dict[str, str] = field(default_factory=dict)
 
 

@@ -1,4 +1,4 @@
-"""speedstats' own result."""
+"""Reading speedstats' own result file."""
 
 from speedstats.formats.source import Source
 from speedstats.results import store

@@ -16,7 +16,7 @@ _UNITS = {"second": ("time", "s"), "byte": ("memory", "B")}
 class _Run:
     values: list[float] = field(default_factory=list)
     samples: list[float] = field(default_factory=list)
-    """What the first versions called the values."""
+    """Early versions of pyperf used this name for the values."""
     metadata: dict[str, Any] = field(default_factory=dict)
 
 
@@ -36,7 +36,7 @@ def read(source: Source) -> Result | None:
     if not source.has("benchmarks", "version"):
         return None
     file = source.decode(_File, TOOL)
-    facts = [_facts(file, each) for each in file.benchmarks]
+    facts = [_metadata(file, each) for each in file.benchmarks]
     first = facts[0] if facts else {}
     side = entries.side_of(source, TOOL, first.get("commit_id"))
     cores = first.get("cpu_count", "")
@@ -52,10 +52,11 @@ def read(source: Source) -> Result | None:
     )
 
 
-def _facts(file: _File, benchmark: _Benchmark) -> dict[str, str]:
-    """What all runs or all benchmarks share is written once, further up."""
-    of_run = benchmark.runs[0].metadata if benchmark.runs else {}
-    return {key: str(value) for key, value in (file.metadata | benchmark.metadata | of_run).items()}
+def _metadata(file: _File, benchmark: _Benchmark) -> dict[str, str]:
+    """Merge the metadata. pyperf writes what all runs or benchmarks share once, a level higher."""
+    run_metadata = benchmark.runs[0].metadata if benchmark.runs else {}
+    merged = file.metadata | benchmark.metadata | run_metadata
+    return {key: str(value) for key, value in merged.items()}
 
 
 def _entry(benchmark: _Benchmark, facts: dict[str, str]) -> entries.Entry:

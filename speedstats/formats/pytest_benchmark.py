@@ -71,16 +71,15 @@ def _entry(benchmark: _Benchmark, metric: str | None) -> entries.Entry:
         workload, params = name.partition("[")[0], _params(benchmark.params or {})
     entry = entries.Entry(id=name, workload=workload, params=params, unit="s")
     if metric in ("median", "min"):
-        return entries.with_figure(
-            replace(entry, metric=Metric(name=metric)), getattr(stats, metric)
-        )
+        entry = replace(entry, metric=Metric(name=metric))
+        return entries.with_figure(entry, getattr(stats, metric))
     samples = [each for each in stats.data or () if isinstance(each, float)]
-    is_whole = len(samples) == stats.rounds
-    return replace(entry, trials=[samples if samples and is_whole else [stats.mean]])
+    is_complete = len(samples) == stats.rounds
+    return replace(entry, trials=[samples if samples and is_complete else [stats.mean]])
 
 
 def _params(given: dict[str, Any]) -> dict[str, ParamValue]:
-    # What could not be serialized holds an address, which differs from run to run.
+    # A value that could not be serialized holds an address, which differs from run to run.
     return {
         key: value
         for key, value in given.items()

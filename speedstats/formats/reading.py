@@ -1,50 +1,50 @@
-"""Reading any tool's results, whose format is told from the content."""
+"""The table of input formats. A file's format is detected from its content."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from typing import Protocol
 
 from speedstats.core import decoding
 from speedstats.core.errors import InputError
-from speedstats.formats import (
-    classic,
-    dynamo,
-    google_benchmark,
-    hud,
-    hyperfine,
-    own,
-    pyperf,
-    pytest_benchmark,
-    table,
-    torchbench,
-)
 from speedstats.formats.source import Source
 from speedstats.results.records import Result
 
 Reading = Result | tuple[Result, Result]
-"""Two runs, baseline first, where another tool's file holds both sides."""
+"""A file that holds both sides gives two runs, with the baseline first."""
 
 
 class _Reader(Protocol):
     TOOL: str
 
     def read(self, source: Source) -> Reading | None:
-        """None for a file of another format."""
+        """Read the file, or return None if it is in another format."""
 
 
-# The first that knows a file reads it.
-_READERS: tuple[_Reader, ...] = (
-    own,
-    torchbench,
-    pytest_benchmark,
-    google_benchmark,
-    pyperf,
-    hyperfine,
-    hud,
-    classic,
-    dynamo,
-    table,
+# To add a format, write a module here that fits `_Reader`, and add its name above "table".
+# The first reader that recognises a file reads it.
+_READERS = (
+    "own",
+    "torchbench",
+    "pytest_benchmark",
+    "google_benchmark",
+    "pyperf",
+    "hyperfine",
+    "hud",
+    "classic",
+    "dynamo",
+    "table",
 )
+
+
+def _readers() -> Iterator[_Reader]:
+    return (import_module(f"speedstats.formats.{name}") for name in _READERS)
+
+
+def tool_names() -> str:
+    """Name the tools whose files can be read. The last reader, of plain tables, is not a tool."""
+    return ", ".join([reader.TOOL for reader in _readers()][:-1])
 
 
 def open_source(path: Path, metric: str | None = None) -> Source:
@@ -52,7 +52,7 @@ def open_source(path: Path, metric: str | None = None) -> Source:
 
 
 def read(source: Source) -> Reading:
-    for reader in _READERS:
+    for reader in _readers():
         try:
             found = reader.read(source)
         except InputError as error:
@@ -60,15 +60,14 @@ def read(source: Source) -> Reading:
                 raise
             raise InputError(f"{source.path} cannot be read: {error}") from error
         if found:
-            return _of_metric(found, source) if isinstance(found, Result) else found
-    tools = ", ".join(reader.TOOL for reader in _READERS[:-1])
+            return _select_metric(found, source) if isinstance(found, Result) else found
     raise InputError(
-        f"{source.path} is in no format that speedstats reads. Give a file of {tools}, or a CSV "
-        "table whose header has a name and a value, status or error."
+        f"{source.path} is not in a format that speedstats reads. Give a file of {tool_names()}, "
+        "or a CSV table whose header has a name and a value, status or error."
     )
 
 
-def _of_metric(result: Result, source: Source) -> Result:
+def _select_metric(result: Result, source: Source) -> Result:
     if not (source.metric and result.cases):
         return result
     cases = tuple(case for case in result.cases if case.metric.name == source.metric)

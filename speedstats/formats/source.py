@@ -20,11 +20,11 @@ class Source:
     path: Path
     text: str
     metric: str | None = None
-    """The one to read, where a case has several."""
+    """This is the metric to read if a case has several."""
 
     @functools.cached_property
     def document(self) -> Any:
-        """None unless the file is JSON. JSON Lines come as a list."""
+        """Return the parsed JSON, or None if the file is not JSON. JSON Lines give a list."""
         if not re.match(r"\s*(\{|\[\s*([\[{\]]|$))", self.text):
             return None
         first, _, rest = self.text.lstrip().partition("\n")
@@ -46,6 +46,6 @@ class Source:
             return msgspec.convert(self.document, kind, strict=False)
         except msgspec.ValidationError as error:
             raise InputError(
-                f"{self.path} looks like a file of {tool}'s, but is not a whole one: {error}. "
+                f"{self.path} looks like a file of {tool}, but is incomplete or invalid: {error}. "
                 f"{decoding.FETCH_AGAIN}"
             ) from error

@@ -29,7 +29,7 @@ def read(source: Source) -> Result | None:
     if not (sheet := source.sheet):
         return None
     layout = _Layout(sheet, source.metric)
-    if sheet.is_ragged and not layout.may_end_early(sheet.rows[-1][1]):
+    if sheet.is_cut_short and not layout.may_end_early(sheet.rows[-1][1]):
         raise InputError(f"its last row is cut short. {FETCH_AGAIN}")
     run = entries.to_run(
         layout.all_entries(),
@@ -45,16 +45,16 @@ class _Layout:
     def __init__(self, sheet: Sheet, metric: str | None) -> None:
         found = [columns.column(title) for title in sheet.titles]
         self._keys = [each.key for each in found]
-        if twice := [key for key in self._keys if key and self._keys.count(key) > 1]:
-            raise InputError(f"two columns are named {twice[0]}. Rename one.")
+        if duplicates := [key for key in self._keys if key and self._keys.count(key) > 1]:
+            raise InputError(f"two columns are named {duplicates[0]}. Rename one.")
         self._rows = [(n, dict(zip(self._keys, cells, strict=True))) for n, cells in sheet.rows]
-        found = [self._by_content(each, metric) for each in found if each.key]
+        found = [self._role_by_content(each, metric) for each in found if each.key]
         self._first = {each.role: each.key for each in reversed(found)}
         if not any(each.role in ("value", "status", "error") for each in found):
             found = [
                 replace(c, role="value") if c.role == "either" and c.unit else c for c in found
             ]
-        self.values, self.status = _chosen(found, metric), self._first.get("status")
+        self.values, self.status = _value_columns(found, metric), self._first.get("status")
         names = sorted((c.key for c in found if c.role == "name"), key=columns.NAMES.index)
         self._axes = [*names, *sorted(c.key for c in found if c.role in ("axis", "metric"))]
         self._axes += [c.key for c in found if c.role == "either" and self._tells_apart(c.key)]
@@ -68,7 +68,7 @@ class _Layout:
         return found.pop() if len(found) == 1 else ""
 
     def may_end_early(self, cells: list[str]) -> bool:
-        """Only an error or a remark may be left off."""
+        """Tell whether a short last row is whole: it lacks only an error or a remark."""
         spare = ("error", "fact") if self.values or self.status else ("fact",)
         last = max(n for n, cell in enumerate(cells) if cell)
         return all(columns.column(key).role in spare for key in self._keys[last + 1 :])
@@ -85,12 +85,12 @@ class _Layout:
         names = {(*(row[axis] for axis in self._axes), row[key]) for _, row in self._rows}
         return len({name[:-1] for name in names}) < len(names)
 
-    def _by_content(self, found: Column, metric: str | None) -> Column:
-        """`result` and `accuracy` may hold numbers, and `error` may be a margin."""
+    def _role_by_content(self, found: Column, metric: str | None) -> Column:
+        """Correct a role by the cells: `result` may hold numbers, and `error` a margin."""
         if found.key == metric and found.role in ("axis", "fact", "either"):
             return replace(found, role="value")
         if found.key == "id" and all(row["id"].isdecimal() for _, row in self._rows):
-            return replace(found, role="either")  # The rows' numbers.
+            return replace(found, role="either")  # The column only numbers the rows.
         if columns.dtype_axes(found.key):
             return replace(found, role="value")
         if found.key not in ("result", "accuracy") and found.role != "error":
@@ -101,28 +101,28 @@ class _Layout:
             return found
         return replace(found, role="value" if found.role == "status" else "fact")
 
-    def _entry(self, row: _Row, of_value: Column | None) -> entries.Entry:
+    def _entry(self, row: _Row, column: Column | None) -> entries.Entry:
         name = row[self._axes[0]]
         if not name:
             raise InputError(f"the column {self._axes[0]} is empty. Fill it, or remove the row.")
         params = {key: entries.param_value(row[key]) for key in self._axes[1:] if row[key]}
-        if of_value and len(self.values) > 1:
-            params["metric"] = of_value.key
+        if column and len(self.values) > 1:
+            params["metric"] = column.key
         workload, in_name = split_name(name)
         status, message = self._state(row)
-        cell = row[of_value.key] if of_value else ""
+        cell = row[column.key] if column else ""
         number = numbers.parse_number(cell, self._mark) if status == "ok" else None
-        if of_value and status == "ok" and not number and (cell or not self.status):
+        if column and status == "ok" and not number and (cell or not self.status):
             status, message = entries.status_of(cell), cell or "The file gives no value."
-        unit = (number and number[1]) or self._cell(row, "unit") or (of_value and of_value.unit)
-        is_valued = of_value and (number or status != "ok")
+        unit = (number and number[1]) or self._cell(row, "unit") or (column and column.unit)
+        metric = Metric(name=STATUS_METRIC)
+        if column and (number or status != "ok"):
+            metric = self._metric(row, column.key, unit or "", name)
         return entries.Entry(
             id=entries.case_id(name, params),
             workload=workload,
             params=in_name | params,
-            metric=self._metric(row, of_value.key, unit or "", name)
-            if of_value and is_valued
-            else Metric(name=STATUS_METRIC),
+            metric=metric,
             unit=unit or "",
             trials=[[number[0]]] if number else (),
             status=status,
@@ -131,31 +131,32 @@ class _Layout:
 
     def _state(self, row: _Row) -> tuple[Status, str]:
         word, error = self._cell(row, "status"), self._cell(row, "error")
-        if word.lstrip("-").isdecimal():  # 1 is a success, or else an exit status.
+        if word.lstrip("-").isdecimal():  # Nonzero is good under `success`, bad as an exit code.
             is_ok = (int(word) != 0) == (self.status in ("success", "passed"))
             word = "ok" if is_ok else f"{self.status} {word}"
         status = entries.status_of(word) if word else "ok"
         if error.lower() in _NO_ERROR:
             return status, "" if status == "ok" else word
-        told = entries.status_of(error)
-        return (told if told != "ok" else "error") if status in ("ok", "error") else status, error
+        if status in ("ok", "error"):  # The error's text may name the kind of failure.
+            status = entries.status_of(error)
+        return "error" if status == "ok" else status, error
 
     def _metric(self, row: _Row, key: str, unit: str, name: str) -> Metric:
-        called = self._cell(row, "metric") or key
-        if called in _STATISTICS and scale_of(unit)[0] == "time":
-            called = "time"
-        metric = entries.metric_of(called, unit)
-        if called in _STATISTICS:
-            metric = replace(entries.metric_of(name, unit), name=called)
-        told = self._cell(row, "better").lower()
-        if told and (way := self._first["better"].removesuffix("_is_better")) in _OPPOSITES:
-            told = way if told in ("true", "yes", "1") else _OPPOSITES[way]
-        if told.startswith(("high", "up", "more", "big", "max", "great")):
+        metric_name = self._cell(row, "metric") or key
+        if metric_name in _STATISTICS and scale_of(unit)[0] == "time":
+            metric_name = "time"
+        metric = entries.metric_of(metric_name, unit)
+        if metric_name in _STATISTICS:
+            metric = replace(entries.metric_of(name, unit), name=metric_name)
+        stated = self._cell(row, "better").lower()
+        if stated and (way := self._first["better"].removesuffix("_is_better")) in _OPPOSITES:
+            stated = way if stated in ("true", "yes", "1") else _OPPOSITES[way]
+        if stated.startswith(("high", "up", "more", "big", "max", "great")):
             return replace(metric, better="higher")
-        if told.startswith(("low", "down", "less", "small", "min")):
+        if stated.startswith(("low", "down", "less", "small", "min")):
             return replace(metric, better="lower")
-        if told:
-            raise InputError(f"{told[:50]!r} is no direction. Write higher or lower.")
+        if stated:
+            raise InputError(f"{stated[:50]!r} is not a direction. Write higher or lower.")
         return metric
 
     def _cell(self, row: _Row, role: columns.Role) -> str:
@@ -166,8 +167,8 @@ def _is_fraction(cell: str) -> bool:
     return cell.startswith("±") or cell.replace(",", ".").partition(".")[2][:1].isdigit()
 
 
-def _chosen(found: list[Column], metric: str | None) -> list[Column]:
-    """Each column of values is a metric, but a mean and a median are one."""
+def _value_columns(found: list[Column], metric: str | None) -> list[Column]:
+    """Choose a column for each metric. Statistics, such as a mean and a median, count as one."""
     values = {each.key: each for each in found if each.role == "value"}
     if metric in values:
         return [values[metric]]

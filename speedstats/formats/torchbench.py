@@ -1,4 +1,4 @@
-"""TorchBench's metrics JSON. It states no units or directions, so they go by the metric's name."""
+"""TorchBench's metrics JSON. Units and directions are inferred from each metric's name."""
 
 import re
 from dataclasses import dataclass, field, replace
@@ -39,12 +39,12 @@ def read(source: Source) -> Result | None:
 
 def _entry(name: str, figure: float | list[float] | str | None) -> entries.Entry:
     workload, params = split_name(name)
-    called = str(params.get("metric", "time" if "optimizer" in params else name))
-    unit = "s" if "optimizer" in params and called == "time" else _unit(called)
-    metric = entries.metric_of(called, unit)
-    if called == "accuracy":
+    metric_name = str(params.get("metric", "time" if "optimizer" in params else name))
+    unit = "s" if "optimizer" in params and metric_name == "time" else _unit(metric_name)
+    metric = entries.metric_of(metric_name, unit)
+    if metric_name == "accuracy":
         metric = metric if isinstance(figure, float) else Metric(name=STATUS_METRIC)
-    elif called == name:
+    elif metric_name == name:
         metric = replace(metric, name="value")
     entry = entries.Entry(id=name, workload=workload, params=params, metric=metric, unit=unit)
     if isinstance(figure, list):
@@ -59,7 +59,7 @@ def _unit(metric: str) -> str:
 
 
 def document(result: Result, commit: str, version: str) -> dict[str, Any]:
-    """The run as TorchBench would write it, with its names and units."""
+    """Return the run as TorchBench would write it, with TorchBench's names and units."""
     names = {m.accelerator for m in result.machines.values() if m.accelerator}
     environ = {
         "pytorch_git_version": commit,
@@ -70,15 +70,15 @@ def document(result: Result, commit: str, version: str) -> dict[str, Any]:
     return {
         "name": result.suite or "speedstats",
         "environ": {key: text for key, text in environ.items() if text},
-        "metrics": dict(map(_written, ran)),
+        "metrics": dict(map(_export_case, ran)),
     }
 
 
-def _written(case: Case) -> tuple[str, float | str | None]:
+def _export_case(case: Case) -> tuple[str, float | str | None]:
     side, name = case.candidate, case.id
     value, unit = entries.in_milliseconds(side)
     if name.startswith("model=") or re.fullmatch(r".+, .+, .+, .+|\S+-(eval|train)_\w+", name):
-        value = side.value  # It is TorchBench's own.
+        value = side.value  # The case came from TorchBench, so it has TorchBench's unit.
     elif unit == "ms":
         # The rest of the name keeps it apart from every other case.
         workload, *rest = re.split(r" (?=\w+=)", name)

@@ -1,4 +1,4 @@
-"""Splitting TorchBench's names for its cases into axes. Tables may have them too."""
+"""Splitting TorchBench's case names into axes. Other tools' files may use these names too."""
 
 import re
 
@@ -15,7 +15,7 @@ _TEST = re.compile(rf"(?:.*::)?test_(eval|train)\[(.+?)-({_DEVICES})(?:-(.+))?\]
 
 
 def split_name(name: str) -> tuple[str, dict[str, ParamValue]]:
-    """The workload and the axes. A name of any other form is its own workload."""
+    """Return the workload and the axes. A name in any other form is a workload without axes."""
     if name.startswith("model="):
         pairs = (part.partition("=") for part in re.split(r", (?=[a-z_]+=)", name))
         found = {_RENAMED.get(key, key): text for key, _, text in pairs if text not in _UNSET}

@@ -99,7 +99,7 @@ def _timing(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
     if result.settings.timing == "shared" and case.why_turns:
         yield Notice(
             code="timing",
-            message=f"You asked for a shared core, but turns decide, since {case.why_turns}.",
+            message=f"A shared core was asked for, but turns decide, since {case.why_turns}.",
         )
     elif _is_open(case, result) and would_gain_from_one_thread(case, result):
         yield Notice(

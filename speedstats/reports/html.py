@@ -80,7 +80,8 @@ def without_logs(result: Result) -> Result:
     def redact_sides(pair: Any) -> Any:
         return replace(pair, baseline=redact(pair.baseline), candidate=redact(pair.candidate))
 
-    return replace(redact_sides(result), command="", cases=tuple(map(redact_sides, result.cases)))
+    redacted: Result = redact_sides(result)
+    return replace(redacted, command="", cases=tuple(map(redact_sides, result.cases)))
 
 
 @functools.cache

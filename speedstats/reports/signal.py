@@ -32,11 +32,11 @@ class Context:
     """This is the repository that the job runs in."""
 
 
-def render(result: Result, context: Context | None = None, most_bytes: int = SUMMARY_BYTES) -> str:
+def render(result: Result, context: Context | None = None) -> str:
     context = context or Context()
     commits = commits_text(result, context)
     opening = blocks(headline(result), commits, bullets(findings.sentences(result)))
-    return fitted(opening, result, context, most_bytes, with_checklist=True)
+    return fitted(opening, result, context, SUMMARY_BYTES, with_checklist=True)
 
 
 def fitted(
@@ -64,11 +64,11 @@ def commits_text(result: Result, context: Context) -> str:
         for word, side in (("Base", result.baseline), ("Affected", result.candidate))
         if side
     ]
-    links = {"compare": compare_url(result, context), "workflow run": context.run_url}
+    links = {"compare": _compare_url(result, context), "workflow run": context.run_url}
     return " · ".join([*described, *(f"[{text}]({url})" for text, url in links.items() if url)])
 
 
-def compare_url(result: Result, context: Context) -> str:
+def _compare_url(result: Result, context: Context) -> str:
     base, head = result.baseline, result.candidate
     if not (base and head) or base.framework != head.framework:
         return ""

@@ -54,7 +54,7 @@ def test_it_says_when_it_does_not_reproduce():
     commits = history(*["SECONDS = 0.02"] * 3)
     run = find(commits[0], "main", "bench.py:f", *FEW)
     assert run.status == 1 and "does not reproduce" in run.out
-    assert "no ancestor" in find("main", commits[0], "bench.py:f").err
+    assert "is not an ancestor" in find("main", commits[0], "bench.py:f").err
 
 
 def test_a_failure_is_narrowed_over_versions_to_those_that_install(in_tmp, monkeypatch):

@@ -6,7 +6,7 @@ import pytest
 
 from speedstats.reports.formats import render
 from tests.reports import examples
-from tests.stored import by_id, diff, speeds, torchbench, values
+from tests.stored import by_id, command, diff, speeds, torchbench, values
 
 pytestmark = pytest.mark.usefixtures("in_tmp")
 DYNAMO = "dev,name,batch_size,speedup,abs_latency\n"
@@ -158,3 +158,8 @@ def test_metric_chooses_a_column():
     run = diff(text.format(10), text.format(20), options=["--metric", "rss"])
     assert speeds(run) == {"n": 0.5}
     assert "has no metric 'cost'" in diff(text, options=["--metric", "cost"]).err
+
+
+def test_the_help_of_diff_names_the_tools_that_have_a_reader():
+    text = " ".join(command("diff", "--help").out.split())
+    assert "speedstats, TorchBench" in text and "hyperfine" in text and "CSV or TSV" in text

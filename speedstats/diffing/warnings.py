@@ -1,0 +1,79 @@
+"""Warnings about what makes two stored runs hard to compare."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from speedstats.core.text import counted
+from speedstats.diffing.pairing import ABSENT
+from speedstats.formats.table import FAILURES_ONLY
+from speedstats.method.stored_cases import CONFIRMING_TRIALS
+from speedstats.results.records import Notice, Result
+
+
+def warnings_for(baseline: Result, candidate: Result, result: Result) -> Iterator[Notice]:
+    """Yield the warnings for `result`, which pairs the cases of the two runs."""
+    if FAILURES_ONLY in (*baseline.warnings, *candidate.warnings):
+        yield FAILURES_ONLY
+    yield from _unmatched(result)
+    pairs = [(case.baseline, case.candidate) for case in result.cases if case.baseline]
+    timed = [pair for pair in pairs if all(side.value is not None for side in pair)]
+    if not timed:
+        return
+    yield Notice(
+        code="not_interleaved",
+        message="These runs were stored, not interleaved, so whatever else changed between them is "
+        "part of each ratio.",
+        remedy="speedstats compare measures both sides in alternation.",
+    )
+    if any(0 < min(len(side.trials) for side in pair) < CONFIRMING_TRIALS for pair in timed):
+        yield Notice(
+            code="few_trials",
+            message=f"Some samples come from fewer than {CONFIRMING_TRIALS} processes a side. "
+            "Their intervals may leave out how processes differ, so they confirm nothing.",
+        )
+    yield from _different_conditions(baseline, candidate)
+
+
+def _unmatched(result: Result) -> Iterator[Notice]:
+    gone = {case.workload: case.params for case in result.cases if case.candidate is ABSENT}
+    added = [case for case in result.cases if case.baseline is ABSENT and case.workload in gone]
+    differences = (case.params.items() - gone[case.workload].items() for case in added)
+    for axis, count in Counter(key for items in differences for key, _ in items).most_common(1):
+        yield Notice(
+            code="unmatched",
+            message=f"{counted(count, 'case')} found no match, "
+            f"since {axis} differs between the files.",
+            remedy=f"If {axis} is not a setting, remove that column, or use --across {axis}.",
+        )
+
+
+def _different_conditions(baseline: Result, candidate: Result) -> Iterator[Notice]:
+    if hardware := _machine_differences(baseline, candidate, "cpu", "accelerator", "cores"):
+        message = f"The machines differ: {hardware}."
+        yield Notice(code="machines", message=message, remedy="The ratios include that difference.")
+    elif hosts := _machine_differences(baseline, candidate, "host"):
+        yield Notice(code="hosts", message=f"The runs are from different machines: {hosts}.")
+    old, new = baseline.settings, candidate.settings
+    if old.allocator and new.allocator and old.allocator != new.allocator:
+        yield Notice(
+            code="machines",
+            message=f"The baseline ran with the {old.allocator} allocator and the candidate with "
+            f"the {new.allocator} one, which alone can change the times.",
+            remedy="Measure both with the same --allocator.",
+        )
+    if old.threads != new.threads:
+        yield Notice(
+            code="machines",
+            message="The runs were given different numbers of threads, which alone can change "
+            "the times.",
+            remedy="Measure both with the same --threads.",
+        )
+
+
+def _machine_differences(baseline: Result, candidate: Result, *fields: str) -> str:
+    def values(run: Result, field: str) -> str:
+        found = filter(None, (getattr(machine, field) for machine in run.machines.values()))
+        return ", ".join(sorted({str(value)[:100] for value in found}))
+
+    rows = [(field, values(baseline, field), values(candidate, field)) for field in fields]
+    return "; ".join(f"{field} {a} against {b}" for field, a, b in rows if a and b and a != b)
