@@ -17,7 +17,7 @@ from tabulate import tabulate
 from speedstats.dashboard.site import SECTIONS
 from speedstats.database import tables
 from speedstats.database.engine import open_database, writing
-from speedstats.history import reading
+from speedstats.history import queries
 from speedstats.results import store
 from tests.forges import servers
 from tests.history.nights import add, night
@@ -46,7 +46,7 @@ def lengthen(place: str, nights: int) -> None:
     engine = open_database(place)
     with writing(engine) as connection:
         runs, newest = (
-            reading.runs_of(connection, 1),
+            queries.runs_of(connection, 1),
             connection.scalar(sa.func.max(tables.runs.c.id)),
         )
         first = {key: value for key, value in vars(runs[0]).items() if key != "id"}

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from speedstats.cli import history_out, measuring, values
+from speedstats.cli import history_export, measuring, values
 from speedstats.cli.alerting import (
     branch_option,
     check_and_announce,
@@ -29,7 +29,7 @@ _last_option = click.option(
 )
 
 
-@click.group(commands=[history_out.release, history_out.export, history_out.restore])
+@click.group(commands=[history_export.release, history_export.export, history_export.restore])
 def history() -> None:
     """Keep runs over time, and find what changed.
 
@@ -68,8 +68,8 @@ def add(
     """
     from speedstats.history.adding import add_run
     from speedstats.history.connect import open_history
+    from speedstats.history.importing import add_files
     from speedstats.history.records import Placement
-    from speedstats.history.storing import add_files
 
     if to and db:
         raise InputError("--to and --db are two places. Give one.")
@@ -118,12 +118,12 @@ def show(name: str, db: str | None, last: int, format_name: str, **wanted: str |
       speedstats history show resnet50
       speedstats history show 0123456789abcdef --format json
     """
-    from speedstats.history import documents, reading
+    from speedstats.history import documents, queries
     from speedstats.history.connect import open_history
     from speedstats.history.listing import chosen_streams, series_text
 
     with open_history(db) as engine, engine.connect() as connection:
-        if run := reading.find_run(connection, name):
+        if run := queries.find_run(connection, name):
             print_report(documents.read_result(connection, run.id), format_name)
         elif format_name != "terminal":
             raise InputError(

@@ -33,7 +33,7 @@ def nightly(
       speedstats nightly --repo OWNER/NAME
     """
     from speedstats.core.files import require_folder
-    from speedstats.history import reading
+    from speedstats.history import queries
     from speedstats.history.connect import open_history
     from speedstats.method.outcome import EXIT_STATUSES
     from speedstats.nightly.runner import name_of, plan_night, run_night
@@ -62,6 +62,6 @@ def nightly(
             )
         with engine.connect() as connection:
             branches = {entry.build for entry, _ in planned}
-            streams = [each for each in reading.streams(connection) if each.branch in branches]
+            streams = [each for each in queries.streams(connection) if each.branch in branches]
         is_alerted = check_and_announce(engine, streams, config, repo=repo)
     sys.exit(max(int(is_alerted), *(EXIT_STATUSES[result.outcome] for result in measured)))

@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 import sqlalchemy as sa
 
-from speedstats.history import alerts, grouped_changes, reading, wording
+from speedstats.history import alerts, grouped_changes, queries, wording
 from speedstats.history.records import Finding, Stream, Trouble
 
 _MOST_ITEMS = 100
@@ -13,12 +13,12 @@ _RECENT_RUNS = 200
 
 
 def facts(connection: sa.Connection) -> dict[str, Any]:
-    streams, latest = reading.streams(connection), []
+    streams, latest = queries.streams(connection), []
     by_name = {(stream.branch, stream.configuration): stream for stream in streams}
     stored = [(by_name[a.branch, a.configuration], a) for a in alerts.open_alerts(connection)]
     found = [(s, a.finding, a.id) for s, a in stored if not a.is_accepted and a.finding.bad]
     for stream in streams:
-        runs = reading.runs_of(connection, stream.id, _RECENT_RUNS)
+        runs = queries.runs_of(connection, stream.id, _RECENT_RUNS)
         latest.append((stream, runs[-1], wording.run_name(runs[-1])))
         # Nothing is added when a run is overdue, so no check may have seen that yet.
         if late := grouped_changes.late(runs, time.time()):

@@ -11,9 +11,9 @@ from typing import Any
 import msgspec
 import sqlalchemy as sa
 
-from speedstats.dashboard import attention, matrix
+from speedstats.dashboard import attention, failure_matrix
 from speedstats.database import tables
-from speedstats.history import charts, documents, reading, release_text, releases
+from speedstats.history import charts, documents, queries, release_text, releases
 from speedstats.history.records import Run
 from speedstats.history.wording import run_name
 from speedstats.reports import html
@@ -44,10 +44,10 @@ class Site:
         routes: dict[str, Callable[..., object]] = {
             r"(?:index\.html)?": lambda: self._page("attention", attention.facts(self.connection)),
             r"trends\.html": lambda: self._page(
-                "trends", {"streams": reading.streams(self.connection)}
+                "trends", {"streams": queries.streams(self.connection)}
             ),
             r"failures\.html": lambda: self._page(
-                "failures", {"matrices": matrix.matrices(self.connection)}
+                "failures", {"matrices": failure_matrix.matrices(self.connection)}
             ),
             r"releases(?:/([\w.!]{1,50}))?\.html": self._releases,
             r"runs\.html": self._runs,
@@ -68,7 +68,7 @@ class Site:
     def paths(self) -> Iterator[str]:
         yield from SECTIONS
         yield from (f"releases/{version}.html" for version in releases.versions(self.connection))
-        for run in reading.runs_where(self.connection):
+        for run in queries.runs_where(self.connection):
             yield from (f"runs/{name}" for name in _pages(run))
         for folder, table in (("streams", tables.streams), ("series", tables.series)):
             numbers = self.connection.scalars(sa.select(table.c.id)).all()
@@ -80,12 +80,12 @@ class Site:
         return html.page(f"{name}.html", **shared | facts)
 
     def _runs(self) -> str:
-        found = reversed(reading.runs_where(self.connection, most=_LISTED))
+        found = reversed(queries.runs_where(self.connection, most=_LISTED))
         rows = [(run, run_name(run), run.place) for run in found]
         return self._page("runs", {"runs": rows, "most": _LISTED})
 
     def _run(self, name: str, page: str | None, *, case: str) -> str | None:
-        if not (run := reading.find_run(self.connection, name)):
+        if not (run := queries.find_run(self.connection, name)):
             return None
         digest, pages = documents.read_digest(self.connection, run.id), _pages(run)
         ids = [*digest.order]

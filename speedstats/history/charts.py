@@ -9,8 +9,8 @@ import sqlalchemy as sa
 
 from speedstats.core.text import one_line
 from speedstats.database import tables
-from speedstats.history import alerts, reading, wording
-from speedstats.history.reading import Point
+from speedstats.history import alerts, queries, wording
+from speedstats.history.queries import Point
 from speedstats.history.records import RATIO, Segment
 from speedstats.history.trends import trend
 from speedstats.plan import axes
@@ -23,14 +23,14 @@ _CHARTED_RUNS = 500
 
 def listing(connection: sa.Connection, number: int) -> list[dict[str, Any]] | None:
     """A stream's series, those with an alert first."""
-    if not (stream := next((s for s in reading.streams(connection) if s.id == number), None)):
+    if not (stream := next((s for s in queries.streams(connection) if s.id == number), None)):
         return None
     alerted: dict[str, list[int]] = {}
     for alert in alerts.open_alerts(connection):
         if (alert.branch, alert.configuration) == (stream.branch, stream.configuration):
             for name in alert.finding.cases:
                 alerted.setdefault(name, []).append(alert.id)
-    found = reading.series_of(connection, number)
+    found = queries.series_of(connection, number)
     return [
         {
             "id": each.id,
@@ -48,12 +48,12 @@ def chart(connection: sa.Connection, number: int) -> dict[str, Any] | None:
     )
     if not (stream := connection.execute(query.where(tables.series.c.id == number)).first()):
         return None
-    runs = {run.id: run for run in reading.runs_of(connection, stream.id, _CHARTED_RUNS)}
-    series = reading.series_where(connection, tables.series.c.id == number)
+    runs = {run.id: run for run in queries.runs_of(connection, stream.id, _CHARTED_RUNS)}
+    series = queries.series_where(connection, tables.series.c.id == number)
     points = next(
-        (own for _, own in reading.points_by_series(connection, series, [*runs.values()])), []
+        (own for _, own in queries.points_by_series(connection, series, [*runs.values()])), []
     )
-    segments = reading.segments(connection, {point.segment for point in points})
+    segments = queries.segments(connection, {point.segment for point in points})
     valued = [point for point in points if point.level is not None]
     last = segments[valued[-1].segment] if valued else None
     factor, unit = _scale(valued[-1], last) if last else (1, "")
@@ -61,7 +61,7 @@ def chart(connection: sa.Connection, number: int) -> dict[str, Any] | None:
     def value(point: Point, level: float | None) -> float | None:
         own = segments[point.segment]
         is_shown = level is not None and last and own.unit == last.unit
-        return float(f"{factor * reading.value_of(level or 0, own):.5g}") if is_shown else None
+        return float(f"{factor * queries.value_of(level or 0, own):.5g}") if is_shown else None
 
     values = [value(point, point.level) for point in points]
     ends = [sorted(filter(None, (value(p, p.low), value(p, p.high)))) for p in points]
@@ -104,7 +104,7 @@ def marks(
 
 
 def _scale(point: Point, segment: Segment) -> tuple[float, str]:
-    value = reading.value_of(point.level or 0, segment)
+    value = queries.value_of(point.level or 0, segment)
     sizes = {"s": {"s": 1, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9}, "B": {"GB": 1e9, "MB": 1e6}}
     fitting = (
         (1 / size, unit) for unit, size in sizes.get(segment.unit, {}).items() if value >= size

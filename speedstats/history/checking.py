@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from speedstats.core.text import counted, listed, one_line
-from speedstats.history import alerts, grouped_changes, reading, wording
+from speedstats.history import alerts, grouped_changes, queries, wording
 from speedstats.history.grouped_changes import Report
 from speedstats.history.records import Alert, Stream, stream_name
 from speedstats.plan.config import Config
@@ -44,7 +44,7 @@ def check(
 
 def check_new_runs(engine: sa.Engine, config: Config) -> None:
     with engine.connect() as connection:
-        streams = [s for s in reading.streams(connection) if s.last_added != s.last_checked]
+        streams = [s for s in queries.streams(connection) if s.last_added != s.last_checked]
     for stream in streams:
         check(engine, [stream], config, stream.tolerance)
 

@@ -18,7 +18,7 @@ from speedstats.core import decoding
 from speedstats.core.errors import InputError
 from speedstats.database.engine import writing
 from speedstats.database.tables import alerts, jobs, runs
-from speedstats.history import adding, documents, reading
+from speedstats.history import adding, documents, queries
 from speedstats.history.records import Placement, Run
 from speedstats.results import store
 
@@ -31,7 +31,7 @@ def dump_lines(connection: sa.Connection) -> Iterator[bytes]:
         return msgspec.json.encode(record) + b"\n"
 
     yield line(dump_version=DUMP_VERSION)
-    for run in sorted(reading.runs_where(connection), key=lambda run: run.id):
+    for run in sorted(queries.runs_where(connection), key=lambda run: run.id):
         result = msgspec.Raw(documents.read_text(connection, run.id))
         yield line(run=_placement(run), key=run.key, at=run.at, result=result)
     for table in (alerts, jobs):

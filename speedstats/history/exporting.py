@@ -16,7 +16,7 @@ from speedstats.core.errors import InputError
 from speedstats.core.files import require_folder
 from speedstats.database import tables
 from speedstats.formats import hud, torchbench
-from speedstats.history import documents, dump, reading
+from speedstats.history import documents, dump, queries
 from speedstats.history.records import Run
 
 Writer = Callable[[sa.Connection, Path], None]
@@ -67,7 +67,7 @@ def _snapshot(engine: sa.Engine) -> sa.Connection:
 
 
 def _branch_runs(connection: sa.Connection) -> list[Run]:
-    return reading.runs_where(connection, tables.runs.c.pull.is_(None))
+    return queries.runs_where(connection, tables.runs.c.pull.is_(None))
 
 
 def _hud(connection: sa.Connection, folder: Path) -> None:

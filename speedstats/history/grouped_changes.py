@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import sqlalchemy as sa
 
 from speedstats.causes.changes import distinctive_values
-from speedstats.history import overdue, reading
+from speedstats.history import overdue, queries
 from speedstats.history.records import Finding, Mark, Run, Stream
 from speedstats.history.series_changes import Reader, Sign
 from speedstats.results.records import Case
@@ -43,12 +43,12 @@ def examine(
     accepted: Sequence[Finding],
     now_s: float,
 ) -> Report:
-    runs = reading.runs_of(connection, stream.id)
+    runs = queries.runs_of(connection, stream.id)
     tolerance = tolerance or runs[-1].tolerance
-    reader = Reader(runs, reading.segments(connection), tolerance)
+    reader = Reader(runs, queries.segments(connection), tolerance)
     cases, signs = list[Case](), list[Sign]()
-    every = reading.series_of(connection, stream.id)
-    for series, points in reading.points_by_series(connection, every, runs):
+    every = queries.series_of(connection, stream.id)
+    for series, points in queries.points_by_series(connection, every, runs):
         now, own = reader.read(series, points)
         cases += filter(None, [now])
         signs += (replace(sign, case=excuse(sign.case)) for sign in own)

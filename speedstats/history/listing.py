@@ -8,7 +8,7 @@ from tabulate import tabulate
 from speedstats.core.errors import InputError
 from speedstats.core.text import listed, one_line
 from speedstats.database import tables
-from speedstats.history import reading, wording
+from speedstats.history import queries, wording
 from speedstats.history.charts import chart
 from speedstats.history.records import Stream
 from speedstats.reports.verdicts import MARKERS
@@ -19,7 +19,7 @@ _MOST_SERIES = 10
 def chosen_streams(
     connection: sa.Connection, branch: str | None, configuration: str | None
 ) -> list[Stream]:
-    every = reading.streams(connection)
+    every = queries.streams(connection)
     found = [
         s for s in every if branch in (None, s.branch) and configuration in (None, s.configuration)
     ]
@@ -42,7 +42,7 @@ def runs_text(connection: sa.Connection, most: int, **wanted: str | None) -> str
             wording.run_name(run),
             f"{MARKERS[run.tone]} {one_line(run.headline)}",
         )
-        for run in reading.runs_where(connection, *conditions, most=most)
+        for run in queries.runs_where(connection, *conditions, most=most)
     ]
     return (
         _table(rows, ("run", "of", "commit and date", "outcome")) if rows else "There is no run.\n"
@@ -50,7 +50,7 @@ def runs_text(connection: sa.Connection, most: int, **wanted: str | None) -> str
 
 
 def series_text(connection: sa.Connection, streams: Sequence[Stream], text: str, most: int) -> str:
-    every = [(s, each) for s in streams for each in reading.series_of(connection, s.id)]
+    every = [(s, each) for s in streams for each in queries.series_of(connection, s.id)]
     found = [p for p in every if p[1].name == text] or [p for p in every if text in p[1].name]
     if not found:
         raise InputError(

@@ -9,7 +9,7 @@ from packaging.version import InvalidVersion, Version
 from speedstats.core.errors import InputError
 from speedstats.core.text import listed
 from speedstats.database.tables import points, runs, series
-from speedstats.history import reading, release_rules
+from speedstats.history import queries, release_rules
 from speedstats.history.records import Run
 from speedstats.history.release_rules import Reading
 from speedstats.history.release_text import ReleaseTable, Sheet
@@ -44,7 +44,7 @@ def release_table(
     later = [each for each in known if each > base][-most:]
     names = connection.scalars(sa.select(runs.c.version).distinct())
     wanted = [name for name in names if _release(name) in (base, *later)]
-    found = reading.runs_where(connection, runs.c.pull.is_(None), runs.c.version.in_(wanted))
+    found = queries.runs_where(connection, runs.c.pull.is_(None), runs.c.version.in_(wanted))
     last_s = {_release(run.version): run.at for run in found}
     later = sorted((each for each in later if each in last_s), key=lambda v: _order(v, last_s))
     broken = _superseded(connection, found)
@@ -80,7 +80,7 @@ def _order(version: Version, last_s: dict[Version | None, float]) -> tuple[objec
 def _superseded(connection: sa.Connection, found: Sequence[Run]) -> set[int]:
     """Runs of what a stream's latest build would have replaced, had it installed."""
     latest = {run.stream: run.version for run in found}
-    broken = {s for s in latest if s and reading.runs_of(connection, s, 1)[0].fault}
+    broken = {s for s in latest if s and queries.runs_of(connection, s, 1)[0].fault}
     return {run.id for run in found if run.stream in broken and run.version == latest[run.stream]}
 
 

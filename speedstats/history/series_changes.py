@@ -8,7 +8,7 @@ from typing import Any
 
 from speedstats.history import overdue
 from speedstats.history.change_points import Shift
-from speedstats.history.reading import Point, value_of
+from speedstats.history.queries import Point, value_of
 from speedstats.history.records import RATIO, Run, Segment, Series, Trouble
 from speedstats.history.trends import failing_since, is_back, trend
 from speedstats.results.records import FAILED_STATUSES, Case, Fault, Interval, Measurement, Metric

@@ -7,8 +7,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from speedstats.database.tables import runs
-from speedstats.history import reading
-from speedstats.history.reading import Point
+from speedstats.history import queries
+from speedstats.history.queries import Point
 from speedstats.history.records import Series
 from speedstats.reports.verdicts import STATUSES
 from speedstats.results.records import FAILED_STATUSES
@@ -23,13 +23,13 @@ def matrices(connection: sa.Connection) -> list[dict[str, Any]]:
 
 
 def _matrices(connection: sa.Connection) -> Iterator[dict[str, Any]]:
-    for stream in reading.streams(connection):
-        since = reading.runs_of(connection, stream.id, 1)[0].at - _RECENT_S
-        points = reading.latest_points(connection, stream.id, since)
+    for stream in queries.streams(connection):
+        since = queries.runs_of(connection, stream.id, 1)[0].at - _RECENT_S
+        points = queries.latest_points(connection, stream.id, since)
         failed = [point for point in points.values() if point.status in FAILED_STATUSES]
         if not failed:
             continue
-        series = [each for each in reading.series_of(connection, stream.id) if each.id in points]
+        series = [each for each in queries.series_of(connection, stream.id) if each.id in points]
         axes = [axis for axis in _AXES if len({each.params.get(axis) for each in series}) > 1]
         cells: dict[str, dict[str, list[tuple[Series, Point]]]] = {}
         for each in series:
@@ -41,7 +41,7 @@ def _matrices(connection: sa.Connection) -> Iterator[dict[str, Any]]:
             {each.workload for each in series if points[each.id].status in FAILED_STATUSES}
         )
         columns = sorted({column for model in models for column in cells[model]})[:_MOST_COLUMNS]
-        found = reading.runs_where(connection, runs.c.id.in_({point.run for point in failed}))
+        found = queries.runs_where(connection, runs.c.id.in_({point.run for point in failed}))
         keys = {run.id: run.key for run in found}
         yield {
             "stream": stream,
