@@ -1,4 +1,4 @@
-"""The history's times at a year of nightlies of 2,000 cases, and at ten times that."""
+"""Time the history's commands and pages with one year and ten years of 2,000 nightly cases."""
 
 import contextlib
 import os
@@ -34,21 +34,17 @@ FROM points p CROSS JOIN runs r WHERE p.run = 1 AND r.id > :after ORDER BY 1, 2
 
 
 def speed(model: str, number: int) -> float | str:
-    return (
-        "Out of memory"
-        if number > 9 and model.endswith("00")
-        else 1 - (model == "net1") * number / 50
-    )
+    if number > 9 and model.endswith("00"):
+        return "Out of memory"
+    return 1 - number / 50 if model == "net1" else 1
 
 
 def lengthen(place: str, nights: int) -> None:
-    """With earlier nights, written straight into the tables, since adding each would take hours."""
+    """Insert earlier nights directly into the tables, because adding each would take hours."""
     engine = open_database(place)
     with writing(engine) as connection:
-        runs, newest = (
-            queries.runs_of(connection, 1),
-            connection.scalar(sa.func.max(tables.runs.c.id)),
-        )
+        runs = queries.runs_of(connection, 1)
+        newest = connection.scalar(sa.func.max(tables.runs.c.id))
         first = {key: value for key, value in vars(runs[0]).items() if key != "id"}
         rows = [
             first | {"key": f"{len(runs)}x{n}", "at": runs[0].at - n * 86400}

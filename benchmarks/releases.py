@@ -1,4 +1,4 @@
-"""Running today's speedstats, or an earlier commit's beside it, on the same machine and cache."""
+"""Runs speedstats from this source or from an earlier commit, on the same machine and cache."""
 
 import contextlib
 import io

@@ -1,4 +1,4 @@
-"""How often history check alerts on a flat series, and how soon it finds a step or a drift."""
+"""Simulate how often history check alerts on a flat series, and how soon it finds a slowdown."""
 
 import math
 import random
@@ -14,7 +14,7 @@ POINTS = 200
 
 
 def series(rng: random.Random, noise: float, loss: Callable[[int], float]) -> list[float]:
-    """With spikes of 5% to 50% on 2% of the points."""
+    """Draw a noisy series, with spikes of 5% to 50% on 2% of the points."""
     return [
         rng.gauss(0, noise) - loss(n) - (math.log(rng.uniform(1.05, 1.5)) * (rng.random() < 0.02))
         for n in range(POINTS)
@@ -22,7 +22,7 @@ def series(rng: random.Random, noise: float, loss: Callable[[int], float]) -> li
 
 
 def slowdowns(levels: list[float]) -> list[Shift]:
-    """Every one that a check after any point would have shown: none is ever taken back."""
+    """Return every slowdown that a check after any point would show, since none is ever undone."""
     return [shift for shift in find_shifts(levels, TOLERANCE) if shift.after < shift.before]
 
 
@@ -32,7 +32,7 @@ def false_alarms(count: int, noise: float) -> int:
 
 
 def steps(count: int, noise: float, size: float = 0.05) -> tuple[int, int, int]:
-    """Those found by the fourth slow point, those found at all, and those in the named range."""
+    """Count the steps found by the fourth slow point, found at all, and located correctly."""
     rng, soon, ever, placed = random.Random(1), 0, 0, 0
     for _ in range(count):
         first = rng.randrange(10, POINTS - 40)
@@ -46,7 +46,7 @@ def steps(count: int, noise: float, size: float = 0.05) -> tuple[int, int, int]:
 
 
 def drifts(count: int) -> tuple[int, int]:
-    """Of 10% over 150 points: those found, and those that are called a drift."""
+    """Simulate drifts of 10% over 150 points. Count those found, and those reported as drifts."""
     rng = random.Random(2)
     found = [slowdowns(series(rng, 0.01, lambda n: max(n - 50, 0) / 1500)) for _ in range(count)]
     return sum(map(bool, found)), sum(each[0].is_drift for each in found if each)

@@ -8,13 +8,7 @@ from typing import Any
 import click
 
 from speedstats.cli import history_export, measuring, values
-from speedstats.cli.alerting import (
-    branch_option,
-    check_and_announce,
-    configuration_option,
-    db_option,
-    issues_option,
-)
+from speedstats.cli.alerting import check_and_notify, db_option, issues_option
 from speedstats.cli.printing import (
     files_argument,
     format_option,
@@ -24,8 +18,12 @@ from speedstats.cli.printing import (
 )
 from speedstats.core.errors import InputError
 
+_branch_option = click.option("--branch", type=values.LABEL, help="Only this branch or channel.")
+_configuration_option = click.option(
+    "--configuration", type=values.LABEL, help="Only this configuration."
+)
 _last_option = click.option(
-    "--last", type=values.count(10**6), default=30, show_default=True, help="How many runs."
+    "--last", type=values.count(10**6), default=30, show_default=True, help="How many runs to show."
 )
 
 
@@ -44,22 +42,25 @@ def history() -> None:
 @history.command()
 @files_argument
 @click.option(
-    "--branch", type=values.LABEL, default="main", show_default=True, help="Or a channel."
+    "--branch", type=values.LABEL, default="main", show_default=True, help="The branch or channel."
 )
 @click.option("--configuration", type=values.LABEL, default="", help="Such as 'py3.12 cu130'.")
-@click.option("--commit", type=values.LABEL, default="", help="In place of the file's.")
-@click.option("--date", default="", metavar="DATE", help="In place of the file's, in ISO 8601.")
+@click.option("--commit", type=values.LABEL, default="", help="Override the file's commit.")
+@click.option("--date", default="", metavar="DATE", help="Override the file's date, in ISO 8601.")
+@click.option("--version", type=values.LABEL, default="", help="Override the file's version.")
 @click.option(
-    "--version", type=values.LABEL, default="", help="The release, in place of the file's."
+    "--pr",
+    "pull",
+    type=values.count(2**31 - 1),
+    help="Store it for this pull request, in no series.",
 )
-@click.option("--pr", "pull", type=values.count(2**31 - 1), help="Keep it out of every series.")
 @click.option("--to", metavar="URL", help="Upload to this service, with SPEEDSTATS_UPLOAD_TOKEN.")
 @measuring.config_option
 @db_option
 def add(
     files: tuple[Path, ...], to: str | None, db: str | None, config: Path | None, **placed: Any
 ) -> None:
-    """Add files, or folders of them, in any format that diff reads. Adding twice stores once.
+    """Add files or folders, in any format that diff reads. A run is never stored twice.
 
     \b
     Examples:
@@ -71,22 +72,21 @@ def add(
     from speedstats.history.importing import add_files
     from speedstats.history.records import Placement
 
+    placement = Placement(**placed)
     if to and db:
-        raise InputError("--to and --db are two places. Give one.")
+        raise InputError("--to and --db cannot be used together. Give one of them.")
     if to:
         from speedstats.history.uploading import upload
 
-        add_files(files, Placement(**placed), config, functools.partial(upload, to), print_line)
+        add_files(files, placement, config, functools.partial(upload, to), print_line)
         return
     with open_history(db, may_create=True) as engine:
-        add_files(
-            files, Placement(**placed), config, functools.partial(add_run, engine), print_line
-        )
+        add_files(files, placement, config, functools.partial(add_run, engine), print_line)
 
 
 @history.command("list")
-@branch_option
-@configuration_option
+@_branch_option
+@_configuration_option
 @_last_option
 @db_option
 def list_runs(db: str | None, last: int, **wanted: str | None) -> None:
@@ -105,13 +105,13 @@ def list_runs(db: str | None, last: int, **wanted: str | None) -> None:
 
 @history.command()
 @click.argument("name", metavar="RUN_OR_CASE", type=values.LABEL)
-@branch_option
-@configuration_option
+@_branch_option
+@_configuration_option
 @_last_option
 @format_option
 @db_option
 def show(name: str, db: str | None, last: int, format_name: str, **wanted: str | None) -> None:
-    """Show one run's report, or the series of the cases whose names hold a text.
+    """Show one run's report, or the series of the cases whose names contain a text.
 
     \b
     Examples:
@@ -126,20 +126,16 @@ def show(name: str, db: str | None, last: int, format_name: str, **wanted: str |
         if run := queries.find_run(connection, name):
             print_report(documents.read_result(connection, run.id), format_name)
         elif format_name != "terminal":
-            raise InputError(
-                f"--format is for a run, and none has the key {name!r}. See history list."
-            )
+            raise InputError(f"--format needs a run, but {name!r} is not one. See history list.")
         else:
             print_plain(series_text(connection, chosen_streams(connection, **wanted), name, last))
 
 
 @history.command()
-@branch_option
-@configuration_option
+@_branch_option
+@_configuration_option
 @click.option(
-    "--tolerance",
-    type=values.PERCENT,
-    help="Smaller changes count for nothing.  [default: the last run's]",
+    "--tolerance", type=values.PERCENT, help="Ignore smaller changes.  [default: the last run's]"
 )
 @issues_option
 @click.option("--dry-run", is_flag=True, help="Send and file nothing. Alerts are still recorded.")
@@ -170,13 +166,8 @@ def check(
         with engine.connect() as connection:
             streams = chosen_streams(connection, **wanted)
         settings = load_config(config)
-        sys.exit(
-            int(
-                check_and_announce(
-                    engine, streams, settings, repo=repo, tolerance=tolerance, is_dry=dry_run
-                )
-            )
-        )
+        has_alerts = check_and_notify(engine, streams, settings, repo, tolerance, dry_run)
+    sys.exit(int(has_alerts))
 
 
 @history.command()
@@ -185,7 +176,7 @@ def check(
 )
 @db_option
 def accept(numbers: tuple[int, ...], db: str | None) -> None:
-    """Accept alerts, so that they no longer ask for attention.
+    """Accept alerts as intended changes, so that they are no longer reported.
 
     \b
     Example:

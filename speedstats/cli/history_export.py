@@ -1,4 +1,4 @@
-"""`speedstats history`: the release table, exports and restoring."""
+"""`speedstats history release`, `export` and `restore`."""
 
 import sys
 from pathlib import Path
@@ -13,21 +13,23 @@ from speedstats.core.errors import InputError
 
 @click.command()
 @click.option("--against", metavar="VERSION", required=True, help="The release to compare with.")
-@click.option("--tolerance", type=values.PERCENT, help="[default: the runs' own]")
+@click.option(
+    "--tolerance", type=values.PERCENT, help="Ignore smaller changes.  [default: the runs']"
+)
 @click.option(
     "--format",
     "format_name",
     type=click.Choice(["terminal", "markdown", "csv", "xlsx"]),
-    help="[default: by the ending of --out, or terminal]",
+    help="[default: from the extension of --out, or terminal]",
 )
 @click.option("--out", type=FILE, help="Write the table here.")
 @db_option
 def release(
     against: str, tolerance: float | None, format_name: str | None, out: Path | None, db: str | None
 ) -> None:
-    """Show every later release and release candidate against one, case by case.
+    """Compare every later release and release candidate with one release, case by case.
 
-    Exits by the newest: 0 for go, 1 for no-go, 3 for incomplete.
+    The newest version decides the exit status: 0 for go, 1 for no-go, 3 for incomplete.
 
     \b
     Example:
@@ -53,8 +55,10 @@ def release(
         print_line("\n".join(formats.decision_lines(table)))
     elif isinstance(content, bytes):
         click.echo(content, nl=False)
+    elif format_name == "terminal":
+        print_plain(content)
     else:
-        (print_plain if format_name == "terminal" else print_utf8)(content)
+        print_utf8(content)
     sys.exit(EXIT_STATUSES[table.decision])
 
 
@@ -71,7 +75,7 @@ def release(
 @measuring.config_option
 @db_option
 def export(place: str, format_name: str, config: Path | None, db: str | None) -> None:
-    """Write the history out.
+    """Export the history to a folder or to S3.
 
     \b
     Examples:
@@ -95,7 +99,7 @@ def export(place: str, format_name: str, config: Path | None, db: str | None) ->
 @click.argument("place", metavar="DUMP")
 @db_option
 def restore(place: str, db: str | None) -> None:
-    """Restore a dump into an empty database of either kind.
+    """Restore a dump into an empty SQLite or PostgreSQL database.
 
     \b
     Example:

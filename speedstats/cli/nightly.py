@@ -7,16 +7,16 @@ from typing import Any
 import click
 
 from speedstats.cli import measuring
-from speedstats.cli.alerting import check_and_announce, db_option, issues_option
+from speedstats.cli.alerting import check_and_notify, db_option, issues_option
 from speedstats.cli.printing import FILE, print_line
 
 
 @click.command()
-@click.option("--only", metavar="TEXT", default="", help="Only targets whose names hold this.")
+@click.option("--only", metavar="TEXT", default="", help="Only targets whose names contain this.")
 @click.option("--dry-run", is_flag=True, help="List the targets. Install and run nothing.")
 @measuring.selection_options
 @measuring.effort_options
-@click.option("--results", type=FILE, metavar="FOLDER", help="Keep each target's result there too.")
+@click.option("--results", type=FILE, metavar="FOLDER", help="Also save each target's result here.")
 @issues_option
 @measuring.config_option
 @db_option
@@ -36,7 +36,7 @@ def nightly(
     from speedstats.history import queries
     from speedstats.history.connect import open_history
     from speedstats.method.outcome import EXIT_STATUSES
-    from speedstats.nightly.runner import name_of, plan_night, run_night
+    from speedstats.nightly.runner import plan_night, run_night
     from speedstats.plan.config_file import load_config
     from speedstats.reports.outcome import summarize
     from speedstats.reports.verdicts import MARKERS
@@ -50,18 +50,16 @@ def nightly(
         for entry, _ in planned:
             sides = (entry.candidate, entry.baseline)
             texts = [" from ".join(filter(None, [side.target, side.index_url])) for side in sides]
-            print_line(without_secrets(f"{name_of(entry)}: {' against '.join(texts)}"))
+            print_line(without_secrets(f"{entry.name}: {' against '.join(texts)}"))
         return
     if results:
         require_folder(results)
     with open_history(db, may_create=True) as engine:
         measured = run_night(engine, planned, config, results, Progress(sys.stderr))
         for (entry, _), summary in zip(planned, map(summarize, measured), strict=True):
-            print_line(
-                f"{MARKERS[summary.tone]} {name_of(entry)}: {summary.headline} {summary.detail}"
-            )
+            print_line(f"{MARKERS[summary.tone]} {entry.name}: {summary.headline} {summary.detail}")
         with engine.connect() as connection:
             branches = {entry.build for entry, _ in planned}
             streams = [each for each in queries.streams(connection) if each.branch in branches]
-        is_alerted = check_and_announce(engine, streams, config, repo=repo)
-    sys.exit(max(int(is_alerted), *(EXIT_STATUSES[result.outcome] for result in measured)))
+        has_alerts = check_and_notify(engine, streams, config, repo)
+    sys.exit(max(int(has_alerts), *(EXIT_STATUSES[result.outcome] for result in measured)))

@@ -20,8 +20,8 @@ def signal(
 ) -> None:
     """Open, update or close one regression issue for each cause in a result.
 
-    It needs GITHUB_TOKEN, and for GitHub Enterprise or Gitea, GITHUB_API_URL. Exits with 0 once
-    delivered, whatever the outcome; 2 on bad input or a refusal; 3 if the forge stays unavailable.
+    It needs GITHUB_TOKEN, and GITHUB_API_URL for GitHub Enterprise or Gitea. Exits with 0 when the
+    issues are up to date, 2 on bad input or a refusal, and 3 if the forge stays unavailable.
 
     \b
     Example:
@@ -29,10 +29,10 @@ def signal(
       speedstats signal diff.json --repo OWNER/NAME
     """
     from speedstats.diffing.comparison import load_any
-    from speedstats.issues.filing import Filing, file_signals
+    from speedstats.issues.filing import FilingOptions, file_result
     from speedstats.plan.config_file import load_config
     from speedstats.plan.options import Options
 
     result, settings = load_any(file, Options(config=config)), load_config(config)
-    filing = Filing(repo=repo, name=name or "", is_dry=dry_run)
-    deliver(file_signals(result, settings, filing, print_line))
+    options = FilingOptions(repo=repo, name=name or "", is_dry=dry_run)
+    deliver(file_result(result, settings, options, print_line))

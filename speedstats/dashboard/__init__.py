@@ -1,1 +1,1 @@
-"""The dashboard's pages, the same from the service and as static files."""
+"""The dashboard. The service and the static export show the same pages."""

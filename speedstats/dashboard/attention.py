@@ -1,35 +1,33 @@
-"""The first page: open alerts, and each stream's latest run."""
+"""Builds the first page, which shows the open alerts and the latest run of each stream."""
 
 import time
 from typing import Any, get_args
 
 import sqlalchemy as sa
 
-from speedstats.history import alerts, grouped_changes, queries, wording
-from speedstats.history.records import Finding, Stream, Trouble
+from speedstats.history import alerts, queries, wording
+from speedstats.history.grouped_changes import SCHEDULE_RUNS, overdue_run
+from speedstats.history.records import Finding, FindingKind, Stream
 
-_MOST_ITEMS = 100
-_RECENT_RUNS = 200
+_MAX_ITEMS = 100
 
 
-def facts(connection: sa.Connection) -> dict[str, Any]:
-    streams, latest = queries.streams(connection), []
-    by_name = {(stream.branch, stream.configuration): stream for stream in streams}
-    stored = [(by_name[a.branch, a.configuration], a) for a in alerts.open_alerts(connection)]
-    found = [(s, a.finding, a.id) for s, a in stored if not a.is_accepted and a.finding.bad]
+def page_data(connection: sa.Connection) -> dict[str, Any]:
+    streams, latest, found = queries.streams(connection), [], []
     for stream in streams:
-        runs = queries.runs_of(connection, stream.id, _RECENT_RUNS)
+        stored = alerts.open_alerts(connection, stream)
+        found += [(stream, a.finding, a.id) for a in stored if a.finding.bad and not a.is_accepted]
+        runs = queries.runs_of(connection, stream.id, SCHEDULE_RUNS)
         latest.append((stream, runs[-1], wording.run_name(runs[-1])))
-        # Nothing is added when a run is overdue, so no check may have seen that yet.
-        if late := grouped_changes.late(runs, time.time()):
-            known = [alert for s, alert in stored if s == stream and alert.finding == late]
-            found += [(stream, late, known[0].id if known else 0)] * (
-                not any(a.is_accepted for a in known)
-            )
-    found.sort(key=lambda each: (get_args(Trouble).index(each[1].trouble), -each[2]))
+        # The service checks only when a run is added, so an overdue run may have no alert yet.
+        if late := overdue_run(runs, time.time()):
+            known = [alert for alert in stored if alert.finding == late]
+            if not any(alert.is_accepted for alert in known):
+                found.append((stream, late, known[0].id if known else 0))
+    found.sort(key=lambda each: (get_args(FindingKind).index(each[1].trouble), -each[2]))
     return {
-        "items": [_item(*each) for each in found[:_MOST_ITEMS]],
-        "more": max(len(found) - _MOST_ITEMS, 0),
+        "items": [_item(*each) for each in found[:_MAX_ITEMS]],
+        "more": max(len(found) - _MAX_ITEMS, 0),
         "streams": latest,
         "unchecked": any(stream.last_checked != stream.last_added for stream in streams),
     }

@@ -1,4 +1,4 @@
-"""The failure matrix: workloads down, and suite, device, dtype, mode and scenario across."""
+"""Builds the failures page: a row for each workload, and a column for each mix of settings."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -15,14 +15,11 @@ from speedstats.results.records import FAILED_STATUSES
 
 _AXES = ("suite", "device", "dtype", "mode", "scenario")
 _RECENT_S = 7 * 24 * 3600
-_MOST_ROWS, _MOST_COLUMNS, _MOST_SIGNATURES = 100, 40, 10
+_MAX_ROWS, _MAX_COLUMNS, _MAX_SIGNATURES = 100, 40, 10
 
 
-def matrices(connection: sa.Connection) -> list[dict[str, Any]]:
-    return list(_matrices(connection))
-
-
-def _matrices(connection: sa.Connection) -> Iterator[dict[str, Any]]:
+def matrices(connection: sa.Connection) -> Iterator[dict[str, Any]]:
+    """Yield a matrix for each stream in which a case failed in its latest run."""
     for stream in queries.streams(connection):
         since = queries.runs_of(connection, stream.id, 1)[0].at - _RECENT_S
         points = queries.latest_points(connection, stream.id, since)
@@ -34,26 +31,22 @@ def _matrices(connection: sa.Connection) -> Iterator[dict[str, Any]]:
         cells: dict[str, dict[str, list[tuple[Series, Point]]]] = {}
         for each in series:
             column = " ".join(str(each.params[axis]) for axis in axes if axis in each.params)
-            cells.setdefault(each.workload, {}).setdefault(column, []).append(
-                (each, points[each.id])
-            )
-        models = sorted(
-            {each.workload for each in series if points[each.id].status in FAILED_STATUSES}
-        )
-        columns = sorted({column for model in models for column in cells[model]})[:_MOST_COLUMNS]
+            row = cells.setdefault(each.workload, {})
+            row.setdefault(column, []).append((each, points[each.id]))
+        models = sorted({s.workload for s in series if points[s.id].status in FAILED_STATUSES})
+        columns = sorted({column for model in models for column in cells[model]})[:_MAX_COLUMNS]
         found = queries.runs_where(connection, runs.c.id.in_({point.run for point in failed}))
         keys = {run.id: run.key for run in found}
+        signatures = Counter(point.signature or point.status for point in failed)
         yield {
             "stream": stream,
             "columns": columns,
             "rows": [
                 (model, [_cell(cells[model].get(column, []), keys) for column in columns])
-                for model in models[:_MOST_ROWS]
+                for model in models[:_MAX_ROWS]
             ],
-            "more": max(len(models) - _MOST_ROWS, 0),
-            "signatures": Counter(p.signature or p.status for p in failed).most_common(
-                _MOST_SIGNATURES
-            ),
+            "more": max(len(models) - _MAX_ROWS, 0),
+            "signatures": signatures.most_common(_MAX_SIGNATURES),
         }
 
 

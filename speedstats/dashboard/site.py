@@ -1,5 +1,6 @@
-"""Every page by its path. Links are relative, so the pages can lie under any address."""
+"""Maps each path to its page. Links are relative, so the site works under any base URL."""
 
+import functools
 import math
 import re
 import shutil
@@ -13,7 +14,8 @@ import sqlalchemy as sa
 
 from speedstats.dashboard import attention, failure_matrix
 from speedstats.database import tables
-from speedstats.history import charts, documents, queries, release_text, releases
+from speedstats.history import documents, queries, release_text, releases
+from speedstats.history.charts import chart, series_index
 from speedstats.history.records import Run
 from speedstats.history.wording import run_name
 from speedstats.reports import html
@@ -28,9 +30,9 @@ SECTIONS = {
     "runs.html": "Runs",
     "jobs.html": "Jobs",
 }
-_CASES_A_PAGE = 100
-_LISTED = 200
-_RELEASES = 4
+_CASES_PER_PAGE = 100
+_MAX_ROWS = 200
+_MAX_RELEASES = 4
 _NUMBER = "([1-9][0-9]{0,14})"
 
 
@@ -40,28 +42,21 @@ class Site:
     has_logs: bool
 
     def content(self, path: str, case: str = "") -> bytes | None:
-        """None where there is no such page. `case` is one to open on a run's page."""
+        """Return the page at `path`, or None if there is none. A run's page opens at `case`."""
         routes: dict[str, Callable[..., object]] = {
-            r"(?:index\.html)?": lambda: self._page("attention", attention.facts(self.connection)),
-            r"trends\.html": lambda: self._page(
-                "trends", {"streams": queries.streams(self.connection)}
-            ),
-            r"failures\.html": lambda: self._page(
-                "failures", {"matrices": failure_matrix.matrices(self.connection)}
-            ),
+            r"(?:index\.html)?": self._attention,
+            r"trends\.html": self._trends,
+            r"failures\.html": self._failures,
             r"releases(?:/([\w.!]{1,50}))?\.html": self._releases,
             r"runs\.html": self._runs,
-            rf"runs/(\w{{1,200}})(?:-{_NUMBER})?\.html": lambda *found: self._run(
-                *found, case=case
-            ),
+            rf"runs/(\w{{1,200}})(?:-{_NUMBER})?\.html": functools.partial(self._run, case=case),
             r"jobs\.html": self._jobs,
-            rf"data/streams/{_NUMBER}\.json": lambda n: charts.listing(self.connection, int(n)),
-            rf"data/series/{_NUMBER}\.json": lambda n: charts.chart(self.connection, int(n)),
+            rf"data/streams/{_NUMBER}\.json": lambda n: series_index(self.connection, int(n)),
+            rf"data/series/{_NUMBER}\.json": lambda n: chart(self.connection, int(n)),
         }
-        for pattern, make in routes.items():
-            if (match := re.fullmatch(pattern, path, re.ASCII)) and (
-                found := make(*match.groups())
-            ) is not None:
+        for pattern, handler in routes.items():
+            match = re.fullmatch(pattern, path, re.ASCII)
+            if match and (found := handler(*match.groups())) is not None:
                 return found.encode() if isinstance(found, str) else msgspec.json.encode(found)
         return None
 
@@ -74,32 +69,39 @@ class Site:
             numbers = self.connection.scalars(sa.select(table.c.id)).all()
             yield from (f"data/{folder}/{number}.json" for number in numbers)
 
-    def _page(self, name: str, facts: dict[str, Any], root: str = "") -> str:
+    def _page(self, name: str, root: str = "", **data: Any) -> str:
         title = SECTIONS.get(f"{name}.html", SECTIONS["index.html"])
         shared = {"title": title, "root": root, "sections": SECTIONS, "has_logs": self.has_logs}
-        return html.page(f"{name}.html", **shared | facts)
+        return html.page(f"{name}.html", **shared | data)
+
+    def _attention(self) -> str:
+        return self._page("attention", **attention.page_data(self.connection))
+
+    def _trends(self) -> str:
+        return self._page("trends", streams=queries.streams(self.connection))
+
+    def _failures(self) -> str:
+        return self._page("failures", matrices=list(failure_matrix.matrices(self.connection)))
 
     def _runs(self) -> str:
-        found = reversed(queries.runs_where(self.connection, most=_LISTED))
+        found = reversed(queries.runs_where(self.connection, limit=_MAX_ROWS))
         rows = [(run, run_name(run), run.place) for run in found]
-        return self._page("runs", {"runs": rows, "most": _LISTED})
+        return self._page("runs", runs=rows, most=_MAX_ROWS)
 
     def _run(self, name: str, page: str | None, *, case: str) -> str | None:
         if not (run := queries.find_run(self.connection, name)):
             return None
         digest, pages = documents.read_digest(self.connection, run.id), _pages(run)
         ids = [*digest.order]
-        number = ids.index(case) // _CASES_A_PAGE + 1 if case in digest.order else int(page or 1)
+        number = ids.index(case) // _CASES_PER_PAGE + 1 if case in digest.order else int(page or 1)
         if number > len(pages):
             return None
-        shown = ids[(number - 1) * _CASES_A_PAGE : number * _CASES_A_PAGE]
-        result = documents.read_part(
-            self.connection, run.id, [digest.order[each] for each in shown]
-        )
-        facts = html.run_facts(result if self.has_logs else html.without_logs(result), digest)
-        facts |= {"pages": pages, "number": number, "chosen": case}
-        facts |= {"place": f"{run.place} · {run_name(run)}"}
-        return self._page("run", facts | {"commit_url": range_url(run.commits_url, run.sha)}, "../")
+        shown = ids[(number - 1) * _CASES_PER_PAGE : number * _CASES_PER_PAGE]
+        result = documents.read_part(self.connection, run.id, [digest.order[c] for c in shown])
+        data = html.run_facts(result if self.has_logs else html.without_logs(result), digest)
+        data.update(pages=pages, number=number, chosen=case, place=f"{run.place} · {run_name(run)}")
+        data["commit_url"] = range_url(run.commits_url, run.sha)
+        return self._page("run", "../", **data)
 
     def _releases(self, against: str | None) -> str | None:
         known, root = releases.versions(self.connection), "../" if against else ""
@@ -107,23 +109,21 @@ class Site:
         if against and against not in map(str, known):
             return None
         if not (against or finals):
-            return self._page("releases", {})
-        table = releases.release_table(self.connection, against or str(finals[-1]), most=_RELEASES)
-        facts = {"table": table, "versions": [*map(str, known)][-12:], "most": _CASES_A_PAGE}
-        facts |= {
-            "decisions": release_text.decision_lines(table),
-            "cell_text": release_text.cell_text,
-        }
-        return self._page("releases", facts, root)
+            return self._page("releases")
+        base = against or str(finals[-1])
+        table = releases.release_table(self.connection, base, limit=_MAX_RELEASES)
+        data = {"table": table, "versions": [*map(str, known)][-12:], "most": _CASES_PER_PAGE}
+        data.update(decisions=release_text.decision_lines(table), cell_text=release_text.cell_text)
+        return self._page("releases", root, **data)
 
     def _jobs(self) -> str:
         columns = [column for column in tables.jobs.c if column.name != "sections"]
-        query = sa.select(*columns).order_by(tables.jobs.c.id.desc()).limit(_LISTED)
-        return self._page("jobs", {"jobs": self.connection.execute(query).all()})
+        query = sa.select(*columns).order_by(tables.jobs.c.id.desc()).limit(_MAX_ROWS)
+        return self._page("jobs", jobs=self.connection.execute(query).all())
 
 
 def _pages(run: Run) -> list[str]:
-    later = range(2, math.ceil(run.size / _CASES_A_PAGE) + 1)
+    later = range(2, math.ceil(run.size / _CASES_PER_PAGE) + 1)
     return [f"{run.key}.html", *(f"{run.key}-{number}.html" for number in later)]
 
 

@@ -1,4 +1,4 @@
-"""Opening a database by its path or URL, and bringing it up to date."""
+"""Opens a database by its path or URL, and migrates it to the current schema."""
 
 import contextlib
 import sqlite3
@@ -13,8 +13,8 @@ from speedstats.core.errors import InputError
 from speedstats.database.tables import REVISION
 
 _WRITING_LOCK = 0x73706473_00
-_WAITING_S = 120
-_FORMS = "Give a file's path for SQLite, or postgresql://USER@HOST/NAME."
+_BUSY_TIMEOUT_S = 120
+_ADVICE = "Give a file's path for SQLite, or postgresql://USER@HOST/NAME."
 
 
 def open_database(place: str) -> sa.Engine:
@@ -27,13 +27,13 @@ def open_database(place: str) -> sa.Engine:
         raise InputError("PostgreSQL needs a driver. Install speedstats[postgres].") from error
     except (sa.exc.DBAPIError, OSError) as error:
         cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
-        raise InputError(f"Cannot open the database {shown(url)}: {cause}. {_FORMS}") from error
+        raise InputError(f"Cannot open the database {shown(url)}: {cause}. {_ADVICE}") from error
     return engine
 
 
 @contextlib.contextmanager
 def writing(engine: sa.Engine) -> Iterator[sa.Connection]:
-    """A transaction that takes turns with every other such one, so it may read and then write."""
+    """Begin a transaction that excludes all other writers, so it can safely read and then write."""
     with engine.execution_options(is_writing=True).begin() as connection:
         if engine.name == "postgresql":
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_WRITING_LOCK)))
@@ -41,7 +41,7 @@ def writing(engine: sa.Engine) -> Iterator[sa.Connection]:
 
 
 def shown(url: sa.URL) -> str:
-    """Without its password, wherever that stands."""
+    """Format the URL without its password, which can also be in the query string."""
     return str(url.difference_update_query(["password"]))
 
 
@@ -51,24 +51,24 @@ def parse_place(place: str) -> sa.URL:
     try:
         url = sa.make_url(place)
     except (sa.exc.ArgumentError, ValueError):
-        raise InputError(f"The database's URL cannot be read. {_FORMS}") from None
+        raise InputError(f"The database's URL cannot be read. {_ADVICE}") from None
     if url.get_backend_name() in ("postgres", "postgresql"):
         return url.set(drivername="postgresql+psycopg")
     if url.drivername != "sqlite" or url.database in (None, "", ":memory:"):
-        raise InputError(f"The database {shown(url)} will not do. {_FORMS}")
+        raise InputError(f"The database {shown(url)} is not supported. {_ADVICE}")
     return url
 
 
 def _sqlite(url: sa.URL) -> sa.Engine:
     if not (path := Path(str(url.database))).exists():
         path.touch(mode=0o600)
-    engine = sa.create_engine(url, connect_args={"timeout": _WAITING_S})
+    engine = sa.create_engine(url, connect_args={"timeout": _BUSY_TIMEOUT_S})
 
     @sa.event.listens_for(engine, "connect")
     def configure(connection: Any, _: object) -> None:
-        # The driver's own transactions leave out schema changes, so a kill could halve one.
+        # The driver's transactions do not cover schema changes, so a kill could split one.
         connection.isolation_level = None
-        _use_log(connection)
+        _enable_wal(connection)
         connection.execute("PRAGMA synchronous = FULL")
 
     @sa.event.listens_for(engine, "begin")
@@ -79,8 +79,8 @@ def _sqlite(url: sa.URL) -> sa.Engine:
     return engine
 
 
-def _use_log(connection: sqlite3.Connection) -> None:
-    """Where several open a new file at once, SQLite refuses this without waiting."""
+def _enable_wal(connection: sqlite3.Connection) -> None:
+    """Switch to write-ahead logging. SQLite ignores the busy timeout for this, so retry."""
     for _ in range(100):
         try:
             connection.execute("PRAGMA journal_mode = WAL")
@@ -99,9 +99,7 @@ def _revision(engine: sa.Engine) -> str | None:
     with engine.connect() as connection:
         if not sa.inspect(connection).has_table("speedstats_version"):
             return None
-        found = connection.exec_driver_sql("SELECT version_num FROM speedstats_version")
-        revision: str | None = found.scalar()
-        return revision
+        return connection.exec_driver_sql("SELECT version_num FROM speedstats_version").scalar()
 
 
 def _migrate(engine: sa.Engine) -> None:
@@ -118,5 +116,5 @@ def _migrate(engine: sa.Engine) -> None:
             alembic.command.upgrade(config, "head")
     except alembic.util.CommandError as error:
         raise InputError(
-            f"A newer speedstats wrote the database {shown(engine.url)}. Upgrade this one."
+            f"A newer speedstats wrote the database {shown(engine.url)}. Upgrade speedstats."
         ) from error

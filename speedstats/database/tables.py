@@ -1,9 +1,9 @@
-"""The tables as they are now. A change here needs a migration."""
+"""Defines the current tables. Any change here needs a migration."""
 
 import sqlalchemy as sa
 
 REVISION = "0002"
-"""Of the last migration."""
+"""This must be the revision of the newest migration."""
 _ID = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 metadata = sa.MetaData()
 

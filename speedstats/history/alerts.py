@@ -1,4 +1,4 @@
-"""Alerts: findings that are remembered, so that each cause is announced once."""
+"""Stores findings as alerts, so that each cause is announced only once."""
 
 import bisect
 from collections.abc import Sequence
@@ -10,57 +10,51 @@ import sqlalchemy as sa
 from speedstats.core.errors import InputError
 from speedstats.database.engine import writing
 from speedstats.database.tables import alerts, streams
-from speedstats.history.grouped_changes import NEIGHBOURS, Report
+from speedstats.history.grouped_changes import MAX_OFFSET_RUNS, StreamReport
 from speedstats.history.records import Alert, Finding, Stream
 
 
-def alerts_where(connection: sa.Connection, *conditions: "sa.ColumnElement[bool]") -> list[Alert]:
-    rows = connection.execute(sa.select(alerts).where(*conditions).order_by(alerts.c.id)).mappings()
+def open_alerts(connection: sa.Connection, stream: Stream) -> list[Alert]:
+    return [alert for alert in _alerts_of(connection, stream) if alert.is_open]
+
+
+def _alerts_of(connection: sa.Connection, stream: Stream) -> list[Alert]:
+    query = sa.select(alerts).filter_by(branch=stream.branch, configuration=stream.configuration)
     return [
         Alert(**{**row, "finding": msgspec.json.decode(row["finding"], type=Finding)})
-        for row in rows
+        for row in connection.execute(query.order_by(alerts.c.id)).mappings()
     ]
 
 
-def open_alerts(connection: sa.Connection) -> list[Alert]:
-    return alerts_where(connection, alerts.c.is_open)
-
-
-def accepted_in(connection: sa.Connection, stream: Stream) -> list[Finding]:
-    own = alerts.c.branch == stream.branch, alerts.c.configuration == stream.configuration
-    found = alerts_where(connection, alerts.c.is_accepted, alerts.c.is_open, *own)
-    return [alert.finding for alert in found]
-
-
-def reconcile(engine: sa.Engine, report: Report, tolerance: float | None) -> list[Alert]:
-    """The alert of each finding. Those without a finding are closed."""
+def reconcile(engine: sa.Engine, report: StreamReport, tolerance: float | None) -> list[Alert]:
+    """Open or update an alert for each finding, and return them in order. Close all others."""
     stream = report.stream
     names = {"branch": stream.branch, "configuration": stream.configuration}
     with writing(engine) as connection:
-        older = alerts_where(connection, *(alerts.c[key] == name for key, name in names.items()))
+        older = _alerts_of(connection, stream)
         connection.execute(alerts.update().filter_by(**names), {"is_open": False})
         current = []
         for finding, _ in report.findings:
-            alike = (each for each in reversed(older) if _is_same(each, finding, report.times_s))
+            alike = (
+                each for each in reversed(older) if _is_same(each, finding, report.run_times_s)
+            )
             row = {"is_open": True, "finding": msgspec.json.encode(finding).decode()}
             if alert := next(alike, None):
                 older.remove(alert)
                 connection.execute(alerts.update().where(alerts.c.id == alert.id), row)
                 current.append(replace(alert, is_open=True, finding=finding))
             else:
-                fresh = {"is_accepted": False, "is_notified": False}
-                added = connection.execute(
-                    alerts.insert().returning(alerts.c.id), names | row | fresh
-                )
-                current += alerts_where(connection, alerts.c.id == added.scalar_one())
+                row |= names | {"is_accepted": False, "is_notified": False}
+                added = connection.execute(alerts.insert().returning(alerts), row).mappings().one()
+                current.append(Alert(**{**added, "finding": finding}))
         checked = {"last_checked": stream.last_added, "tolerance": tolerance}
         connection.execute(streams.update().where(streams.c.id == stream.id), checked)
     return current
 
 
-def mark_notified(engine: sa.Engine, alert: Alert) -> None:
+def mark_notified(engine: sa.Engine, numbers: Sequence[int]) -> None:
     with writing(engine) as connection:
-        connection.execute(alerts.update().where(alerts.c.id == alert.id), {"is_notified": True})
+        connection.execute(alerts.update().where(alerts.c.id.in_(numbers)), {"is_notified": True})
 
 
 def accept(engine: sa.Engine, numbers: Sequence[int]) -> None:
@@ -72,6 +66,7 @@ def accept(engine: sa.Engine, numbers: Sequence[int]) -> None:
 
 
 def _is_same(alert: Alert, now: Finding, times_s: Sequence[float]) -> bool:
+    """Tell whether a finding is the one that an earlier check stored as this alert."""
     then = alert.finding
     if (then.trouble, then.signature) != (now.trouble, now.signature):
         return False
@@ -80,8 +75,7 @@ def _is_same(alert: Alert, now: Finding, times_s: Sequence[float]) -> bool:
     if alert.is_accepted and not now.cases.keys() <= then.cases.keys():
         return False
     first, second = (bisect.bisect_left(times_s, mark.at) for mark in (then.bad, now.bad))
-    is_near = abs(first - second) <= NEIGHBOURS if now.trouble == "step" else False
-    is_shared = bool(then.cases.keys() & now.cases.keys())
-    return first == second or (
-        is_shared and (is_near or (now.trouble == "drift" and alert.is_open))
-    )
+    is_near = now.trouble == "step" and abs(first - second) <= MAX_OFFSET_RUNS
+    is_ongoing = now.trouble == "drift" and alert.is_open
+    shares_cases = not then.cases.keys().isdisjoint(now.cases)
+    return first == second or (shares_cases and (is_near or is_ongoing))

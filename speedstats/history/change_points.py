@@ -1,7 +1,7 @@
-"""Lasting steps and slow drift in a series of logarithms, where spikes are no change.
+"""Change point detection: finds steps and slow drift in a series of logarithms, and ignores spikes.
 
-The series is read from its start, and a shift is decided with the points up to the one at which it
-shows. So later points never take one back, and checking after every point costs no false alarms.
+The detection is online: it uses only the points up to the one at which a shift is found. Later
+points therefore never undo a shift, and checking after every point adds no false alarms.
 """
 
 import itertools
@@ -11,16 +11,16 @@ from dataclasses import dataclass
 from statistics import fmean, median
 
 LASTING = 4
-"""Points in a row. Three spikes in a row are too common."""
+"""A step must last this many points, because three spikes in a row are too common."""
 _RECENT, _NOISE_POINTS, _ANCHOR_POINTS = 20, 60, 30
 _WINDOWS = (10, 25)
 _EVERY_POINT, _MOST_POINTS, _A_WINDOW = 1.5, 2.7, 5.0
-"""How many standard errors each test asks for."""
+"""These are the thresholds of the three tests, in standard errors."""
 _COMMON, _RARE = 0.15, 1e-6
 _USUAL_MOVE = 4.5
-"""In median moves: three standard deviations."""
+"""This many median moves are about three standard deviations."""
 _WANDERING = 0.75
-"""The scatter counts only where it clearly exceeds the jitter, since it is the rougher figure."""
+"""The scatter is a less precise estimate than the jitter, so it is discounted by this factor."""
 _MAD_TO_SD = 1.4826
 _MEDIAN_TO_MEAN = 1.2533
 
@@ -29,7 +29,7 @@ _MEDIAN_TO_MEAN = 1.2533
 class Shift:
     last_before: int
     first_after: int
-    """A point between these two was a spike, which could belong to either."""
+    """Any point between `last_before` and this one is a spike, and could belong to either side."""
     found_at: int
     before: float
     after: float
@@ -37,7 +37,7 @@ class Shift:
 
 
 def find_shifts(levels: Sequence[float], band: float) -> list[Shift]:
-    """`band` is the logarithm of one plus the tolerance."""
+    """Find shifts larger than `band`, which is the logarithm of one plus the tolerance."""
     found: list[Shift] = []
     start, anchor = 0, None
     for end in range(2 * LASTING, len(levels) + 1):
@@ -79,14 +79,14 @@ def _sudden(levels: Sequence[float], start: int, end: int, band: float) -> Shift
 def _slow(
     levels: Sequence[float], start: int, end: int, band: float, anchor: float | None
 ) -> Shift | None:
-    """A step that is small beside the noise, or a drift, against where this stretch began."""
+    """Find a drift, or a step that is small beside the noise, since the start of this stretch."""
     for window in _WINDOWS:
         count = min(end - window - start, _ANCHOR_POINTS)
         if count < _WINDOWS[0]:
             break
         before = median(levels[start : start + count]) if anchor is None else anchor
         after = median(levels[end - window : end])
-        # An estimate that only just passes the band would, on some night, by chance.
+        # With a check after every point, an estimate near the band would cross it by chance.
         if abs(after - before) <= band:
             continue
         noise = _noise(levels, start, start + count, end)
@@ -94,30 +94,26 @@ def _slow(
         is_still = abs(median(levels[end - LASTING + 1 : end]) - before) > band / 2
         if abs(after - before) <= max(_A_WINDOW * error, band + error) or not is_still:
             continue
+        from scipy.special import bdtrc  # The import is slow, and few series get this far.
+
         share = (_beyond(levels[start : start + count], before, after) + 1) / (count + 2)
-        if _chance(_beyond(levels[end - window : end], before, after), window, share) < _RARE:
+        # This is the binomial tail: the chance of at least that many points near `after`.
+        if bdtrc(_beyond(levels[end - window : end], before, after) - 1, window, share) < _RARE:
             return _step_or_drift(levels, start, end, before, after, noise)
     return None
 
 
 def _beyond(levels: Sequence[float], before: float, after: float) -> int:
-    """A series that keeps jumping between two speeds may stay at one for a while."""
+    """Count the points that are nearer to `after`. This detects a series with two usual speeds."""
     return sum(abs(each - after) < abs(each - before) for each in levels)
 
 
-def _chance(least: int, count: int, share: float) -> float:
-    ways = (
-        math.comb(count, n) * share**n * (1 - share) ** (count - n) for n in range(least, count + 1)
-    )
-    return sum(ways)
-
-
 def _noise(levels: Sequence[float], first: int, last: int, end: int | None = None) -> float:
-    """From neighbours' differences, which no step sways, or the scatter of a level that wanders."""
+    """Estimate the noise from successive differences, or from the scatter if that is larger."""
     end = end or last
     recent = levels[max(end - _NOISE_POINTS, 0) : end]
     moves = [abs(b - a) for a, b in itertools.pairwise(recent)]
-    # Those into and out of spikes are left out. The rest give a steadier figure than a median.
+    # Moves into and out of spikes are left out. The mean of the rest is steadier than a median.
     farthest = _USUAL_MOVE * median(moves)
     jitter = math.sqrt(fmean(each**2 for each in moves if each <= farthest) / 2)
     middle = median(levels[first:last])
@@ -129,7 +125,7 @@ def _step(
     levels: Sequence[float], first: int, end: int, before: float, after: float, noise: float
 ) -> Shift:
     gains = [abs(each - before) - abs(each - after) for each in levels[first:end]]
-    # Of the sums from each point to the end, the greatest is where the new level fits best.
+    # The new level fits best from the point where the sum of the remaining gains is greatest.
     sums = [*itertools.accumulate(reversed(gains))][::-1]
     split = first + max(range(1, len(sums)), key=lambda n: sums[n])
     slack, settled = max(4 * noise, abs(after - before) / 2), split
@@ -149,7 +145,7 @@ def _step_or_drift(
         levels[max(split - _RECENT // 2, start) : split],
         levels[split : min(split + _RECENT // 2, end)],
     )
-    # Where a step is, most of the change is. A drift has only a part of it anywhere.
+    # A step has most of its change at one point. A drift spreads it over many.
     if abs(median(sides[1]) - median(sides[0])) >= 0.7 * abs(after - before):
         return step
     last = start

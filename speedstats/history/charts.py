@@ -1,4 +1,4 @@
-"""The data behind the trends page."""
+"""Builds the JSON data for the charts on the trends page."""
 
 import itertools
 import math
@@ -19,18 +19,18 @@ from speedstats.results.builds import range_url
 from speedstats.results.records import FAILED_STATUSES
 
 _CHARTED_RUNS = 500
+_DISPLAY_UNITS = {"s": {"s": 1, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9}, "B": {"GB": 1e9, "MB": 1e6}}
 
 
-def listing(connection: sa.Connection, number: int) -> list[dict[str, Any]] | None:
-    """A stream's series, those with an alert first."""
-    if not (stream := next((s for s in queries.streams(connection) if s.id == number), None)):
+def series_index(connection: sa.Connection, stream_id: int) -> list[dict[str, Any]] | None:
+    """List the series of a stream, with alerts first. Return None if there is no such stream."""
+    if not (stream := next((s for s in queries.streams(connection) if s.id == stream_id), None)):
         return None
     alerted: dict[str, list[int]] = {}
-    for alert in alerts.open_alerts(connection):
-        if (alert.branch, alert.configuration) == (stream.branch, stream.configuration):
-            for name in alert.finding.cases:
-                alerted.setdefault(name, []).append(alert.id)
-    found = queries.series_of(connection, number)
+    for alert in alerts.open_alerts(connection, stream):
+        for name in alert.finding.cases:
+            alerted.setdefault(name, []).append(alert.id)
+    found = queries.series_of(connection, stream_id)
     return [
         {
             "id": each.id,
@@ -42,26 +42,23 @@ def listing(connection: sa.Connection, number: int) -> list[dict[str, Any]] | No
     ]
 
 
-def chart(connection: sa.Connection, number: int) -> dict[str, Any] | None:
-    query = sa.select(tables.streams).join(
-        tables.series, tables.series.c.stream == tables.streams.c.id
-    )
-    if not (stream := connection.execute(query.where(tables.series.c.id == number)).first()):
+def chart(connection: sa.Connection, series_id: int) -> dict[str, Any] | None:
+    """Return the points and changes of one series, or None if there is no such series."""
+    query = sa.select(tables.streams).where(tables.series.c.stream == tables.streams.c.id)
+    if not (stream := connection.execute(query.where(tables.series.c.id == series_id)).first()):
         return None
     runs = {run.id: run for run in queries.runs_of(connection, stream.id, _CHARTED_RUNS)}
-    series = queries.series_where(connection, tables.series.c.id == number)
-    points = next(
-        (own for _, own in queries.points_by_series(connection, series, [*runs.values()])), []
-    )
+    points = dict(queries.points_by_series(connection, [series_id], runs)).get(series_id, [])
     segments = queries.segments(connection, {point.segment for point in points})
     valued = [point for point in points if point.level is not None]
     last = segments[valued[-1].segment] if valued else None
     factor, unit = _scale(valued[-1], last) if last else (1, "")
 
     def value(point: Point, level: float | None) -> float | None:
-        own = segments[point.segment]
-        is_shown = level is not None and last and own.unit == last.unit
-        return float(f"{factor * queries.value_of(level or 0, own):.5g}") if is_shown else None
+        segment = segments[point.segment]
+        if level is None or last is None or segment.unit != last.unit:
+            return None
+        return float(f"{factor * segment.value_of(level):.5g}")
 
     values = [value(point, point.level) for point in points]
     ends = [sorted(filter(None, (value(p, p.low), value(p, p.high)))) for p in points]
@@ -78,22 +75,19 @@ def chart(connection: sa.Connection, number: int) -> dict[str, Any] | None:
         "names": [wording.run_name(run) for run in own_runs],
         "commits": [range_url(run.commits_url, run.sha) for run in own_runs],
         "failed": [n for n, point in enumerate(points) if point.status in FAILED_STATUSES],
-        "marks": list(marks(points, segments, tolerance)),
+        "marks": list(_marks(points, segments, tolerance)),
     }
 
 
-def marks(
+def _marks(
     points: Sequence[Point], segments: dict[int, Segment], tolerance: float
 ) -> Iterator[tuple[int, str, str]]:
-    """Each change's position, its kind, and what it is in words."""
+    """Yield the position, the kind and a description of each change."""
     valued = [(n, point) for n, point in enumerate(points) if point.level is not None]
     for (_, before), (number, point) in itertools.pairwise(valued):
         if point.segment != before.segment:
-            yield (
-                number,
-                "segment",
-                one_line(f"A new segment: {segments[point.segment].description}."),
-            )
+            description = segments[point.segment].description
+            yield number, "segment", one_line(f"A new segment: {description}.")
     for segment in dict.fromkeys(point.segment for _, point in valued):
         own = [(n, point.level or 0) for n, point in valued if point.segment == segment]
         for shift in trend([level for _, level in own], tolerance).shifts:
@@ -104,12 +98,11 @@ def marks(
 
 
 def _scale(point: Point, segment: Segment) -> tuple[float, str]:
-    value = queries.value_of(point.level or 0, segment)
-    sizes = {"s": {"s": 1, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9}, "B": {"GB": 1e9, "MB": 1e6}}
-    fitting = (
-        (1 / size, unit) for unit, size in sizes.get(segment.unit, {}).items() if value >= size
-    )
-    return next(fitting, (1, segment.unit))
+    """Choose a readable unit for the point. Return the factor to multiply by, and the unit."""
+    for unit, size in _DISPLAY_UNITS.get(segment.unit, {}).items():
+        if segment.value_of(point.level or 0) >= size:
+            return 1 / size, unit
+    return 1, segment.unit
 
 
 def _label(segment: Segment | None, unit: str) -> str:

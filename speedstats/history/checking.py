@@ -1,4 +1,4 @@
-"""Checking the history for what needs attention."""
+"""`speedstats history check`: finds what needs attention, and records it as alerts."""
 
 import time
 from collections.abc import Sequence
@@ -7,39 +7,36 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from speedstats.core.text import counted, listed, one_line
-from speedstats.history import alerts, grouped_changes, queries, wording
-from speedstats.history.grouped_changes import Report
-from speedstats.history.records import Alert, Stream, stream_name
+from speedstats.history import alerts, queries, wording
+from speedstats.history.grouped_changes import StreamReport, examine
+from speedstats.history.records import Alert, Stream
 from speedstats.plan.config import Config
-from speedstats.plan.regating import excuser
 from speedstats.reports.verdicts import MARKERS
 from speedstats.results.records import Case
 
+AlertGroup = list[tuple[Alert, tuple[Case, ...]]]
+"""One cause can have an alert in each configuration. Each alert comes with its cases."""
+
 
 @dataclass(frozen=True)
-class Checked:
-    report: Report
-    alerts: Sequence[tuple[Alert, tuple[Case, ...]]]
-    """Those that nobody has accepted, with their cases."""
+class CheckedStream:
+    report: StreamReport
+    alerts: list[tuple[Alert, tuple[Case, ...]]]
+    """These are the alerts that nobody has accepted, each with its cases."""
 
 
 def check(
     engine: sa.Engine, streams: Sequence[Stream], config: Config, tolerance: float | None = None
-) -> list[Checked]:
-    found = []
+) -> list[CheckedStream]:
+    checked = []
     for stream in streams:
         with engine.connect() as connection:
-            report = grouped_changes.examine(
-                connection,
-                stream,
-                tolerance=tolerance,
-                excuse=excuser(config),
-                accepted=alerts.accepted_in(connection, stream),
-                now_s=time.time(),
-            )
+            accepted = [a.finding for a in alerts.open_alerts(connection, stream) if a.is_accepted]
+            report = examine(connection, stream, config, tolerance, accepted, now_s=time.time())
         paired = zip(alerts.reconcile(engine, report, tolerance), report.findings, strict=True)
-        found.append(Checked(report, [(a, cases) for a, (_, cases) in paired if not a.is_accepted]))
-    return found
+        pending = [(alert, cases) for alert, (_, cases) in paired if not alert.is_accepted]
+        checked.append(CheckedStream(report, pending))
+    return checked
 
 
 def check_new_runs(engine: sa.Engine, config: Config) -> None:
@@ -49,20 +46,40 @@ def check_new_runs(engine: sa.Engine, config: Config) -> None:
         check(engine, [stream], config, stream.tolerance)
 
 
-def summary(checked: Sequence[Checked]) -> str:
+def group_by_cause(checked: Sequence[CheckedStream]) -> dict[str, AlertGroup]:
+    """Group the alerts of all streams. Each group is named after its oldest alert."""
+    causes: dict[str, AlertGroup] = {}
+    found = (each for stream in checked for each in stream.alerts)
+    for alert, cases in sorted(found, key=lambda each: each[0].id):
+        alike = (name for name, cause in causes.items() if _has_same_cause(cause[0][0], alert))
+        causes.setdefault(next(alike, f"alert {alert.id}"), []).append((alert, cases))
+    return causes
+
+
+def _has_same_cause(first: Alert, other: Alert) -> bool:
+    """Alerts of one kind in two configurations share a cause if their ranges of runs overlap."""
+    kinds = {(a.branch, a.finding.trouble, a.finding.signature) for a in (first, other)}
+    if len(kinds) > 1 or first.configuration == other.configuration:
+        return False
+    goods = [a.finding.good for a in (first, other) if a.finding.good]
+    bads = [a.finding.bad for a in (first, other) if a.finding.bad]
+    # The runs of one night are hours apart, so equal commits count as the same time.
+    is_apart = any(g.at >= b.at or (g.sha and g.sha == b.sha) for g in goods for b in bads)
+    return first.finding.trouble == "unbuilt" or not is_apart
+
+
+def summary(checked: Sequence[CheckedStream]) -> str:
     lines, found = [], [alert for each in checked for alert, _ in each.alerts]
     for alert in found:
-        finding, place = alert.finding, one_line(stream_name(alert.branch, alert.configuration))
+        finding, marker = alert.finding, MARKERS[wording.tone(alert.finding)]
         names = [one_line(name) for name in finding.cases] if len(finding.cases) > 1 else []
         details = [wording.span(finding), wording.compare_url(finding), listed(names, 3)]
         lines.append(
-            f"{MARKERS[wording.tone(finding)]} Alert {alert.id}, {place}: {wording.title(finding)}"
+            f"{marker} Alert {alert.id}, {one_line(alert.place)}: {wording.title(finding)}"
         )
         lines += [f"   {text}" for text in details if text]
-    series = sum(len(each.report.cases) for each in checked)
-    ending = (
-        f"{counted(len(found), 'alert')}. If one is meant, history accept takes its number."
-        if found
-        else "nothing needs attention."
-    )
-    return "\n".join([*lines, *[""] * bool(lines), f"Checked {series} series: {ending}"]) + "\n"
+    total = f"Checked {sum(len(each.report.cases) for each in checked)} series"
+    if not found:
+        return f"{total}: nothing needs attention.\n"
+    advice = "If a change is intended, run history accept with its number."
+    return "\n".join(lines) + f"\n\n{total}: {counted(len(found), 'alert')}. {advice}\n"

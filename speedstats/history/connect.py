@@ -1,4 +1,4 @@
-"""Finding and opening the history's database."""
+"""Finds and opens the history's database."""
 
 import contextlib
 import os
@@ -18,9 +18,10 @@ def database_place(given: str | None, data: Path) -> str:
 
 @contextlib.contextmanager
 def open_history(place: str | None, *, may_create: bool = False) -> Iterator[sa.Engine]:
-    """By default the service's database."""
-    if Path(place := database_place(place, data_dir())).parent == data_dir():
-        with contextlib.suppress(OSError):  # Opening it will say what is wrong.
+    """Open the database at that path or URL. The default is the one that the service uses."""
+    place = database_place(place, data_dir())
+    if Path(place).parent == data_dir():
+        with contextlib.suppress(OSError):  # open_database reports the error with more context.
             data_dir().mkdir(mode=0o700, parents=True, exist_ok=True)
     url = parse_place(place)
     if url.drivername == "sqlite" and not (may_create or Path(str(url.database)).exists()):
@@ -32,8 +33,6 @@ def open_history(place: str | None, *, may_create: bool = False) -> Iterator[sa.
         yield engine
     except sa.exc.OperationalError as error:
         cause = str(error.orig).strip().partition("\n")[0]
-        raise InputError(
-            f"The database {shown(url)} failed: {cause}. Mend that and try again."
-        ) from error
+        raise InputError(f"The database {shown(url)} failed: {cause}. Fix it and retry.") from error
     finally:
         engine.dispose()

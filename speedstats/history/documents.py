@@ -1,4 +1,4 @@
-"""A run's whole result in the database, kept so that a page need not decode all of it."""
+"""Stores a run's whole result, with a digest so that a page can decode only the cases it shows."""
 
 import zlib
 from collections.abc import Sequence
@@ -31,7 +31,7 @@ def read_digest(connection: sa.Connection, run: int) -> Digest:
 
 
 def read_part(connection: sa.Connection, run: int, positions: Sequence[int]) -> Result:
-    """With only those cases, in that order."""
+    """Return the result with only the cases at those positions, in that order."""
     fields = msgspec.json.decode(read_text(connection, run), type=dict[str, msgspec.Raw])
     cases = msgspec.json.decode(fields["cases"], type=list[msgspec.Raw])
     head = msgspec.json.decode(msgspec.json.encode(fields | {"cases": []}), type=Result)

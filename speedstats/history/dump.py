@@ -1,6 +1,6 @@
-"""A full dump of the database as JSON Lines, which restores into an empty one of either kind.
+"""Dumps the database as JSON Lines, and restores a dump into SQLite or PostgreSQL.
 
-It holds results, not the rows that are derived from them, so it outlives changes to the tables.
+A dump holds results and not the rows derived from them, so it stays valid when the tables change.
 """
 
 import base64
@@ -24,38 +24,35 @@ from speedstats.results import store
 
 DUMP_VERSION = 1
 FILE_NAME = "speedstats-dump.jsonl.gz"
+_BAD_RECORD = (KeyError, TypeError, ValueError, msgspec.MsgspecError, sa.exc.StatementError)
 
 
-def dump_lines(connection: sa.Connection) -> Iterator[bytes]:
-    def line(**record: Any) -> bytes:
-        return msgspec.json.encode(record) + b"\n"
+def write_dump(connection: sa.Connection, folder: Path) -> None:
+    with gzip.open(folder / FILE_NAME, "wb", compresslevel=6) as file:
 
-    yield line(dump_version=DUMP_VERSION)
-    for run in sorted(queries.runs_where(connection), key=lambda run: run.id):
-        result = msgspec.Raw(documents.read_text(connection, run.id))
-        yield line(run=_placement(run), key=run.key, at=run.at, result=result)
-    for table in (alerts, jobs):
-        for row in connection.execute(sa.select(table).order_by(table.c.id)).mappings():
-            yield line(table=str(table.name), row={str(k): v for k, v in row.items() if k != "id"})
-    yield line(end=True)
+        def write(**record: Any) -> None:
+            file.write(msgspec.json.encode(record) + b"\n")
+
+        write(dump_version=DUMP_VERSION)
+        for run in sorted(queries.runs_where(connection), key=lambda run: run.id):
+            result = msgspec.Raw(documents.read_text(connection, run.id))
+            write(run=_placement(run), key=run.key, at=run.at, result=result)
+        for table in (alerts, jobs):
+            for row in connection.execute(sa.select(table).order_by(table.c.id)).mappings():
+                write(table=str(table.name), row={str(k): v for k, v in row.items() if k != "id"})
+        write(end=True)
 
 
 def restore(engine: sa.Engine, path: Path) -> int:
-    """All of it or none. Returns the number of runs."""
+    """Restore the dump in one transaction, and return the number of runs."""
     with writing(engine) as connection:
         if any(connection.scalar(sa.select(t.c.id).limit(1)) for t in (runs, alerts, jobs)):
             raise InputError("The database is not empty. Give --db a new one.")
         try:
             return sum(_restore(connection, record, path) for record in _records(path))
-        except (
-            KeyError,
-            TypeError,
-            ValueError,
-            msgspec.MsgspecError,
-            sa.exc.StatementError,
-        ) as error:
-            if isinstance(error, sa.exc.OperationalError):
-                raise
+        except sa.exc.OperationalError:
+            raise  # The database failed, so the dump is not to blame.
+        except _BAD_RECORD as error:
             raise _damaged(path, type(error).__name__) from error
 
 
@@ -76,7 +73,8 @@ def _records(path: Path) -> Iterator[dict[str, Any]]:
         with gzip.open(path) as file:
             lines = iter(lambda: file.readline(decoding.MAX_BYTES), b"")
             records = (decoding.parse_json(line.decode(), path) for line in lines)
-            if (version := next(records, {"": 0})["dump_version"]) > DUMP_VERSION:
+            header: dict[str, Any] = next(records, {})
+            if (version := header["dump_version"]) > DUMP_VERSION:
                 raise InputError(f"{path} has dump version {version}. Upgrade speedstats.")
             for record in records:
                 if "end" in record:
@@ -102,6 +100,6 @@ def _restore(connection: sa.Connection, record: dict[str, Any], path: Path) -> b
 
 def _damaged(path: Path, cause: str) -> InputError:
     return InputError(
-        f"{path} is no whole dump ({cause}), so nothing was restored. "
-        f"Name the {FILE_NAME} that history export wrote."
+        f"{path} is not a complete dump ({cause}), so nothing was restored. "
+        f"Give the {FILE_NAME} that history export wrote."
     )

@@ -1,7 +1,6 @@
-"""Writing the history out, to a folder or to S3, and restoring a dump from either."""
+"""Exports the history to a folder or to S3, and restores a dump from either."""
 
 import contextlib
-import gzip
 import mimetypes
 import tempfile
 from collections.abc import Callable, Iterator
@@ -18,6 +17,7 @@ from speedstats.database import tables
 from speedstats.formats import hud, torchbench
 from speedstats.history import documents, dump, queries
 from speedstats.history.records import Run
+from speedstats.results.records import Result
 
 Writer = Callable[[sa.Connection, Path], None]
 """A writer fills an empty folder with the history in one format."""
@@ -25,32 +25,28 @@ _S3 = "s3://"
 
 
 def export(engine: sa.Engine, write: Writer, place: str) -> int:
-    """Returns the number of files. Each appears whole, or not at all."""
+    """Return the number of files exported. A reader never sees a half-written file."""
     is_remote = place.startswith(_S3)
     if "://" in place and not is_remote:
-        raise InputError(
-            f"{place[:200]} is no place to write to. Give a folder, or s3://BUCKET/PATH."
-        )
+        raise InputError(f"Cannot export to {place[:200]}. Give a folder, or s3://BUCKET/PATH.")
     try:
         if not is_remote:
             require_folder(Path(place))
             Path(place).mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(
-            prefix=".speedstats-", dir=None if is_remote else place
-        ) as name:
+        parent = None if is_remote else place  # A rename is atomic only within one file system.
+        with tempfile.TemporaryDirectory(prefix=".speedstats-", dir=parent) as name:
             with _snapshot(engine) as connection:
                 write(connection, draft := Path(name))
             files = {str(f.relative_to(draft)): f for f in sorted(draft.rglob("*")) if f.is_file()}
-            (_upload if is_remote else _move)(files, place)
+            publish = _upload if is_remote else _move
+            publish(files, place)
     except OSError as error:
-        raise InputError(
-            f"Cannot write {place}: {error.strerror}. Mend that and try again."
-        ) from error
+        raise InputError(f"Cannot write {place}: {error.strerror}. Fix it and retry.") from error
     return len(files)
 
 
 def restore(engine: sa.Engine, place: str) -> int:
-    """`place` is the dump, or where it was exported to. Returns the number of runs."""
+    """Restore a dump, given its file or its folder. Return the number of runs."""
     if not place.startswith(_S3):
         path = Path(place)
         return dump.restore(engine, path / dump.FILE_NAME if path.is_dir() else path)
@@ -61,18 +57,19 @@ def restore(engine: sa.Engine, place: str) -> int:
 
 
 def _snapshot(engine: sa.Engine) -> sa.Connection:
-    """Runs that are added meanwhile are in none of the files."""
+    """Open a connection that does not see runs added during the export."""
     level = {"isolation_level": "REPEATABLE READ"} if engine.name == "postgresql" else {}
     return engine.execution_options(**level).connect()
 
 
-def _branch_runs(connection: sa.Connection) -> list[Run]:
-    return queries.runs_where(connection, tables.runs.c.pull.is_(None))
+def _branch_results(connection: sa.Connection) -> Iterator[tuple[Run, Result]]:
+    for run in queries.runs_where(connection, tables.runs.c.pull.is_(None)):
+        yield run, documents.read_result(connection, run.id)
 
 
-def _hud(connection: sa.Connection, folder: Path) -> None:
+def _write_hud(connection: sa.Connection, folder: Path) -> None:
     with (folder / "speedstats-hud.jsonl").open("wb") as file:
-        for run in _branch_runs(connection):
+        for run, result in _branch_results(connection):
             facts = {
                 "timestamp": int(run.at),
                 "schema_version": "v3",
@@ -81,27 +78,19 @@ def _hud(connection: sa.Connection, folder: Path) -> None:
                 "head_branch": run.branch,
                 "head_sha": run.sha,
             }
-            records = hud.records(documents.read_result(connection, run.id), facts)
-            file.writelines(msgspec.json.encode(record) + b"\n" for record in records)
+            file.writelines(msgspec.json.encode(row) + b"\n" for row in hud.records(result, facts))
 
 
-def _torchbench(connection: sa.Connection, folder: Path) -> None:
-    for run in _branch_runs(connection):
-        document = torchbench.document(
-            documents.read_result(connection, run.id), run.sha, run.version
-        )
+def _write_torchbench(connection: sa.Connection, folder: Path) -> None:
+    for run, result in _branch_results(connection):
+        document = torchbench.document(result, run.sha, run.version)
         stamp = datetime.fromtimestamp(run.at, timezone.utc)
         file = folder / run.key / f"metrics-{stamp:%Y%m%d%H%M%S}.json"
         file.parent.mkdir()
         file.write_bytes(msgspec.json.format(msgspec.json.encode(document)))
 
 
-def _dump(connection: sa.Connection, folder: Path) -> None:
-    with gzip.open(folder / dump.FILE_NAME, "wb", compresslevel=6) as file:
-        file.writelines(dump.dump_lines(connection))
-
-
-WRITERS: dict[str, Writer] = {"hud": _hud, "torchbench": _torchbench, "dump": _dump}
+WRITERS = {"hud": _write_hud, "torchbench": _write_torchbench, "dump": dump.write_dump}
 
 
 def _move(files: dict[str, Path], place: str) -> None:
@@ -113,8 +102,8 @@ def _move(files: dict[str, Path], place: str) -> None:
 def _upload(files: dict[str, Path], place: str) -> None:
     with _bucket(place) as (client, bucket, prefix):
         for name, file in files.items():
-            kind, packing = mimetypes.guess_type(name)
-            facts = {"ContentType": kind if kind and not packing else "application/octet-stream"}
+            kind, encoding = mimetypes.guess_type(name)
+            facts = {"ContentType": kind if kind and not encoding else "application/octet-stream"}
             client.upload_file(str(file), bucket, prefix + name, ExtraArgs=facts)
 
 
@@ -124,7 +113,7 @@ def _bucket(place: str) -> Iterator[tuple[Any, str, str]]:
         import boto3
         from botocore.exceptions import BotoCoreError, ClientError
     except ImportError as error:
-        raise InputError("S3 needs a client. Install speedstats[s3].") from error
+        raise InputError("S3 needs the boto3 package. Install speedstats[s3].") from error
     bucket, _, prefix = place.removeprefix(_S3).partition("/")
     try:
         yield boto3.Session().client("s3"), bucket, prefix.strip("/") and f"{prefix.strip('/')}/"

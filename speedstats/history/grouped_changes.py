@@ -1,125 +1,130 @@
-"""Gathering the signs in one stream's series, into one finding for each cause."""
+"""Examines every series of a stream, and groups the changes into one finding for each cause."""
 
 import math
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from statistics import mode
 
 import sqlalchemy as sa
 
 from speedstats.causes.changes import distinctive_values
 from speedstats.history import overdue, queries
-from speedstats.history.records import Finding, Mark, Run, Stream
-from speedstats.history.series_changes import Reader, Sign
+from speedstats.history.records import Finding, Run, Stream
+from speedstats.history.series_changes import SeriesAnalyzer, SeriesChange
+from speedstats.plan.config import Config
+from speedstats.plan.regating import excuser
 from speedstats.results.records import Case
 from speedstats.results.signatures import signature
 
-NEIGHBOURS = 2
-"""Noise can put a small step this many runs from where it was."""
+MAX_OFFSET_RUNS = 2
+"""Noise can make a small step appear up to this many runs away from where it happened."""
 _SMALL_STEP = 0.1
-Excuse = Callable[[Case], Case]
-"""Gives a case its mute or known failure."""
+SCHEDULE_RUNS = 200
+"""A stream's schedule is learned from this many of its latest runs."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Report:
+class StreamReport:
     stream: Stream
     last: Run
     tolerance: float
     findings: tuple[tuple[Finding, tuple[Case, ...]], ...]
-    """Each with its cases, before against after."""
+    """Each finding comes with its cases, which compare the level before with the level after."""
     cases: tuple[Case, ...]
-    """Every series as it stands now."""
-    times_s: tuple[float, ...]
-    """Of the runs."""
+    """Each series that is still run has one case here, with its current state."""
+    run_times_s: tuple[float, ...]
 
 
 def examine(
     connection: sa.Connection,
     stream: Stream,
-    *,
+    config: Config,
     tolerance: float | None,
-    excuse: Excuse,
     accepted: Sequence[Finding],
     now_s: float,
-) -> Report:
+) -> StreamReport:
     runs = queries.runs_of(connection, stream.id)
     tolerance = tolerance or runs[-1].tolerance
-    reader = Reader(runs, queries.segments(connection), tolerance)
-    cases, signs = list[Case](), list[Sign]()
-    every = queries.series_of(connection, stream.id)
-    for series, points in queries.points_by_series(connection, every, runs):
-        now, own = reader.read(series, points)
-        cases += filter(None, [now])
-        signs += (replace(sign, case=excuse(sign.case)) for sign in own)
-    signs = [sign for sign in signs if not sign.case.mute and sign.case.failure != "known"]
-    of_runs = [(each, ()) for each in filter(None, (_unbuilt(runs), late(runs, now_s)))]
-    return Report(
+    analyzer, excuse = (
+        SeriesAnalyzer(runs, queries.segments(connection), tolerance),
+        excuser(config),
+    )
+    cases, changes = list[Case](), list[SeriesChange]()
+    series = {each.id: each for each in queries.series_of(connection, stream.id)}
+    for number, points in queries.points_by_series(connection, [*series], (r.id for r in runs)):
+        current, found = analyzer.analyze(series[number], points)
+        if current:
+            cases.append(current)
+        changes += (replace(change, case=excuse(change.case)) for change in found)
+    changes = [each for each in changes if not each.case.mute and each.case.failure != "known"]
+    of_runs = [(each, ()) for each in (_build_failure(runs), overdue_run(runs, now_s)) if each]
+    return StreamReport(
         stream=stream,
         last=runs[-1],
         tolerance=tolerance,
-        findings=(*of_runs, *(_finding(own, runs, cases) for own in _by_cause(signs, accepted))),
+        findings=(*of_runs, *(_finding(own, runs, cases) for own in _by_cause(changes, accepted))),
         cases=tuple(cases),
-        times_s=tuple(run.at for run in runs),
+        run_times_s=tuple(run.at for run in runs),
     )
 
 
-def late(runs: Sequence[Run], now_s: float) -> Finding | None:
-    due_s = overdue.due_s([run.at for run in runs[-200:]])
+def overdue_run(runs: Sequence[Run], now_s: float) -> Finding | None:
+    due_s = overdue.due_s([run.at for run in runs[-SCHEDULE_RUNS:]])
     is_late = due_s is not None and now_s > due_s
-    return Finding(trouble="late", good=Mark.of(runs[-1]), bad=None) if is_late else None
+    return Finding(trouble="late", good=runs[-1].ref, bad=None) if is_late else None
 
 
-def _unbuilt(runs: Sequence[Run]) -> Finding | None:
+def _build_failure(runs: Sequence[Run]) -> Finding | None:
     first = len(runs)
     while first and runs[first - 1].fault:
         first -= 1
     if first == len(runs):
         return None
-    good = Mark.of(runs[first - 1]) if first else None
-    text = signature(runs[-1].fault)
-    return Finding(trouble="unbuilt", good=good, bad=Mark.of(runs[first]), signature=text)
+    good, text = runs[first - 1].ref if first else None, signature(runs[-1].fault)
+    return Finding(trouble="unbuilt", good=good, bad=runs[first].ref, signature=text)
 
 
-def _by_cause(signs: Sequence[Sign], accepted: Sequence[Finding]) -> list[list[Sign]]:
-    """Cases that were accepted stay apart, so that no other hides among them."""
+def _by_cause(changes: list[SeriesChange], accepted: Sequence[Finding]) -> list[list[SeriesChange]]:
+    """Group the changes. Accepted cases get their own groups, so that they hide no new case."""
     known = {(each.trouble, name) for each in accepted for name in each.cases}
-    groups: dict[object, list[list[Sign]]] = {}
-    for sign in sorted(signs, key=lambda each: (each.bad, -each.good)):
-        key = sign.trouble, _signature(sign), (sign.trouble, sign.case.id) in known
+    groups: dict[object, list[list[SeriesChange]]] = {}
+    for change in sorted(changes, key=lambda each: (each.bad, -each.good)):
+        key = change.trouble, _signature(change.case), (change.trouble, change.case.id) in known
         alike = groups.setdefault(key, [])
-        if own := next((each for each in alike[-3:] if _has_one_cause(each[0], sign)), None):
-            own.append(sign)
+        if group := next((each for each in alike[-3:] if _has_same_cause(each[0], change)), None):
+            group.append(change)
         else:
-            alike.append([sign])
-    return [own for alike in groups.values() for own in alike]
+            alike.append([change])
+    return [group for alike in groups.values() for group in alike]
 
 
-def _has_one_cause(first: Sign, later: Sign) -> bool:
+def _has_same_cause(first: SeriesChange, later: SeriesChange) -> bool:
+    """Changes share a cause if they overlap in time, or are small, similar and close together."""
     if first.trouble == "drift" or later.good < first.bad:
         return True
-    least, most = sorted(-math.log(_speed(each.case) or 1) for each in (first, later))
-    return later.bad - first.bad <= NEIGHBOURS and 0 < least < _SMALL_STEP and most < 2 * least
+    small, large = sorted(-math.log(_speed(each.case) or 1) for each in (first, later))
+    is_near = later.bad - first.bad <= MAX_OFFSET_RUNS
+    return is_near and 0 < small < _SMALL_STEP and large < 2 * small
 
 
 def _finding(
-    signs: Sequence[Sign], runs: Sequence[Run], every: Sequence[Case]
+    changes: Sequence[SeriesChange], runs: Sequence[Run], all_cases: Sequence[Case]
 ) -> tuple[Finding, tuple[Case, ...]]:
-    (good, bad), _ = Counter((sign.good, sign.bad) for sign in signs).most_common(1)[0]
-    cases = sorted((sign.case for sign in signs), key=lambda case: (_speed(case) or 1, case.id))
+    good, bad = mode((each.good, each.bad) for each in changes)
+    cases = sorted((each.case for each in changes), key=lambda case: (_speed(case) or 1, case.id))
     finding = Finding(
-        trouble=signs[0].trouble,
-        good=Mark.of(runs[good]) if good >= 0 else None,
-        bad=Mark.of(runs[bad]),
-        signature=_signature(signs[0]),
-        where=distinctive_values(cases, every) if len(cases) > 1 else {},
+        trouble=changes[0].trouble,
+        good=runs[good].ref if good >= 0 else None,
+        bad=runs[bad].ref,
+        signature=_signature(changes[0].case),
+        where=distinctive_values(cases, all_cases) if len(cases) > 1 else {},
         cases={case.id: _speed(case) for case in cases},
     )
     return finding, tuple(cases)
 
 
-def _signature(sign: Sign) -> str:
-    return sign.case.candidate.fault.signature if sign.case.candidate.fault else ""
+def _signature(case: Case) -> str:
+    return case.candidate.fault.signature if case.candidate.fault else ""
 
 
 def _speed(case: Case) -> float | None:

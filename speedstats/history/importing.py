@@ -1,4 +1,4 @@
-"""Adding files to the history."""
+"""`speedstats history add`: reads files in any supported format, and adds them as runs."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -17,7 +17,7 @@ from speedstats.results.builds import home_of
 from speedstats.results.records import Result
 
 _SUFFIXES = (".json", ".jsonl", ".csv", ".tsv", ".gz")
-_MOST_FAULTS = 20
+_MAX_ERRORS = 20
 
 
 def add_files(
@@ -27,8 +27,8 @@ def add_files(
     add: Callable[[Result, Placement], Added],
     say: Callable[[str], None],
 ) -> None:
-    """Those files, and the files in those folders. One that cannot be added stops no other."""
-    files, faults = [file for path in paths for file in _files(path)], []
+    """Add the files, and the files in any folders. A bad file does not stop the others."""
+    files, errors = [file for path in paths for file in _files(path)], []
     placement = replace(placement, pull=placement.pull or ci.pull_number())
     commits_url = load_config(config).signal.commits_url
     for file in files:
@@ -38,18 +38,20 @@ def add_files(
             is_dated = placement.date or result.started_at
             if len(files) > 1 and not is_dated:
                 raise InputError("It has no date. Add it on its own, with --date.")
-            added = add(result, replace(placement, commits_url=commits_url or _own_url(result)))
+            # The commits of a framework are in its own repository, not in that of the CI job.
+            url = commits_url or ("" if home_of(result.candidate) else ci.repo_url())
+            added = add(result, replace(placement, commits_url=url))
         except InputError as error:
-            faults.append(str(error) if str(file) in str(error) else f"{file}: {error}")
+            errors.append(str(error) if str(file) in str(error) else f"{file}: {error}")
             continue
         if added.is_new:
             say(f"Added {file} as run {added.key}.")
         else:
-            hint = "" if is_dated else " If it is another run, give --date."
-            say(f"{file} is there already, as run {added.key}.{hint}")
-    if faults:
-        title = f"Of {counted(len(files), 'file')}, {len(faults)} could not be added:"
-        raise InputError("\n  ".join([title] * (len(files) > 1) + faults[:_MOST_FAULTS]))
+            hint = "" if is_dated else " If it is a different run, give --date."
+            say(f"{file} is already stored as run {added.key}.{hint}")
+    if errors:
+        title = f"Of {counted(len(files), 'file')}, {len(errors)} could not be added:"
+        raise InputError("\n  ".join([title, *errors[:_MAX_ERRORS]] if len(files) > 1 else errors))
 
 
 def _files(path: Path) -> list[Path]:
@@ -57,10 +59,5 @@ def _files(path: Path) -> list[Path]:
         return [path]
     found = [f for f in sorted(path.rglob("*")) if f.suffix.lower() in _SUFFIXES and f.is_file()]
     if not found:
-        raise InputError(f"{path} holds no file that ends in {', '.join(_SUFFIXES)}. Name one.")
+        raise InputError(f"{path} has no file that ends in {', '.join(_SUFFIXES)}. Give a file.")
     return found
-
-
-def _own_url(result: Result) -> str:
-    """Nothing for a framework's commit, whose repository is known."""
-    return "" if home_of(result.candidate) else ci.repo_url()

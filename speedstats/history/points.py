@@ -1,4 +1,4 @@
-"""What one case of a run adds to its series."""
+"""Turns one case of a run into a point of its series, and the segment that the point is in."""
 
 import math
 import statistics
@@ -14,7 +14,7 @@ from speedstats.results.records import Case, Interval, Result
 
 _BASE_UNITS = {"time": "s", "size": "B"}
 _MISMATCH = "The sides did different work"
-_FARTHEST = 100.0
+_MAX_LEVEL = 100.0
 
 
 def point_of(case: Case, result: Result) -> dict[str, Any]:
@@ -23,23 +23,20 @@ def point_of(case: Case, result: Result) -> dict[str, Any]:
     signature = side.fault and (side.fault.signature or side.fault.message)
     found = _interval(case, result) if side.status == "ok" and not is_mismatch else None
     sign = 1 if _is_ratio(case, result) or case.metric.better == "higher" else -1
-    ends = (
-        sorted(sign * _log(end) for end in (found.low, found.high) if end is not None)
-        if found
-        else []
-    )
+    bounds = (found.low, found.high) if found else ()
+    ends = sorted(sign * _log(end) for end in bounds if end is not None)
     return {
         "status": "error" if is_mismatch else side.status,
         "is_excused": case.failure == "known" or (case.failure == "both" and result.kind != "diff"),
         "level": sign * _log(found.estimate) if found else None,
         "low": ends[0] if ends else None,
         "high": ends[-1] if ends else None,
-        "signature": plain(_MISMATCH if is_mismatch else (signature or "")[:500]) or None,
+        "signature": storable(_MISMATCH if is_mismatch else (signature or "")[:500]) or None,
     }
 
 
 def segment_of(case: Case, result: Result) -> dict[str, str]:
-    """The host's name is no part of it."""
+    """Describe what must match for two points to be comparable. The host's name may differ."""
     machine, is_ratio = result.machines.get(case.machine or ""), result.kind == "compare"
     side, reference = case.candidate, result.baseline if is_ratio else None
     kind = scale_of(side.unit)[0]
@@ -54,13 +51,13 @@ def segment_of(case: Case, result: Result) -> dict[str, str]:
         result.settings.threads and counted(result.settings.threads, "thread"),
         side.workload_hash and f"workload {side.workload_hash[:12]}",
     ]
-    description = plain(" · ".join(str(part) for part in parts if part))
+    description = storable(" · ".join(str(part) for part in parts if part))
     key = digest(description, unit, better, case.metric.name)
-    return {"key": key, "unit": plain(unit), "better": better, "description": description}
+    return {"key": key, "unit": storable(unit), "better": better, "description": description}
 
 
-def plain(text: str) -> str:
-    """PostgreSQL stores no NUL, and nothing stores half a surrogate pair."""
+def storable(text: str) -> str:
+    """Replace NUL, which PostgreSQL rejects, and lone surrogates, which UTF-8 cannot encode."""
     return text.replace("\0", "?").encode(errors="replace").decode()
 
 
@@ -72,11 +69,9 @@ def _interval(case: Case, result: Result) -> Interval | None:
     if _is_ratio(case, result):
         return None if crowding.spoils_ratio(case, result) else case.relative_speed
     side, value = case.candidate, stored_cases.amount(case.candidate)
-    if (
-        not (value and side.value)
-        or stored_cases.is_valueless(case)
-        or crowding.is_crowded(case, result)
-    ):
+    if stored_cases.is_valueless(case) or crowding.is_crowded(case, result):
+        return None
+    if not (value and side.value):
         return None
     if side.low is not None and side.high is not None:
         size = value / side.value
@@ -84,10 +79,11 @@ def _interval(case: Case, result: Result) -> Interval | None:
     shares = [statistics.fmean(t.samples) / side.value for t in side.trials if t.samples]
     if len(shares) < stored_cases.CONFIRMING_TRIALS:
         return Interval(estimate=value)
+    # The Bonferroni correction divides the error rate among the cases.
     rate = (1 - result.settings.confidence) / len(result.cases)
     width = math.exp(intervals.unpaired_width(shares, [1, 1], rate))
     return Interval(estimate=value, low=value / width, high=value * width)
 
 
 def _log(number: float) -> float:
-    return min(max(math.log(number), -_FARTHEST), _FARTHEST) if number > 0 else -_FARTHEST
+    return min(max(math.log(number), -_MAX_LEVEL), _MAX_LEVEL) if number > 0 else -_MAX_LEVEL

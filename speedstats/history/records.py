@@ -1,33 +1,34 @@
-"""The history's records."""
+"""The history's records. Their field names are stored, as columns or in an alert's JSON."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Literal
 
 from speedstats.results.records import Marker, ParamValue
 
-Trouble = Literal["unbuilt", "failed", "step", "drift", "vanished", "late"]
+FindingKind = Literal["unbuilt", "failed", "step", "drift", "vanished", "late"]
 RATIO = "×"
-"""The unit of a series that was measured side by side with a reference."""
+"""This is the unit of a series that was measured side by side with a reference."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Placement:
-    """Where a run belongs. What is left out comes from its file."""
+    """A placement says where a run belongs. Empty fields are filled from the result."""
 
     branch: str = "main"
     configuration: str = ""
     pull: int | None = None
-    """A pull request's run is in no series."""
+    """A pull request's run is stored, but is not part of any series."""
     commit: str = ""
     version: str = ""
     date: str = ""
-    """ISO 8601."""
+    """The date is in ISO 8601."""
     commits_url: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Stream:
-    """The runs of one branch in one configuration."""
+    """A stream is the runs of one branch in one configuration."""
 
     id: int
     branch: str
@@ -35,10 +36,21 @@ class Stream:
     last_added: int
     last_checked: int
     tolerance: float | None
-    """What its last check was told to use in place of its runs' own."""
+    """The last check was given this tolerance, instead of that of the runs."""
 
     def __str__(self) -> str:
         return stream_name(self.branch, self.configuration)
+
+
+@dataclass(frozen=True)
+class RunRef:
+    """An alert keeps these fields of a run, to name it and link to it."""
+
+    key: str
+    at: float
+    sha: str
+    version: str
+    commits_url: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,18 +69,20 @@ class Run:
     reference_version: str
     tolerance: float
     fault: str
-    """Why it could not be run at all."""
+    """If the target could not be built or installed, this is the error."""
     tone: Marker
     headline: str
     size: int
 
     @property
     def place(self) -> str:
-        return (
-            f"pull request {self.pull}"
-            if self.pull
-            else stream_name(self.branch, self.configuration)
-        )
+        if self.pull:
+            return f"pull request {self.pull}"
+        return stream_name(self.branch, self.configuration)
+
+    @property
+    def ref(self) -> RunRef:
+        return RunRef(self.key, self.at, self.sha, self.version, self.commits_url)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,7 +96,7 @@ class Series:
 
 @dataclass(frozen=True, kw_only=True)
 class Segment:
-    """Points that can be compared with one another."""
+    """Points in one segment are comparable: they share a machine type, reference and workload."""
 
     id: int
     key: str
@@ -90,36 +104,22 @@ class Segment:
     better: Literal["lower", "higher"]
     description: str
 
-
-@dataclass(frozen=True, kw_only=True)
-class Mark:
-    """A run, as an alert names it."""
-
-    key: str
-    at: float
-    sha: str
-    version: str
-    commits_url: str
-
-    @staticmethod
-    def of(run: Run) -> "Mark":
-        return Mark(
-            key=run.key, at=run.at, sha=run.sha, version=run.version, commits_url=run.commits_url
-        )
+    def value_of(self, level: float) -> float:
+        return math.exp(level if self.better == "higher" else -level)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
-    """One cause."""
+    """A finding is one cause of trouble, with all the cases that it affects."""
 
-    trouble: Trouble
-    good: Mark | None
-    bad: Mark | None
-    """The first bad run. There is none for a run that did not arrive."""
+    trouble: FindingKind
+    good: RunRef | None
+    bad: RunRef | None
+    """This is the first bad run, or None if a run is overdue."""
     signature: str = ""
     where: dict[str, ParamValue] = field(default_factory=dict)
     cases: dict[str, float | None] = field(default_factory=dict)
-    """Their relative speeds by name, the worst first."""
+    """This maps each case's name to its relative speed, worst first."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -131,6 +131,10 @@ class Alert:
     is_accepted: bool
     is_notified: bool
     finding: Finding
+
+    @property
+    def place(self) -> str:
+        return stream_name(self.branch, self.configuration)
 
 
 def stream_name(branch: str, configuration: str) -> str:

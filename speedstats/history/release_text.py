@@ -1,4 +1,4 @@
-"""The release table, for a terminal, Markdown, CSV or a spreadsheet."""
+"""Formats the release table for a terminal, Markdown, CSV or a spreadsheet."""
 
 import functools
 import io
@@ -9,14 +9,13 @@ from dataclasses import dataclass
 from tabulate import tabulate
 
 from speedstats.core.text import counted, one_line
-from speedstats.history.release_rules import Cell, Decision, decide, rank
+from speedstats.history.release_rules import TONES, Cell, Decision, decide, rank
 from speedstats.reports import quantities
 from speedstats.reports.csv_text import csv_of
 from speedstats.reports.markup import blocks, escape
 from speedstats.reports.verdicts import MARKERS
 from speedstats.results.records import Marker
 
-TONES: dict[Decision, Marker] = {"go": "pass", "no-go": "fail", "incomplete": "unsure"}
 _FILLS: dict[Marker | None, str] = {"pass": "#E3F4E1", "unsure": "#FFF3C4", "fail": "#FBD9D7"}
 
 
@@ -24,7 +23,7 @@ _FILLS: dict[Marker | None, str] = {"pass": "#E3F4E1", "unsure": "#FFF3C4", "fai
 class Sheet:
     configuration: str
     rows: dict[str, tuple[Cell, ...]]
-    """By case, a cell for each version."""
+    """Each case has one cell for each version."""
 
     @property
     def name(self) -> str:
@@ -39,28 +38,24 @@ class Sheet:
 class ReleaseTable:
     against: str
     versions: tuple[str, ...]
-    """Oldest first."""
+    """The oldest version is first."""
     sheets: tuple[Sheet, ...]
 
     @functools.cached_property
     def decisions(self) -> dict[str, tuple[Decision, str]]:
-        """By version, with the reason."""
+        """Map each version to its decision and the reason for it."""
         found = {}
         for number, version in enumerate(self.versions):
             cells = [row[number] for sheet in self.sheets for row in sheet.rows.values()]
-            counts = Counter(
-                c.word for c in cells if rank(c) < 2 or (c.speed and c.speed.low is None)
-            )
-            reason = ", ".join(f"{count} {word}" for word, count in counts.most_common())
-            found[version] = (
-                decide(cells),
-                f"Of {counted(len(cells), 'cell')}: {reason or 'none fails'}.",
-            )
+            doubtful = [c for c in cells if rank(c) < 2 or (c.speed and c.speed.low is None)]
+            counts = Counter(cell.word for cell in doubtful).most_common()
+            reason = ", ".join(f"{count} {word}" for word, count in counts) or "none fails"
+            found[version] = decide(cells), f"Of {counted(len(cells), 'cell')}: {reason}."
         return found
 
     @property
     def decision(self) -> Decision:
-        """The newest version's."""
+        """Return the decision on the newest version."""
         return self.decisions[self.versions[-1]][0] if self.versions else "incomplete"
 
 
@@ -78,25 +73,17 @@ def decision_lines(table: ReleaseTable) -> list[str]:
 
 
 def terminal(table: ReleaseTable) -> str:
-    parts = [
-        f"{sheet.name}\n"
-        + tabulate(
-            _rows(sheet, one_line), ["case", *table.versions], "plain", disable_numparse=True
-        )
-        for sheet in table.sheets
-        if table.versions
-    ]
+    parts, titles = [], ["case", *table.versions]
+    for sheet in table.sheets if table.versions else ():
+        grid = tabulate(_rows(sheet, one_line), titles, "plain", disable_numparse=True)
+        parts.append(f"{sheet.name}\n{grid}")
     return blocks(*parts, "\n".join(decision_lines(table))) + "\n"
 
 
 def markdown(table: ReleaseTable) -> str:
-    parts = []
+    parts, titles = [], ["case", *table.versions]
     for sheet in table.sheets if table.versions else ():
-        rows = [
-            ["case", *table.versions],
-            [":--"] * (len(table.versions) + 1),
-            *_rows(sheet, escape),
-        ]
+        rows = [titles, [":--"] * len(titles), *_rows(sheet, escape)]
         parts += [f"### {escape(sheet.name)}", "\n".join(f"| {' | '.join(r)} |" for r in rows)]
     return blocks("\n".join(f"- {line}" for line in decision_lines(table)), *parts) + "\n"
 
@@ -106,7 +93,7 @@ def csv(table: ReleaseTable) -> str:
 
 
 def xlsx(table: ReleaseTable) -> bytes:
-    """The decisions and the table on one sheet, and its numbers on another."""
+    """Write the decisions and the table on one worksheet, and the numbers on another."""
     import xlsxwriter
 
     content = io.BytesIO()
@@ -124,7 +111,7 @@ def xlsx(table: ReleaseTable) -> bytes:
         for sheet in table.sheets:
             for name, cells in sheet.worst_first:
                 row += 1
-                # Plain write() would take {=1+1} for an array formula, whatever the options.
+                # write() would treat {=1+1} as an array formula, despite the options above.
                 page.write_string(row, 0, sheet.name)
                 page.write_string(row, 1, one_line(name))
                 for column, cell in enumerate(cells, 2):
@@ -137,25 +124,21 @@ def xlsx(table: ReleaseTable) -> bytes:
     return content.getvalue()
 
 
-def _rows(sheet: Sheet, harmless: Callable[[str], str]) -> list[list[str]]:
-    return [[harmless(name), *map(cell_text, cells)] for name, cells in sheet.worst_first]
+def _rows(sheet: Sheet, sanitize: Callable[[str], str]) -> list[list[str]]:
+    return [[sanitize(name), *map(cell_text, cells)] for name, cells in sheet.worst_first]
 
 
 def _flat(table: ReleaseTable) -> Iterator[list[object]]:
     fields = ("marker", "verdict", "relative_speed", "low", "high")
     yield ["configuration", "case", *(f"{v} {name}" for v in table.versions for name in fields)]
-    decided = (
-        part for each, _ in table.decisions.values() for part in (TONES[each], each, *[None] * 3)
-    )
-    yield ["all", f"decision against {table.against}", *decided]
+    row: list[object] = ["all", f"decision against {table.against}"]
+    for decision, _ in table.decisions.values():
+        row += [TONES[decision], decision, None, None, None]
+    yield row
     for sheet in table.sheets:
         for name, cells in sheet.worst_first:
-            yield [sheet.name, one_line(name), *(part for cell in cells for part in _parts(cell))]
-
-
-def _parts(cell: Cell) -> list[object]:
-    return [
-        cell.marker,
-        cell.word,
-        *(getattr(cell.speed, f, None) for f in ("estimate", "low", "high")),
-    ]
+            row = [sheet.name, one_line(name)]
+            for marker, word, speed in cells:
+                numbers = (speed.estimate, speed.low, speed.high) if speed else (None, None, None)
+                row += [marker, word, *numbers]
+            yield row

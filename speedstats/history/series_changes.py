@@ -1,4 +1,4 @@
-"""Reading one series for signs of trouble: a slowdown, a failure, or that it has stopped."""
+"""Finds the changes in one series: a slowdown, a failure, or that it is no longer run."""
 
 import bisect
 import math
@@ -8,75 +8,77 @@ from typing import Any
 
 from speedstats.history import overdue
 from speedstats.history.change_points import Shift
-from speedstats.history.queries import Point, value_of
-from speedstats.history.records import RATIO, Run, Segment, Series, Trouble
+from speedstats.history.queries import Point
+from speedstats.history.records import RATIO, FindingKind, Run, Segment, Series
 from speedstats.history.trends import failing_since, is_back, trend
 from speedstats.results.records import FAILED_STATUSES, Case, Fault, Interval, Measurement, Metric
 
-_ABSENCES = 2
+_MISSED_RUNS = 2
+"""A series has vanished once it is absent from this many runs."""
 
 
 @dataclass(frozen=True)
-class Sign:
-    trouble: Trouble
+class SeriesChange:
+    trouble: FindingKind
     good: int
     bad: int
-    """Positions among the stream's runs. There is no good one, -1, if it was never good."""
+    """`good` and `bad` are positions among the stream's runs. `good` is -1 if no run was good."""
     case: Case
-    """Before against after."""
+    """Its baseline is the state before the change, and its candidate is the state after."""
 
 
-class Reader:
+class SeriesAnalyzer:
     def __init__(self, runs: Sequence[Run], segments: dict[int, Segment], tolerance: float) -> None:
         self._runs, self._segments, self._tolerance = runs, segments, tolerance
-        self._places = {run.id: number for number, run in enumerate(runs)}
+        self._positions = {run.id: number for number, run in enumerate(runs)}
         self._arrivals = overdue.arrivals([run.at for run in runs if run.size])
 
-    def read(self, series: Series, points: list[Point]) -> tuple[Case | None, list[Sign]]:
-        """The series as it stands now, if it is still run, and its signs."""
+    def analyze(
+        self, series: Series, points: list[Point]
+    ) -> tuple[Case | None, list[SeriesChange]]:
+        """Return the current state of the series, or None if it is not run, and its changes."""
         ran = [point for point in points if point.status not in ("missing", "skipped")]
         if not ran:
             return None, []
-        last, at = ran[-1], self._places[ran[-1].run]
-        if len(self._arrivals) - bisect.bisect(self._arrivals, self._runs[at].at) >= _ABSENCES:
+        last, at = ran[-1], self._positions[ran[-1].run]
+        if len(self._arrivals) - bisect.bisect(self._arrivals, self._runs[at].at) >= _MISSED_RUNS:
+            if len(ran) <= _MISSED_RUNS:
+                return None, []
             before, absent = self._side(last.level, last.segment), Measurement(status="missing")
             case = _case(series, baseline=before, candidate=absent, verdict="removed")
-            return None, [Sign("vanished", at, at + 1, case)] * (len(ran) > _ABSENCES)
+            return None, [SeriesChange("vanished", at, at + 1, case)]
         now, slowdowns = self._levels(series, ran)
         return now, [*self._failure(series, ran), *slowdowns]
 
-    def _failure(self, series: Series, ran: list[Point]) -> Iterator[Sign]:
+    def _failure(self, series: Series, ran: list[Point]) -> Iterator[SeriesChange]:
         first = failing_since([point.status != "ok" for point in ran])
-        last = next((point for point in reversed(ran) if point.status != "ok"), None)
-        # From its first run, a failure is news only if the reference does not have it.
-        if (
-            first is None
-            or not last
-            or last.is_excused
-            or not (first or self._is_ratio(last.segment))
-        ):
+        if first is None:
+            return
+        last = next(point for point in reversed(ran) if point.status != "ok")
+        # A case that has always failed is reported only if the reference can run it.
+        if last.is_excused or (first == 0 and not self._is_ratio(last.segment)):
             return
         good, text = ran[first - 1] if first else None, last.signature or last.status
         status = last.status if last.status in FAILED_STATUSES else "error"
         failed = Measurement(status=status, fault=Fault(message=text, signature=text))
         before = self._side(good.level if good else None, (good or last).segment)
         case = _case(series, baseline=before, candidate=failed, verdict="failed", failure="new")
-        yield Sign(
-            "failed", self._places[good.run] if good else -1, self._places[ran[first].run], case
-        )
+        last_good = self._positions[good.run] if good else -1
+        yield SeriesChange("failed", last_good, self._positions[ran[first].run], case)
 
-    def _levels(self, series: Series, ran: list[Point]) -> tuple[Case, list[Sign]]:
+    def _levels(self, series: Series, ran: list[Point]) -> tuple[Case, list[SeriesChange]]:
         by_segment: dict[int, list[Point]] = {}
         segment = ran[-1].segment
         for point in ran:
             if point.level is not None:
-                by_segment.setdefault(segment := point.segment, []).append(point)
+                segment = point.segment
+                by_segment.setdefault(segment, []).append(point)
         trends = {
             key: trend([point.level or 0 for point in own], self._tolerance)
             for key, own in by_segment.items()
         }
         level = trends[segment].now if trends else None
-        signs = [
+        changes = [
             self._slowdown(series, by_segment[key], shift)
             for key, found in trends.items()
             for shift in found.slowdowns
@@ -84,14 +86,15 @@ class Reader:
         ]
         now = self._side(level, segment)
         candidate = now if ran[-1].status == "ok" else Measurement(status=ran[-1].status)
-        return _case(series, metric=self._metric(segment), baseline=now, candidate=candidate), signs
+        case = _case(series, metric=self._metric(segment), baseline=now, candidate=candidate)
+        return case, changes
 
     def _is_back(self, shift: Shift, then: int, level: float | None, now: int) -> bool:
-        """A new segment is no recovery. Only a ratio can show one across segments."""
+        """Tell whether a slowdown in an earlier segment has ended. Only ratios can show that."""
         is_comparable = level is not None and self._is_ratio(then) and self._is_ratio(now)
         return is_comparable and is_back(shift, level or 0, math.log1p(self._tolerance))
 
-    def _slowdown(self, series: Series, own: list[Point], shift: Shift) -> Sign:
+    def _slowdown(self, series: Series, own: list[Point], shift: Shift) -> SeriesChange:
         segment = own[0].segment
         case = _case(
             series,
@@ -103,8 +106,8 @@ class Reader:
             confirmed=True,
             stands_out=True,
         )
-        good, bad = (self._places[own[n].run] for n in (shift.last_before, shift.first_after))
-        return Sign("drift" if shift.is_drift else "step", good, bad, case)
+        good, bad = (self._positions[own[n].run] for n in (shift.last_before, shift.first_after))
+        return SeriesChange("drift" if shift.is_drift else "step", good, bad, case)
 
     def _is_ratio(self, segment: int) -> bool:
         return self._segments[segment].unit == RATIO
@@ -114,7 +117,7 @@ class Reader:
 
     def _side(self, level: float | None, segment: int) -> Measurement:
         found = self._segments[segment]
-        value = None if level is None else value_of(level, found)
+        value = None if level is None else found.value_of(level)
         unit = f"{RATIO} the reference" if found.unit == RATIO else found.unit
         return Measurement(status="ok", value=value, unit=unit, workload_hash=found.key)
 

@@ -1,4 +1,4 @@
-"""Which of a series' slowdowns and failures still last."""
+"""Decides which slowdowns and failures of a series are still present."""
 
 import math
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ class Trend:
 
 
 def trend(levels: Sequence[float], tolerance: float) -> Trend:
-    """`levels` are logarithms, oldest first, and higher is better."""
+    """Find the trend of `levels`, which are logarithms, oldest first, where higher is better."""
     band = math.log1p(tolerance)
     shifts, slowdowns = find_shifts(levels, band), list[Shift]()
     for shift in shifts:
@@ -29,7 +29,7 @@ def trend(levels: Sequence[float], tolerance: float) -> Trend:
         else:
             slowdowns.append(shift)
     now = level_now(levels, shifts)
-    # A small step's end may be too small to be found as a shift.
+    # The recovery from a small step can be too small to be found as a shift of its own.
     settled = len(levels) - max((each.first_after for each in shifts), default=0) >= _SETTLED
     lasting = (each for each in slowdowns if not (settled and now >= each.before - band / 3))
     return Trend(shifts=tuple(shifts), slowdowns=tuple(lasting), now=now)
@@ -40,7 +40,10 @@ def is_back(slowdown: Shift, level: float, band: float) -> bool:
 
 
 def failing_since(failed: Sequence[bool]) -> int | None:
-    """The first run of a failure that still counts. One that comes and goes ends less easily."""
+    """Return the index at which the current failure began, or None if it has ended.
+
+    A flaky failure ends only after several good runs in a row.
+    """
     recent = failed[-_QUIET_RUNS - 1 :]
     if not any(recent):
         return None
@@ -51,8 +54,7 @@ def failing_since(failed: Sequence[bool]) -> int | None:
 
 
 def _is_one_drift(earlier: Shift, later: Shift, band: float) -> bool:
-    """Noise makes small steps of parts of a drift."""
-    is_gradual = (
-        each.is_drift or each.before - each.after < 1.5 * band for each in (earlier, later)
-    )
-    return (earlier.is_drift or later.is_drift) and all(is_gradual)
+    """Tell whether two shifts belong to one drift. Noise can make a part of it look like a step."""
+    both = (earlier, later)
+    is_gradual = all(each.is_drift or each.before - each.after < 1.5 * band for each in both)
+    return is_gradual and any(each.is_drift for each in both)

@@ -1,4 +1,4 @@
-"""Adding a run to a service's history."""
+"""`speedstats history add --to`: uploads a run to a service."""
 
 import asyncio
 import gzip
@@ -20,9 +20,9 @@ _UPLOAD_TIMEOUT_S = 300
 
 def upload(url: str, result: Result, placement: Placement) -> Added:
     if not re.match(r"https?://", url):
-        raise InputError(f"{url[:200]!r} is no web address. Give the service's, with https://.")
+        raise InputError(f"{url[:200]!r} is not a URL. Give the service's address, with https://.")
     if not (token := os.environ.get("SPEEDSTATS_UPLOAD_TOKEN", "").strip()):
-        raise InputError("SPEEDSTATS_UPLOAD_TOKEN is not set. Set it to one that the service has.")
+        raise InputError("SPEEDSTATS_UPLOAD_TOKEN is not set. Set it to a token of the service.")
     return asyncio.run(_upload(f"{url.rstrip('/')}/runs", token, result, placement))
 
 
@@ -43,7 +43,7 @@ async def _upload(url: str, token: str, result: Result, placement: Placement) ->
                 raise InputError(f"The service answered {answer.status}: {text}")
             return Added(str((await answer.json())["key"]), answer.status == 201)
     except (aiohttp.ClientError, asyncio.TimeoutError, KeyError, ValueError) as error:
+        cause = str(error) or "it timed out"
         raise InputError(
-            f"The upload failed: {str(error) or 'no answer in time'}. Check --to and try again; "
-            "it will double nothing."
+            f"The upload failed: {cause}. Check --to and try again. A run is never stored twice."
         ) from error

@@ -1,19 +1,18 @@
-"""A regression issue's title and text."""
-
-from collections.abc import Sequence
+"""Writes the title and the text of a regression issue."""
 
 from speedstats.causes.regressions import Signal
 from speedstats.core.text import counted
-from speedstats.issues.recovery import Watched
+from speedstats.issues.tracked_issues import Memo
 from speedstats.reports import failures, findings, signal
-from speedstats.reports.markup import blocks, folded, unlinked
-from speedstats.results.records import Result
+from speedstats.reports.markup import blocks, escape, folded, unlinked
+from speedstats.reports.sides import build_text
+from speedstats.results.records import Result, Side
 
-REPORT_BYTES = 30_000
-"""GitHub takes 65,536 characters. The rest is for the checklist and the hidden line."""
+_REPORT_BYTES = 30_000
+"""GitHub allows 65,536 characters. The rest is left for the checklist and the hidden marker."""
 _TITLE_CHARACTERS = 200
 _UNFOLDED_MODELS = 10
-_MOST_MODELS = 40
+_MAX_MODELS = 40
 
 
 def title(found: Signal, name: str) -> str:
@@ -30,20 +29,27 @@ def title(found: Signal, name: str) -> str:
     return unlinked(f"[{name}] {text}" if name else text, _TITLE_CHARACTERS)[:250]
 
 
-def report(result: Result, context: signal.Context, remark: str) -> str:
+def report(result: Result, context: signal.Context, is_remeasured: bool) -> str:
+    remark = "These cases were measured again, with the same outcome." if is_remeasured else ""
     opening = blocks(signal.commits_text(result, context), remark)
-    return signal.fitted(opening, result, context, REPORT_BYTES, with_checklist=False)
+    return signal.fitted(opening, result, context, _REPORT_BYTES, with_checklist=False)
 
 
-def standing(cases: Sequence[Watched], facts: Sequence[str]) -> str:
-    """What is left to recover. `facts` are Markdown."""
+def progress(memo: Memo, candidate: Side | None, report: str) -> str:
+    """Say how many cases have recovered, with a checkbox for each model."""
+    done = sum(case.is_recovered for case in memo.cases)
+    state = f"{done} of {counted(len(memo.cases), 'watched case')} recovered."
+    facts = ["**Recovered.**" if memo.is_recovered else f"**{state}**"]
+    if memo.earlier:
+        facts.append(f"This cause was #{memo.earlier} before.")
+    if candidate and memo.opened_by != memo.last_result:
+        facts.append(f"Last checked with {escape(build_text(candidate), 200)}.")
+    if memo.first_seen not in report:
+        facts.append(f"First seen: {memo.first_seen}")
     models: dict[str, bool] = {}
-    for case in cases:
+    for case in memo.cases:
         models[case.model] = models.get(case.model, True) and case.is_recovered
-    left = sum(not case.is_recovered for case in cases)
-    state = f"{len(cases) - left} of {counted(len(cases), 'watched case')} recovered."
-    boxes = failures.checklist(models, _MOST_MODELS)
-    return blocks(
-        " ".join([f"**{state if left else 'Recovered.'}**", *filter(None, facts)]),
-        boxes if len(models) <= _UNFOLDED_MODELS else folded(counted(len(models), "model"), boxes),
-    )
+    boxes = failures.checklist(models, _MAX_MODELS)
+    if len(models) > _UNFOLDED_MODELS:
+        boxes = folded(counted(len(models), "model"), boxes)
+    return blocks(" ".join(facts), boxes)

@@ -1,6 +1,6 @@
-"""Whether a case that was signalled has recovered.
+"""Decides whether a case that an issue watches has recovered.
 
-Tonight's run being no slower than last night's is no recovery, so the level before is remembered.
+A case that is no slower than last night may still be slow, so the issue keeps its earlier level.
 """
 
 import math
@@ -8,84 +8,70 @@ from dataclasses import dataclass
 
 from speedstats.core.digests import digest
 from speedstats.core.units import scale_of
+from speedstats.issues.snapshot import Fingerprint, Snapshot
 from speedstats.method.stored_cases import amount
-from speedstats.results.records import Case, Change, Result
+from speedstats.results.records import Case, Change
 
 _MODEL_CHARACTERS = 80
 
 
 @dataclass(frozen=True)
-class Watched:
+class WatchedCase:
     key: str
-    """A hash of the case's id."""
+    """This is a hash of the case's id."""
     model: str
     level: float | None = None
-    """The baseline's value when the case became slower."""
+    """This was the baseline's value when the case became slower."""
     speed: float | None = None
     scale: str = ""
-    """A hash of what its values measure."""
+    """This is a hash of what the values measure. Values on different scales are not compared."""
     is_recovered: bool = False
-
-
-@dataclass(frozen=True)
-class Footing:
-    """Hashes of what a result's ratios and values are relative to."""
-
-    baseline: str
-    machine: str
 
 
 def key_of(case: Case) -> str:
     return digest(case.id)[:12]
 
 
-def watched(case: Case, result: Result) -> Watched:
+def watch(case: Case, snapshot: Snapshot) -> WatchedCase:
     level, speed = case.baseline and amount(case.baseline), case.relative_speed
-    return Watched(
+    return WatchedCase(
         key_of(case),
         (case.workload or case.id)[:_MODEL_CHARACTERS],
         float(f"{level:.5g}") if level and speed else None,
         float(f"{speed.estimate:.4g}") if speed else None,
-        _scale(case, result),
+        _scale(case, snapshot),
     )
 
 
-def _scale(case: Case, result: Result) -> str:
-    # Side by side, a fix may well be in the workload's source.
-    source = case.candidate.workload_hash if result.kind == "diff" else None
+def _scale(case: Case, snapshot: Snapshot) -> str:
+    # When both sides are measured together, the fix may be a change to the workload's source.
+    source = case.candidate.workload_hash if snapshot.kind == "diff" else None
     return digest(case.metric, scale_of(case.candidate.unit)[0], source)[:4]
 
 
-def footing(result: Result) -> Footing:
-    side = result.baseline
-    build = side and (side.revision and side.revision.commit, side.commit, side.version)
-    setting = side and (sorted(side.env.items()), side.execution, any(build or ()) or side.target)
-    hardware = sorted({repr((m.cpu, m.accelerator, m.cores)) for m in result.machines.values()})
-    return Footing(digest(build, setting), digest(hardware))
-
-
 def has_recovered(
-    change: Change, before: Watched, case: Case, result: Result, then: Footing, now: Footing
+    change: Change, before: WatchedCase, then: Fingerprint, case: Case, now: Snapshot
 ) -> bool:
-    """Where the result shows nothing either way, the case stays as it was."""
+    """Judge the case now. If the snapshot has no evidence either way, it keeps its state."""
     status = case.candidate.status
     if change == "removed":
         return status not in ("missing", "skipped")
     if change == "failed" or status != "ok":
         return status == "ok"
-    if before.scale != _scale(case, result):
+    if before.scale != _scale(case, now):
         return before.is_recovered
-    least, speed = 1 / (1 + result.settings.tolerance), case.relative_speed
+    least, speed = 1 / (1 + now.tolerance), case.relative_speed
     value, lost = amount(case.candidate), before.speed or 1
-    if result.kind == "diff" and then.machine == now.machine and before.level and value:
+    if now.kind == "diff" and then.machine == now.fingerprint.machine and before.level and value:
         ratio = before.level / value if case.metric.better == "lower" else value / before.level
-        # One number seldom comes back exactly. Noise may excuse up to a third of the loss.
-        excused = min(2 * result.noise.spread, -math.log(lost) / 3) if result.noise else 0
-        return ratio >= min(least, math.sqrt(lost) if before.is_recovered else math.exp(-excused))
-    if not speed or any(warning.code == "machines" for warning in result.warnings):
+        # A single value rarely returns exactly. Noise may explain up to a third of the loss.
+        slack = 0 if now.noise_spread is None else min(2 * now.noise_spread, -math.log(lost) / 3)
+        return ratio >= min(least, math.sqrt(lost) if before.is_recovered else math.exp(-slack))
+    if not speed or now.machines_differ:
         return before.is_recovered
     if case.verdict == "slower" or before.is_recovered:
         return case.verdict != "slower"
-    if result.kind == "compare" and then.baseline == now.baseline:
+    if now.kind == "compare" and then.baseline == now.fingerprint.baseline:
         return case.verdict in ("same", "faster") or (speed.low or 0) >= least
+    # The baseline has moved and includes the slowdown, so only a matching speed-up undoes it.
     return case.verdict == "faster" and lost * (speed.high or speed.estimate) >= least

@@ -1,4 +1,4 @@
-"""Measuring suspects again before an issue is opened, with the configuration's command."""
+"""Runs the `signal.remeasure` command, to confirm suspected regressions before issues open."""
 
 import os
 import re
@@ -21,7 +21,7 @@ from speedstats.results.records import Case, Result, Side
 
 
 def confirmed(signals: Sequence[Signal], result: Result, config: Config) -> list[Signal]:
-    """Each signal, with only the cases that were as bad again. A vanished case needs no proof."""
+    """Keep only the cases that are bad again. A vanished case is kept without measuring it."""
     suspects = [case for each in signals if each.change != "removed" for case in each.cases]
     if not suspects:
         return list(signals)
@@ -31,7 +31,7 @@ def confirmed(signals: Sequence[Signal], result: Result, config: Config) -> list
     if absent and FAILURES_ONLY not in fresh.warnings:
         raise InputError(
             f"signal.remeasure left out {counted(len(absent), 'suspect')}, such as "
-            f"{absent[0][:200]!r}. Have it run all the cases that $SPEEDSTATS_SUSPECTS lists."
+            f"{absent[0][:200]!r}. Make it run all the cases that $SPEEDSTATS_SUSPECTS lists."
         )
     slower = (by_id[c.id] for c in suspects if c.verdict == "slower" and c.id in by_id)
     if any(crowding.spoils_ratio(case, fresh) for case in slower):
@@ -39,40 +39,43 @@ def confirmed(signals: Sequence[Signal], result: Result, config: Config) -> list
             "Other programs took the cores that signal.remeasure needed, so no issue was opened. "
             "Stop them, and run this again."
         )
+    kept = []
+    for each in signals:
+        cases = [
+            c for c in each.cases if each.change == "removed" or _is_bad_again(c, by_id, fresh)
+        ]
+        if cases:
+            kept.append(replace(each, cases=tuple(cases)))
+    return kept
 
-    def agrees(case: Case, again: Case | None) -> bool:
-        if again is None or again.failure in ("new", "both"):
-            return again is not None
-        if not (again.verdict == "slower" and again.relative_speed and case.relative_speed):
-            return False
-        # Where one number is all there is, at least half of the loss must be there again.
-        is_half = again.relative_speed.estimate**2 <= case.relative_speed.estimate
-        return is_half or (again.confirmed and is_believed(again, fresh))
 
-    kept = (
-        each
-        if each.change == "removed"
-        else replace(each, cases=tuple(c for c in each.cases if agrees(c, by_id.get(c.id))))
-        for each in signals
-    )
-    return [each for each in kept if each.cases]
+def _is_bad_again(case: Case, by_id: dict[str, Case], fresh: Result) -> bool:
+    again = by_id.get(case.id)
+    if again is None or again.failure in ("new", "both"):
+        return again is not None
+    if not (again.verdict == "slower" and again.relative_speed and case.relative_speed):
+        return False
+    # Without an interval to confirm it, at least half of the slowdown must appear again.
+    is_half = again.relative_speed.estimate**2 <= case.relative_speed.estimate
+    return is_half or (again.confirmed and is_believed(again, fresh))
 
 
 def _measure(suspects: Sequence[Case], result: Result, config: Config) -> Result:
     with children.scratch_folder() as folder:
         listing, before, after = (folder / name for name in ("suspects", "baseline", "result"))
-        listing.write_text(
-            "".join(f"{case.id}\n" for case in suspects if case.id.isprintable()), "utf-8"
-        )
-        given = {
-            "SUSPECTS": str(listing),
-            "OUT": str(after),
-            "BASELINE_OUT": str(before),
-            "BASELINE": _commit(result.baseline),
-            "CANDIDATE": _commit(result.candidate),
+        ids = [case.id for case in suspects if case.id.isprintable()]
+        listing.write_text("".join(f"{each}\n" for each in ids), "utf-8")
+        env = {name: value for name, value in os.environ.items() if name not in SECRETS} | {
+            "SPEEDSTATS_SUSPECTS": str(listing),
+            "SPEEDSTATS_OUT": str(after),
+            "SPEEDSTATS_BASELINE_OUT": str(before),
+            "SPEEDSTATS_BASELINE": _commit(result.baseline),
+            "SPEEDSTATS_CANDIDATE": _commit(result.candidate),
         }
+        command = ["/bin/sh", "-c", f"exec 2>&1\n{config.signal.remeasure}"]
+        timeout_s = config.signal.remeasure_timeout_s
         try:
-            done = _run(config, {f"SPEEDSTATS_{name}": value for name, value in given.items()})
+            done = children.run(command, cwd=config.folder, env=env, timeout_s=timeout_s)
         except subprocess.TimeoutExpired:
             raise InputError(
                 "signal.remeasure took too long, so no issue was opened. Raise remeasure_timeout."
@@ -80,7 +83,7 @@ def _measure(suspects: Sequence[Case], result: Result, config: Config) -> Result
         if not after.exists():
             fault = (
                 f"signal.remeasure exited with {done.returncode} and wrote no result, so no issue "
-                "was opened. Have it write one to $SPEEDSTATS_OUT."
+                "was opened. Make it write one to $SPEEDSTATS_OUT."
             )
             raise InputError("\n  | ".join([fault, *log_tail(done.stdout)]))
         options = Options(config=config.path, tolerance=result.settings.tolerance)
@@ -90,21 +93,12 @@ def _measure(suspects: Sequence[Case], result: Result, config: Config) -> Result
         if fresh.kind == "run" and any(case.verdict == "slower" for case in suspects):
             raise InputError(
                 "signal.remeasure measured only one side, which cannot confirm a slowdown. "
-                "Have it write the baseline's file to $SPEEDSTATS_BASELINE_OUT."
+                "Make it write the baseline's file to $SPEEDSTATS_BASELINE_OUT."
             )
         return fresh
 
 
 def _commit(side: Side | None) -> str:
-    """The file may be anyone's, so nothing but a hash gets from it to the command."""
+    """Return the commit only if it is a hash, because the result file is not trusted."""
     commit = side and commit_of(side)
     return commit if commit and re.fullmatch("[0-9a-f]{7,64}", commit) else ""
-
-
-def _run(config: Config, variables: dict[str, str]) -> "subprocess.CompletedProcess[str]":
-    return children.run(
-        ["/bin/sh", "-c", f"exec 2>&1\n{config.signal.remeasure}"],
-        cwd=config.folder,
-        env={name: value for name, value in os.environ.items() if name not in SECRETS} | variables,
-        timeout_s=config.signal.remeasure_timeout_s,
-    )

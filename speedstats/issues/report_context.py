@@ -1,4 +1,4 @@
-"""What the configuration and the CI job add to a signal report."""
+"""Collects what the configuration and the CI job add to a signal report: owners and links."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,7 +13,7 @@ from speedstats.plan.regating import excused
 from speedstats.reports import signal
 from speedstats.results.records import Case, Result
 
-_MOST_OWNERS = 50
+_MAX_OWNERS = 50
 
 
 def signal_report(result: Result, config_path: Path | None) -> str:
@@ -24,17 +24,12 @@ def signal_report(result: Result, config_path: Path | None) -> str:
 
 
 def context_for(cases: Sequence[Case], config: Config, repo_url: str = "") -> signal.Context:
-    points = (
-        [point_of(case.workload, case.params) for case in cases] if config.signal.owners else []
-    )
-    owners = dict.fromkeys(
-        name
-        for owner in config.signal.owners
-        if any(axes.matches(owner.where, point) for point in points)
-        for name in owner.notify
-    )
+    owners: list[str] = []
+    for owner in config.signal.owners:
+        if any(axes.matches(owner.where, point_of(c.workload, c.params)) for c in cases):
+            owners += owner.notify
     return signal.Context(
-        owners=tuple(owners)[:_MOST_OWNERS],
+        owners=tuple(dict.fromkeys(owners))[:_MAX_OWNERS],
         run_url=ci.run_url(),
         commits_url=config.signal.commits_url,
         own_url=ci.repo_url() or repo_url,

@@ -1,4 +1,4 @@
-"""The bot's regression issues, and what each remembers."""
+"""Reads and writes the state that each regression issue keeps in a hidden marker."""
 
 import base64
 import contextlib
@@ -10,36 +10,37 @@ import msgspec
 
 from speedstats.github.records import Issue
 from speedstats.github.repo import Repo
-from speedstats.issues.recovery import Footing, Watched
+from speedstats.issues.recovery import WatchedCase
+from speedstats.issues.snapshot import Fingerprint
 from speedstats.results.records import Change, ParamValue
 
-MOST_MEMO_BYTES = 20_000
-_MOST_UNPACKED_BYTES = 2**22
-_HEAD = re.compile(r"<!-- speedstats-signal ([A-Za-z0-9+/=]+) -->")
+_MAX_MEMO_BYTES = 20_000
+_MAX_UNPACKED_BYTES = 2**22
+_MARKER = re.compile(r"<!-- speedstats-signal ([A-Za-z0-9+/=]+) -->")
 _BEFORE_REPORT = "\n<!-- report -->\n"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Memo:
-    """Hidden in the issue's text."""
+    """A memo is stored in the issue's hidden marker, so its fields must keep their names."""
 
     name: str
     change: Change
     where: dict[str, ParamValue] = field(default_factory=dict)
     signature: str = ""
-    footing: Footing
-    cases: tuple[Watched, ...]
+    footing: Fingerprint
+    cases: tuple[WatchedCase, ...]
     is_from_list: bool = False
-    """Whether it came from a list of failures, so that a later list may show a recovery."""
+    """If the issue came from a list of failures, absence from a later list is a recovery."""
     first_seen: str = ""
-    """Markdown."""
+    """This Markdown names the commits at which the cause first appeared."""
     opened_by: str
-    """A hash of that result, like `last_result`."""
     last_result: str
+    """These two are the hashes of the first snapshot and of the latest one."""
     as_of: str = ""
-    """When the last result was measured."""
+    """The latest snapshot was measured at this time."""
     earlier: int | None = None
-    """The issue that had this cause before."""
+    """This is the number of the previous issue with the same cause."""
 
     @property
     def is_recovered(self) -> bool:
@@ -58,36 +59,35 @@ class Ticket:
 
 
 async def read_tickets(repo: Repo, name: str) -> list[Ticket]:
-    """Anyone can write the hidden line, so only the bot's own issues count."""
+    """Read the tracked issues. Anyone can copy a marker, so only the bot's own issues count."""
     found = []
     for issue in await repo.own_issues():
         body = (issue.body or "").replace("\r\n", "\n")
-        if (memo := _memo(body)) and memo.name == name:
+        if (memo := _decode(body)) and memo.name == name:
             report = body.partition(_BEFORE_REPORT)[2]
             found.append(Ticket(issue=issue, memo=memo, report=report))
     return found
 
 
 def within_limit(memo: Memo) -> Memo:
-    """Of thousands of cases, the first stand for all."""
-    while len(memo.cases) > 1 and len(_hidden(memo)) > MOST_MEMO_BYTES:
+    """Drop the last cases until the memo fits into an issue. The first then stand for all."""
+    while len(memo.cases) > 1 and len(_encode(memo)) > _MAX_MEMO_BYTES:
         memo = replace(memo, cases=memo.cases[: min(len(memo.cases) * 3 // 4, 2000)])
     return memo
 
 
-def body_of(memo: Memo, standing: str, report: str) -> str:
-    return (
-        f"<!-- speedstats-signal {_hidden(memo)} -->\n{standing}\n{_BEFORE_REPORT}{report}".strip()
-    )
+def body_of(memo: Memo, progress: str, report: str) -> str:
+    marker = f"<!-- speedstats-signal {_encode(memo)} -->"
+    return f"{marker}\n{progress}\n{_BEFORE_REPORT}{report}".strip()
 
 
-def _hidden(memo: Memo) -> str:
+def _encode(memo: Memo) -> str:
     return base64.b64encode(zlib.compress(msgspec.json.encode(memo))).decode()
 
 
-def _memo(body: str) -> Memo | None:
-    if head := _HEAD.search(body):
+def _decode(body: str) -> Memo | None:
+    if match := _MARKER.search(body):
         with contextlib.suppress(ValueError, zlib.error, msgspec.DecodeError):
-            text = zlib.decompressobj().decompress(base64.b64decode(head[1]), _MOST_UNPACKED_BYTES)
+            text = zlib.decompressobj().decompress(base64.b64decode(match[1]), _MAX_UNPACKED_BYTES)
             return msgspec.json.decode(text, type=Memo)
     return None

@@ -1,10 +1,11 @@
-"""The nightly matrix: builds × Pythons × indexes, each with the reference to measure it against."""
+"""Expands the nightly matrix of builds × Pythons × indexes, and gives each entry its reference."""
 
 import itertools
 import re
 from dataclasses import dataclass, replace
 
 from speedstats.core.errors import InputError
+from speedstats.history.records import stream_name
 from speedstats.plan.config import Config, Nightly
 from speedstats.plan.options import SideOptions
 from speedstats.targets.recipes import is_pinned
@@ -18,9 +19,14 @@ _VERSION = re.compile(r"\d+(\.\d+)*[\w.+]*")
 @dataclass(frozen=True, kw_only=True)
 class Entry:
     build: str
-    """Its branch in the history."""
+    """The build's name is also its branch in the history."""
     configuration: str
     baseline: SideOptions
+
+    @property
+    def name(self) -> str:
+        return stream_name(self.build, self.configuration)
+
     candidate: SideOptions
 
 
@@ -36,18 +42,16 @@ def entries(config: Config) -> list[Entry]:
     return [
         Entry(
             build=without_secrets(build).removeprefix("git:"),
-            configuration=without_secrets(
-                " ".join(filter(None, [python and f"py{python}", index]))
-            ),
-            baseline=_side(nightly.reference, python, index, nightly, config),
-            candidate=_side(build, python, index, nightly, config),
+            configuration=without_secrets(" ".join(filter(None, [py and f"py{py}", index]))),
+            baseline=_side(nightly.reference, py, index, nightly, config),
+            candidate=_side(build, py, index, nightly, config),
         )
-        for build, python, index in itertools.product(nightly.builds, pythons, indexes)
+        for build, py, index in itertools.product(nightly.builds, pythons, indexes)
     ]
 
 
 def as_target(text: str, package: str) -> str:
-    """A bare version is one of that package."""
+    """Turn a bare version into a requirement on the package. Return any other text unchanged."""
     return f"{package}=={text}" if _VERSION.fullmatch(text) else text
 
 
@@ -57,12 +61,14 @@ def _side(
     is_channel = build in _CHANNELS and build not in config.targets
     text = nightly.package + _CHANNELS[build] if is_channel else as_target(build, nightly.package)
     side = config.targets.get(build) or SideOptions(target=text)
-    if is_channel and build != "stable" and not index and nightly.package == "torch":
+    is_prerelease = is_channel and build != "stable"
+    if is_prerelease and not index and nightly.package == "torch":
         raise InputError(
-            f'The channel {build} is on no default index. Give [nightly] indexes, like ["cpu"].'
+            f'The {build} channel needs an index. Set [nightly] indexes, like ["cpu"].'
         )
-    channel = f"{build}/" if is_channel and build != "stable" else ""
-    channel = "nightly/" if ".dev" in text and not is_channel else channel
+    channel = f"{build}/" if is_prerelease else ""
+    if ".dev" in text and not is_channel:
+        channel = "nightly/"
     url = index and (index if "://" in index else _INDEX + index).replace("{channel}", channel)
     return replace(side, python=python or side.python, index_url=url or side.index_url)
 
@@ -72,6 +78,6 @@ def _require_pinned(side: SideOptions) -> None:
     is_moving = spec.kind == "framework" or spec.text == "."
     if is_moving or (spec.kind == "requirement" and not is_pinned(spec)):
         raise InputError(
-            f"The reference {spec.text} may change from night to night, and no trend could be "
-            "read against it. Pin it to a version or a commit."
+            f"The reference {spec.text} may change from night to night, which would distort the "
+            "trends. Pin it to a version or a commit."
         )

@@ -1,4 +1,4 @@
-"""Measuring every target of the nightly matrix, and recording the results."""
+"""Measures every entry of the nightly matrix, and adds the results to the history."""
 
 import re
 from dataclasses import replace
@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from speedstats.core.errors import InputError
 from speedstats.github import ci
 from speedstats.history.adding import add_run
-from speedstats.history.records import Placement, stream_name
+from speedstats.history.records import Placement
 from speedstats.nightly.matrix import Entry, entries
 from speedstats.plan.config import Config
 from speedstats.plan.job import make_job
@@ -26,24 +26,19 @@ from speedstats.targets.spec import without_secrets
 
 
 def plan_night(options: Options, config: Config, only: str = "") -> list[tuple[Entry, Options]]:
-    """Whatever is wrong with the settings is refused here, before anything is installed."""
+    """Choose the options of each entry. Bad settings are refused before anything is installed."""
+    suite = options.suite or (config.nightly and config.nightly.suite) or config.suite or "nightly"
     planned = []
     for entry in entries(config):
-        suite = options.suite or (config.nightly and config.nightly.suite) or config.suite
-        own = replace(
-            options, baseline=entry.baseline, candidate=entry.candidate, suite=suite or "nightly"
-        )
-        if only in name_of(entry):
-            likely_cases(job := make_job(own))
+        if only in entry.name:
+            own = replace(options, baseline=entry.baseline, candidate=entry.candidate, suite=suite)
+            job = make_job(own)
+            likely_cases(job)  # These two calls raise InputError for a bad suite or target.
             side_specs(job)
             planned.append((entry, own))
     if not planned:
-        raise InputError(f"No target's name holds {only!r}. nightly --dry-run lists them.")
+        raise InputError(f"No target's name contains {only!r}. nightly --dry-run lists them.")
     return planned
-
-
-def name_of(entry: Entry) -> str:
-    return stream_name(entry.build, entry.configuration)
 
 
 def run_night(
@@ -55,18 +50,18 @@ def run_night(
 ) -> list[Result]:
     results = []
     for entry, options in planned:
-        progress.say(f"Measuring {name_of(entry)}")
+        progress.say(f"Measuring {entry.name}")
         result = _measured(entry, options, progress)
         if folder:
             folder.mkdir(parents=True, exist_ok=True)
-            store.save(result, folder / (re.sub(r"[^\w.]+", "-", name_of(entry))[-200:] + ".json"))
+            store.save(result, folder / (re.sub(r"[^\w.]+", "-", entry.name)[-200:] + ".json"))
         add_run(engine, result, _placement(entry, result, config))
         results.append(result)
     return results
 
 
 def _measured(entry: Entry, options: Options, progress: Progress) -> Result:
-    """A target that does not install is a result too."""
+    """Run the comparison. If a target does not install, return a result that records the error."""
     try:
         return compare(options, progress)
     except InputError as error:
@@ -83,7 +78,7 @@ def _measured(entry: Entry, options: Options, progress: Progress) -> Result:
 def _placement(entry: Entry, result: Result, config: Config) -> Placement:
     side = result.candidate
     version = release_of(side)
-    # A release candidate calls itself by the version that it is to become.
+    # A release candidate reports the version of the final release.
     if entry.build == "test" and re.fullmatch(r"[\d.]+", version):
         version += "rc0"
     return Placement(

@@ -34,5 +34,5 @@ def test_ci_machines_upload_with_a_token_of_their_own(either_db, monkeypatch):
         assert (
             "answered 401" in upload(viewing).err and get(base, Authorization="Bearer one") == 401
         )
-        assert "Added" in upload("one").out and "there already" in upload("two").out
+        assert "Added" in upload("one").out and "already stored" in upload("two").out
     assert "main, a & b" in command("history", "list").out

@@ -11,7 +11,7 @@ _NUMBERS = itertools.count()
 
 @pytest.fixture(scope="package")
 def postgres():
-    """Gives a function that makes an empty database."""
+    """Yield a function that creates an empty database."""
     with servers.postgres() as url:
 
         def create():

@@ -26,7 +26,7 @@ def sha(night):
 
 
 def night(number, last, speed=lambda model, night: 1, models=MODELS, **changes):
-    """`speed` gives a relative speed, an error's text, or None for a case that is not run."""
+    """Invent a result. `speed` returns a relative speed, an error's text, or None for no case."""
     rng, head = random.Random(number), examples.result()
 
     def timed(time_ms):
@@ -72,7 +72,7 @@ def add_nights(place, nights, speed=lambda model, night: 1, last=None, **placed)
 
 
 def eventful(model, night):
-    """A step in one model on night 20, a spike in another, and a failure from night 38."""
+    """One model slows down on night 20, all spike on night 9, and one fails from night 38."""
     if model == "vit_tiny" and night >= 38:
         return "CUDA out of memory"
     return 0.9 if model == "resnet50" and night >= 20 else 0.7 if night == 9 else 1

@@ -1,4 +1,4 @@
-"""The service with only its history, and requests to it."""
+"""Starts the service with only its history, and sends requests to it."""
 
 import contextlib
 import os
@@ -11,7 +11,7 @@ from tests.running import SPEEDSTATS
 
 @contextlib.contextmanager
 def serving(*options):
-    """Gives the link that it prints."""
+    """Run the service, and yield the link that it prints."""
     env = {name: value for name, value in os.environ.items() if not name.startswith("GITHUB_")}
     arguments = [*SPEEDSTATS, "serve", "--port=0", "--data=data", *options]
     with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True, env=env) as process:

@@ -28,7 +28,7 @@ def runs():
 def test_adding_twice_stores_once_and_gives_the_result_back(either_db):
     store.save(night(0, 0), Path("run.json"))
     key = command("history", "add", "run.json").out.split()[-1].rstrip(".")
-    assert "there already" in command("history", "add", "run.json").out and len(runs()) == 1
+    assert "already stored" in command("history", "add", "run.json").out and len(runs()) == 1
     shown = command("history", "show", key, "--format", "json").out
     assert json.loads(shown) == json.loads(Path("run.json").read_text())
 
@@ -55,16 +55,16 @@ def test_a_folder_goes_by_its_files_dates():
     assert command("history", "add", "old").out.count("Added") == 2
     save(torchbench({"a": 1}), "old/a.json")
     run = command("history", "add", "old")
-    assert "a.json: It has no date" in run.err and run.out.count("there already") == 2
+    assert "a.json: It has no date" in run.err and run.out.count("already stored") == 2
 
 
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
         (["--date", "31/03/2026"], "Give --date, like"),
-        (["--date", "2999-01-01"], "no past one"),
+        (["--date", "2999-01-01"], "invalid or in the future"),
         (["--db", "no/folder/db"], "Cannot open the database"),
-        (["--to", "example"], "no web address"),
+        (["--to", "example"], "is not a URL"),
     ],
 )
 def test_bad_input_gets_its_cause(options, cause):

@@ -79,7 +79,7 @@ def test_a_schedule_allows_for_weekends_and_irregular_runs_have_none():
 
 
 def real_series():
-    """As logarithms where higher is better."""
+    """Load real series as logarithms, where higher is better."""
     folder, found = DATA / "series", {}
     for name in ("mozilla-runs1", "mozilla-runs5"):
         rows = json.loads((folder / f"{name}.json").read_text())["test_runs"]

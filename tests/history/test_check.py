@@ -135,7 +135,7 @@ class Clock:
 def test_a_refused_message_is_sent_by_the_next_check(db, monkeypatch):
     add_nights(db, range(20), slower_from_ten)
     with chat(monkeypatch, [404]) as texts:
-        assert "Would tell" in check("--dry-run").out
+        assert "Would post" in check("--dry-run").out
         refused = check()
         assert refused.status == 2 and "answered 404" in refused.err and "secret" not in refused.err
         assert check().status == check().status == 1 and len(texts) == 1

@@ -52,7 +52,7 @@ def test_a_dump_goes_from_one_kind_of_database_to_the_other_and_back(db, postgre
     [
         (lambda lines: lines[:-1], "cut short"),
         (lambda lines: [b'{"dump_version": 99}', *lines[1:]], "Upgrade speedstats"),
-        (lambda lines: [*lines[:2], b"[]", *lines[2:]], "no whole dump"),
+        (lambda lines: [*lines[:2], b"[]", *lines[2:]], "not a complete dump"),
     ],
 )
 def test_a_damaged_dump_restores_nothing(db, damage, cause):

@@ -53,7 +53,7 @@ def test_the_matrix_crosses_builds_pythons_and_indexes():
     [
         ("", "has no [nightly]"),
         ('nightly = { reference = "torch", builds = ["2.14.1"] }', "Pin it"),
-        ('nightly = { reference = "2.13.0", builds = ["nightly"] }', "on no default index"),
+        ('nightly = { reference = "2.13.0", builds = ["nightly"] }', "channel needs an index"),
         ('nightly = { reference = "2.13.0", builds = ["2.14.1", "nightli"] }', "Unknown target"),
     ],
 )

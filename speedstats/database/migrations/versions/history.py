@@ -1,4 +1,4 @@
-"""The history: runs, their series, and alerts."""
+"""Creates the tables of the history: runs, their series, and alerts."""
 
 import sqlalchemy as sa
 from alembic import op

@@ -1,4 +1,4 @@
-"""The service's jobs."""
+"""Creates the table of the service's jobs."""
 
 import sqlalchemy as sa
 from alembic import op
