@@ -17,9 +17,10 @@ from numpy.typing import NDArray
 from tabulate import tabulate
 
 from speedstats.method import estimators, intervals
+from speedstats.method.conditions import Conditions
 from speedstats.method.constants import METHOD
 from speedstats.method.replay import Draw, replay
-from speedstats.results.records import Case, Gate, PlanSummary, Result, Settings
+from speedstats.results.records import Case, Gate, PlanSummary, Settings
 
 TOLERANCE = 0.03
 HARMLESS, HARMFUL = 0.0149, 0.0301
@@ -96,16 +97,14 @@ def evenly(slowdown: float) -> Change:
     return lambda numbers: np.full(len(numbers), 1 + slowdown)
 
 
-def head_of(noise: Noise, size: int = 1) -> Result:
+def head_of(noise: Noise, size: int = 1) -> Conditions:
     settings = Settings(
         tolerance=TOLERANCE,
         indifference=METHOD.indifference,
         timing="auto" if noise.can_share else "turns",
     )
     plan = PlanSummary(hash="", size=size)
-    return Result(
-        kind="compare", outcome="pass", complete=True, plan=plan, settings=settings, cases=()
-    )
+    return Conditions(plan=plan, settings=settings)
 
 
 def simulate_cases(
@@ -118,13 +117,13 @@ def simulate_cases(
     budget_s: float = BUDGET_S,
 ) -> list[Case]:
     """Run that many cases of a report of that size, each from its first step to its verdict."""
-    rng, head = np.random.default_rng(size), head_of(noise, size)
+    rng, conditions = np.random.default_rng(size), head_of(noise, size)
 
     def new_trial() -> Draw:
         return trial_draw(noise, change, rng)
 
     return [
-        replay(new_trial, head, start_s=START_S, budget_s=budget_s, gate=gate)[0]
+        replay(new_trial, conditions, start_s=START_S, budget_s=budget_s, gate=gate)[0]
         for _ in range(count)
     ]
 
@@ -148,14 +147,17 @@ def wrong_reports(noise: Noise, size: int, reports: int) -> tuple[int, int]:
 
 def trial_pool(noise: Noise, runs: int) -> NDArray[np.float64]:
     """Return the log slowdowns of whole trials of identical code, centred on zero."""
-    rng, head = np.random.default_rng(0), head_of(noise)
-    head = replace(head, settings=replace(head.settings, trials=_POOL_TRIALS))
+    rng, conditions = np.random.default_rng(0), head_of(noise)
+    conditions = replace(conditions, settings=replace(conditions.settings, trials=_POOL_TRIALS))
     logs: list[float] = []
     for _ in range(runs):
         case, _ = replay(
-            lambda: trial_draw(noise, evenly(0), rng), head, start_s=START_S, budget_s=math.inf
+            lambda: trial_draw(noise, evenly(0), rng),
+            conditions,
+            start_s=START_S,
+            budget_s=math.inf,
         )
-        found = estimators.speed_of(case, head)
+        found = estimators.speed_of(case, conditions)
         logs += found.logs if found else ()
     return np.concatenate([logs, np.negative(logs)])
 

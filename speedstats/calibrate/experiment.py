@@ -16,6 +16,7 @@ from speedstats.calibrate.records import Calibration, RealRun, Replays, is_biase
 from speedstats.core.errors import InputError
 from speedstats.core.units import duration_text
 from speedstats.method import estimators, intervals, statuses
+from speedstats.method.conditions import Conditions
 from speedstats.method.replay import Draw, recorded_draw, replay
 from speedstats.method.trial import sampled_seconds
 from speedstats.plan.axes import Matrix
@@ -56,7 +57,7 @@ def calibrate(options: Options, progress: Progress | None = None) -> Calibration
             f"Use --budget {duration_text(needed_s)} or more."
         )
     started = time.monotonic()
-    estimates = filter(None, (estimators.speed_of(r.cases[0], r) for r in identical))
+    estimates = filter(None, (estimators.speed_of(r.cases[0], Conditions.of(r)) for r in identical))
     logs = [log for found in estimates for log in found.logs]
     mean, noise = intervals.mean_and_sd(logs)
     bias = intervals.interval(mean, noise, len(logs), intervals.Design(fixed_trials=len(logs)))
@@ -128,7 +129,9 @@ def _runs(
                 "Fix that first; `speedstats run` shows its log."
             )
         budget_s -= result.duration_s or 0
-        shortest_s = intervals.design_of(result).first_look * (case.trial_s or budget_s)
+        shortest_s = intervals.design_of(Conditions.of(result)).first_look * (
+            case.trial_s or budget_s
+        )
         yield result
 
 
@@ -143,12 +146,12 @@ def _stepping_s(trial: Trial) -> float:
 
 
 def _replay_all(
-    pool: list[tuple[Trial, Trial]], head: Result, start_s: float, budget_s: float, each_s: float
+    pool: list[tuple[Trial, Trial]], result: Result, start_s: float, budget_s: float, each_s: float
 ) -> tuple[Replays, ...]:
     """Replay identical code, then ever larger slowdowns until three of them are caught."""
     # A core is shared in the replays only if it was in the real trials.
     can_share = all(trial.shared_samples for pair in pool for trial in pair)
-    head = replace(head, settings=replace(head.settings, timing="auto" if can_share else "turns"))
+    conditions = Conditions.of(result).under(timing="auto" if can_share else "turns")
 
     def replays(slowdown: float, most: int) -> Replays:
         rng, until = random.Random(0), time.monotonic() + each_s
@@ -158,7 +161,7 @@ def _replay_all(
 
         ended: list[tuple[Case, float]] = []
         while len(ended) < (most if time.monotonic() < until else _MIN_REPLAYS):
-            ended.append(replay(new_trial, head, start_s=start_s, budget_s=budget_s))
+            ended.append(replay(new_trial, conditions, start_s=start_s, budget_s=budget_s))
         verdicts = Counter(case.verdict or "unsure" for case, _ in ended)
         return Replays(
             slowdown=slowdown,
@@ -170,7 +173,7 @@ def _replay_all(
 
     found = [replays(0, _IDENTICAL_REPLAYS)]
     for multiple in _SLOWDOWNS_IN_TOLERANCES:
-        found.append(replays(round(multiple * head.settings.tolerance, 6), _SLOWED_REPLAYS))
+        found.append(replays(round(multiple * result.settings.tolerance, 6), _SLOWED_REPLAYS))
         if sum(map(_is_caught, found[1:])) == 3:
             break
     return tuple(found)

@@ -7,6 +7,7 @@ import click
 
 from speedstats.cli import measuring
 from speedstats.cli.printing import FILE, print_plain
+from speedstats.cli.to_options import to_options
 
 
 @click.command()
@@ -45,6 +46,6 @@ def bisect(good: str, bad: str, versions: str | None, package: str, **given: Any
         builds = commits_between(good, bad, progress)
     else:
         builds = versions_between(good, bad, versions.replace(",", " ").split(), package)
-    found = Bisector(builds, measuring.to_options(given), progress).run()
+    found = Bisector(builds, to_options(given), progress).run()
     print_plain(render(found, builds))
     sys.exit(int(found.conclusion != "culprit"))

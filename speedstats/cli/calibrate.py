@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from speedstats.cli import measuring, values
+from speedstats.cli.to_options import take_side, to_options
 
 
 @click.command()
@@ -37,9 +38,9 @@ def calibrate(workload: str | None, format_name: str, **given: Any) -> None:
     from speedstats.calibrate.text import render
     from speedstats.run.progress import Progress
 
-    target = measuring.take_side("target", given)
+    target = take_side("target", given)
     given["workloads"] = (workload,) if workload else ()
-    found = run_calibration(measuring.to_options(given, candidate=target), Progress(sys.stderr))
+    found = run_calibration(to_options(given, candidate=target), Progress(sys.stderr))
     if format_name == "json":
         click.echo(msgspec.json.format(msgspec.json.encode(found)))
     else:

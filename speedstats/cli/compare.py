@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from speedstats.cli import measuring, values
-from speedstats.cli.listing import list_cases
+from speedstats.cli.listing import list_cases, measure_and_report
+from speedstats.cli.to_options import take_side, to_options
+from speedstats.frameworks import EXECUTIONS
 
 if TYPE_CHECKING:
     from speedstats.plan.options import Options
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
 @measuring.case_options
 @click.option(
     "--execution",
-    type=values.choices("eager", "compile", "graph"),
+    type=values.choices(*EXECUTIONS),
     help="For both sides.  [default: eager]",
 )
 @click.option(
@@ -59,9 +61,9 @@ def compare(format_name: str, dry_run: bool, **given: Any) -> None:
       speedstats compare model.py:build --baseline torch==2.13.0 --candidate torch --check
       speedstats compare model.py:build --baseline git:main --candidate . --profile
     """
-    (list_cases if dry_run else measuring.measure_and_report)(options_of(given), format_name)
+    (list_cases if dry_run else measure_and_report)(options_of(given), format_name)
 
 
 def options_of(given: dict[str, Any]) -> "Options":
-    sides = {role: measuring.take_side(role, given) for role in ("baseline", "candidate")}
-    return measuring.to_options(given, **sides)
+    sides = {role: take_side(role, given) for role in ("baseline", "candidate")}
+    return to_options(given, **sides)

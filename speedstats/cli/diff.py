@@ -7,6 +7,7 @@ import click
 
 from speedstats.cli import measuring, values
 from speedstats.cli.printing import FILE, format_option, out_option, print_report
+from speedstats.cli.to_options import to_options
 
 if TYPE_CHECKING:
     from speedstats.diffing.comparison import Request
@@ -69,5 +70,5 @@ def request_of(given: dict[str, Any]) -> "Request":
         files=[file for role in ("baseline", "candidate") if (file := given.pop(f"{role}_file"))],
         across=Across(axis, tuple(filter(None, both.split(",")))) if axis else None,
         metric=given.pop("metric"),
-        options=measuring.to_options(given),
+        options=to_options(given),
     )

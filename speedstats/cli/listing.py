@@ -1,11 +1,30 @@
-"""`--dry-run`."""
+"""Running `compare` or `run`, or with `--dry-run` listing its cases."""
 
+import sys
 from typing import TYPE_CHECKING
 
 import click
 
+from speedstats.cli.printing import print_report
+
 if TYPE_CHECKING:
     from speedstats.plan.options import Options
+
+
+def measure_and_report(options: "Options", format_name: str) -> None:
+    from speedstats.distributed.fleet import measure
+    from speedstats.method.outcome import EXIT_STATUSES
+    from speedstats.run.comparison import Interrupted
+    from speedstats.run.progress import Progress
+
+    try:
+        result = measure(options, Progress(sys.stderr))
+    except Interrupted as interrupted:
+        if interrupted.result.cases:
+            print_report(interrupted.result, format_name, options.config)
+        raise
+    print_report(result, format_name, options.config)
+    sys.exit(EXIT_STATUSES[result.outcome])
 
 
 def list_cases(options: "Options", format_name: str) -> None:

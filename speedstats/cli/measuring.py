@@ -1,31 +1,18 @@
-"""The options that the measuring commands share, and the running of one."""
+"""The options that several commands share."""
 
-import shlex
-import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from speedstats.cli import completion, values
-from speedstats.cli.printing import FILE, format_option, print_report
+from speedstats.cli.printing import FILE, format_option
+from speedstats.frameworks import EXECUTIONS, FRAMEWORKS
 
 if TYPE_CHECKING:
-    from speedstats.plan.options import Options, SideOptions
+    pass
 
 Command = TypeVar("Command", bound=Callable[..., None])
-_AXES = (
-    "world_size",
-    "batch_size",
-    "image_size",
-    "input_shape",
-    "device",
-    "mode",
-    "dtype",
-    "broadcast_buffers",
-    "execution",
-    "scenario",
-)
 
 
 def _all_of(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -38,7 +25,7 @@ def _all_of(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
 
 
 def side_options(role: str | None) -> Callable[[Command], Command]:
-    """`--baseline-env` and the like, or plain `--env` for a command with one target."""
+    """Make `--baseline-env` and the like, or plain `--env` for a command with one target."""
     prefix, whose = (f"--{role}-", f"the {role}") if role else ("--", "the target")
     key = role or "target"
     return _all_of(
@@ -46,8 +33,8 @@ def side_options(role: str | None) -> Callable[[Command], Command]:
             f"--{key}",
             metavar="TARGET",
             shell_complete=completion.targets,
-            help="A name from speedstats.toml, torch, oneflow, . for the work tree, git:REV, "
-            "an interpreter, a wheel, or a requirement like torch==2.13.0.",
+            help=f"A name from speedstats.toml, {', '.join(FRAMEWORKS)}, . for the work tree, "
+            "git:REV, an interpreter, a wheel, or a requirement like torch==2.13.0.",
         ),
         click.option(
             f"{prefix}env",
@@ -59,13 +46,13 @@ def side_options(role: str | None) -> Callable[[Command], Command]:
         click.option(
             f"{prefix}execution",
             f"{key}_execution",
-            type=click.Choice(["eager", "compile", "graph"]),
+            type=click.Choice(EXECUTIONS),
             help=f"How {whose} runs a module: compile is torch.compile, graph is nn.Graph.",
         ),
         click.option(
             f"{prefix}framework",
             f"{key}_framework",
-            type=click.Choice(["torch", "oneflow"]),
+            type=click.Choice(list(FRAMEWORKS)),
             help=f"Which to measure, where {whose} has both.",
         ),
     )
@@ -250,54 +237,3 @@ run_options = _all_of(
     meta_option,
     format_option,
 )
-
-
-def take_side(key: str, given: dict[str, Any]) -> "SideOptions":
-    """Removes that side's options from those given."""
-    from speedstats.plan.options import SideOptions
-
-    return SideOptions(
-        target=given.pop(key),
-        env=dict(given.pop(f"{key}_env")),
-        execution=given.pop(f"{key}_execution"),
-        framework=given.pop(f"{key}_framework"),
-    )
-
-
-def to_options(given: dict[str, Any], **sides: "SideOptions | None") -> "Options":
-    from speedstats.core.decoding import read_text
-    from speedstats.plan.options import Options
-    from speedstats.targets.spec import without_secrets
-
-    max_time_s = given.pop("max_time", None)
-    listed = given.pop("listed", None)
-    axes = {axis: given.pop(axis, None) for axis in _AXES}
-    made: dict[str, Any] = {
-        **sides,
-        "axes": {
-            axis: v if isinstance(v, tuple) else (v,) for axis, v in axes.items() if v is not None
-        },
-        "only": frozenset(map(str.strip, read_text(listed).splitlines())) - {""}
-        if listed
-        else None,
-        "meta": dict(given.pop("meta", ())),
-        "max_time_ms": max_time_s and round(max_time_s * 1000, 9),
-        "command": without_secrets(shlex.join(["speedstats", *sys.argv[1:]])),
-    }
-    return Options(**given, **made)
-
-
-def measure_and_report(options: "Options", format_name: str) -> None:
-    from speedstats.distributed.fleet import measure
-    from speedstats.method.outcome import EXIT_STATUSES
-    from speedstats.run.comparison import Interrupted
-    from speedstats.run.progress import Progress
-
-    try:
-        result = measure(options, Progress(sys.stderr))
-    except Interrupted as interrupted:
-        if interrupted.result.cases:
-            print_report(interrupted.result, format_name, options.config)
-        raise
-    print_report(result, format_name, options.config)
-    sys.exit(EXIT_STATUSES[result.outcome])

@@ -9,6 +9,7 @@ import click
 from speedstats.cli import measuring
 from speedstats.cli.alerting import check_and_notify, db_option, issues_option
 from speedstats.cli.printing import FILE, print_line
+from speedstats.cli.to_options import to_options
 
 
 @click.command()
@@ -43,7 +44,7 @@ def nightly(
     from speedstats.run.progress import Progress
     from speedstats.targets.spec import without_secrets
 
-    options = measuring.to_options(given)
+    options = to_options(given)
     config = load_config(options.config)
     planned = plan_night(options, config, only)
     if dry_run:

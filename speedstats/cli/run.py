@@ -5,7 +5,8 @@ from typing import Any
 import click
 
 from speedstats.cli import measuring
-from speedstats.cli.listing import list_cases
+from speedstats.cli.listing import list_cases, measure_and_report
+from speedstats.cli.to_options import take_side, to_options
 
 
 @click.command()
@@ -20,6 +21,6 @@ def run(format_name: str, dry_run: bool, **given: Any) -> None:
     Example:
       speedstats run resnet50 --target oneflow --batch-size 1 --max-time 600ms
     """
-    target = measuring.take_side("target", given)
-    options = measuring.to_options(given, baseline=None, candidate=target)
-    (list_cases if dry_run else measuring.measure_and_report)(options, format_name)
+    target = take_side("target", given)
+    options = to_options(given, baseline=None, candidate=target)
+    (list_cases if dry_run else measure_and_report)(options, format_name)

@@ -64,7 +64,7 @@ def choices(*known: str) -> Parsed:
 def _count(text: str, least: int, most: int) -> int:
     if re.fullmatch(r"[0-9]{1,12}", text.strip()) and least <= int(text) <= most:
         return int(text)
-    raise InputError(f"{text!r} will not do. Give a whole number from {least} to {most}.")
+    raise InputError(f"{text!r} is not valid. Give a whole number from {least} to {most}.")
 
 
 def _speed(text: str) -> float:
@@ -91,7 +91,7 @@ def _note(text: str) -> tuple[str, str]:
     if equals and re.fullmatch(r"[\w.-]{1,100}", key) and len(value) <= MAX_NOTE_CHARACTERS:
         return key, value
     raise InputError(
-        f"{text[:100]!r} will not do. Write KEY=VALUE, such as plugin_commit=1a2b3c, "
+        f"{text[:100]!r} is not valid. Write KEY=VALUE, such as plugin_commit=1a2b3c, "
         f"with a value of at most {MAX_NOTE_CHARACTERS} characters."
     )
 
@@ -100,13 +100,13 @@ def _shard(text: str) -> tuple[int, int]:
     match = re.fullmatch(r"([0-9]{1,4})/([0-9]{1,4})", text.strip())
     if match and 1 <= int(match[1]) <= int(match[2]):
         return int(match[1]), int(match[2])
-    raise InputError(f"{text[:100]!r} is no shard. Count from 1, as in 2/8, up to 9999.")
+    raise InputError(f"{text[:100]!r} is not a shard. Count from 1, as in 2/8, up to 9999.")
 
 
 def matching(name: str, pattern: str, advice: str) -> Parsed:
     def parse(text: str) -> str:
         if not re.fullmatch(pattern, text, re.ASCII):
-            raise InputError(f"{text[:100]!r} will not do. {advice}")
+            raise InputError(f"{text[:100]!r} is not valid. {advice}")
         return text
 
     return Parsed(name, parse)

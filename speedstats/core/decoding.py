@@ -1,4 +1,4 @@
-"""From a file of any format to its text, and from text to JSON, within stated limits."""
+"""Reading a file as text, and text as JSON, within stated limits."""
 
 import codecs
 import gzip
@@ -14,7 +14,7 @@ import msgspec
 from speedstats.core.errors import InputError
 
 MAX_BYTES = 256 * 2**20
-"""Both as stored and as unpacked."""
+"""This limits a file both as it is stored and after it is decompressed."""
 MAX_DEPTH = 100
 
 _CONTAINERS = frozenset({dict, list})
@@ -25,7 +25,7 @@ _STRING_OR_NOT_FINITE = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?|(-?(?:NaN|nan|Inf
 
 
 def read_text(path: Path) -> str:
-    """The text of a UTF-8, UTF-16 or UTF-32 file, gzipped or not. It may be a pipe."""
+    """Read a UTF-8, UTF-16 or UTF-32 file, gzipped or not. It may be a pipe."""
     return to_text(_read_bytes(path), path)
 
 
@@ -39,7 +39,7 @@ def to_text(content: bytes, path: Path) -> str:
 
 
 def parse_json(text: str, path: Path) -> Any:
-    """Standard JSON only, so every number that comes back is finite."""
+    """Parse standard JSON only, so every number that comes back is finite."""
     try:
         document = msgspec.json.decode(text)
     except RecursionError:
@@ -56,10 +56,10 @@ def parse_loose_json(text: str, path: Path) -> Any:
     try:
         return parse_json(text, path)
     except InputError:
-        mended = _STRING_OR_NOT_FINITE.sub(lambda m: '"NaN"' if m[1] else m[0], text)
-        if mended == text:
+        quoted = _STRING_OR_NOT_FINITE.sub(lambda m: '"NaN"' if m[1] else m[0], text)
+        if quoted == text:
             raise
-    return parse_json(mended, path)
+    return parse_json(quoted, path)
 
 
 def _read_bytes(path: Path) -> bytes:
@@ -120,11 +120,11 @@ def _json_fault(text: str, cause: msgspec.DecodeError) -> str:
             return f"is cut short: its JSON stops at line {error.lineno}. {FETCH_AGAIN}"
         return (
             f"is not JSON: {error.msg} (line {error.lineno}, column {error.colno}). "
-            "Check that it is the right file, or mend that line."
+            "Check that it is the right file, or fix that line."
         )
     except (ValueError, RecursionError):
-        pass  # An enormous integer or nest, which the first parser's message covers.
-    return f"holds a value that cannot be read ({cause}). Mend or remove that value."
+        pass  # The first parser's message covers an enormous integer or very deep nesting.
+    return f"holds a value that cannot be read ({cause}). Fix or remove that value."
 
 
 class _NotFinite(Exception):

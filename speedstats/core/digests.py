@@ -1,4 +1,4 @@
-"""A short name for any values, the same on every machine."""
+"""A short hash of any values, which is the same on every machine."""
 
 import hashlib
 

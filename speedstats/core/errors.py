@@ -1,4 +1,4 @@
-"""The one exception that is the user's to mend."""
+"""The one exception that reports the user's own mistakes."""
 
 
 class InputError(Exception):

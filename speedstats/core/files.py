@@ -1,4 +1,4 @@
-"""Writing a file so that a reader, or a crash, never meets half of it."""
+"""Writing a file so that a reader, or a crash, never sees half of it."""
 
 import os
 import uuid
@@ -24,7 +24,7 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def require_writable(path: Path) -> None:
-    """Raise now what `write_atomically` would raise after a long run. Changes nothing."""
+    """Raise now what `write_atomically` would raise after a long run, and change nothing."""
     destination = path.resolve()
     if destination.exists() and not destination.is_file():
         raise InputError(f"Cannot write {path}: it is not a regular file. Name a file instead.")
@@ -40,7 +40,7 @@ def require_writable(path: Path) -> None:
 
 
 def require_folder(path: Path) -> None:
-    """Raise unless files can be written in that folder, once it has been made. Changes nothing."""
+    """Raise unless files can be written in that folder, once it has been created."""
     nearest = next(each for each in (path.absolute(), *path.absolute().parents) if each.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
         raise InputError(f"Cannot write in {path}. Name a folder that you may write to.")

@@ -11,13 +11,13 @@ PACKAGE = Path(__file__).resolve().parents[1]
 
 
 def bundled(folder: str) -> Path:
-    """`models` or `schemas`: inside the package in a wheel, beside it in a checkout."""
+    """Find `models` or `schemas`. A wheel has them inside the package, and a checkout beside it."""
     inside = PACKAGE / folder
     return inside if inside.is_dir() else PACKAGE.parent / folder
 
 
 def cache_dir() -> Path:
-    """The cache folder, created if need be."""
+    """Return the cache folder, which is created if it does not exist."""
     chosen = os.environ.get("SPEEDSTATS_CACHE") or platformdirs.user_cache_dir("speedstats")
     folder = Path(chosen).expanduser().absolute()
     try:
@@ -31,5 +31,5 @@ def cache_dir() -> Path:
 
 
 def data_dir() -> Path:
-    """The service's private folder, unless it is given another."""
+    """Return the default place of the service's private folder."""
     return platformdirs.user_data_path("speedstats") / "service"

@@ -14,13 +14,13 @@ _LOG_LINE_CHARACTERS = 300
 
 
 def one_line(text: str) -> str:
-    """The text with nothing that a terminal would act on."""
+    """Return the text on one line, with nothing that a terminal would act on."""
     text = " ".join(text.split())
     return text if text.isascii() and text.isprintable() else _printable(text)
 
 
 def log_tail(log: str) -> tuple[str, ...]:
-    """The last lines of a log, harmless but still indented."""
+    """Return the last lines of a log without control characters, but still indented."""
     lines = [line for line in log.splitlines() if line.strip()][-_LOG_LINES:]
     return tuple(clipped(_printable(line.expandtabs(4)), _LOG_LINE_CHARACTERS) for line in lines)
 
@@ -34,7 +34,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def listed(names: Sequence[str], most: int) -> str:
-    """`a, b and 3 more`."""
+    """List names as in `a, b and 3 more`."""
     shown = ", ".join(clipped(name, _NAME_CHARACTERS) for name in names[:most])
     return f"{shown} and {len(names) - most} more" if len(names) > most else shown
 
@@ -44,7 +44,7 @@ def clipped(text: str, most: int) -> str:
 
 
 def sentence(text: str) -> str:
-    """The text with a full stop, unless it is empty or has an ending of its own."""
+    """Add a full stop, unless the text is empty or already ends a sentence."""
     text = text.strip()
     return text if not text or text.endswith((".", "!", "?")) else f"{text}."
 

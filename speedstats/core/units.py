@@ -27,7 +27,7 @@ _NUMBER = r"(\d+\.?\d*|\.\d+)"
 
 
 def parse_duration_s(text: str) -> float:
-    """`136.3ms`, `90s`, `10m`. The unit is required, since `5` could mean any of them."""
+    """Read `136.3ms`, `90s` or `10m`. The unit is required, since `5` could mean any of them."""
     match = re.fullmatch(rf"{_NUMBER}\s*(\D+)", text.strip().lower())
     if match and match[2] in SECONDS_PER_UNIT:
         seconds = float(match[1]) * SECONDS_PER_UNIT[match[2]]
@@ -40,7 +40,7 @@ def parse_duration_s(text: str) -> float:
 
 
 def parse_size_bytes(text: str) -> int:
-    """`2GiB`, `1500MB`."""
+    """Read a size such as `2GiB` or `1500MB`."""
     match = re.fullmatch(rf"{_NUMBER}\s*([KMGT]I?B)", text.strip().upper())
     size = float(match[1]) * BYTES_PER_UNIT[match[2].replace("I", "i")] if match else 0
     if 1 <= size <= MAX_SIZE_BYTES:
@@ -57,7 +57,7 @@ def size_text(size_bytes: float) -> str:
 
 
 def parse_percent(text: str) -> float:
-    """`3%` as 0.03. The sign is required, since `0.5` could mean 0.5% or 50%."""
+    """Read `3%` as 0.03. The sign is required, since `0.5` could mean 0.5% or 50%."""
     match = re.fullmatch(rf"{_NUMBER}\s*%", text.strip())
     if match and 0 < float(match[1]) <= 1000:
         return float(match[1]) / 100
@@ -68,7 +68,7 @@ def parse_percent(text: str) -> float:
 
 
 def parse_shape(text: str) -> tuple[int, ...]:
-    """`16x3x224x224` as a tuple."""
+    """Read a shape such as `16x3x224x224`."""
     if re.fullmatch(r"\d{1,12}([x×]\d{1,12}){0,7}", text.strip().lower()):
         shape = tuple(int(size) for size in re.findall(r"\d+", text))
         if 0 < math.prod(shape) <= MAX_SHAPE_ELEMENTS:
@@ -80,7 +80,7 @@ def parse_shape(text: str) -> tuple[int, ...]:
 
 
 def duration_text(seconds: float) -> str:
-    """A duration that `parse_duration_s` reads, rounded up to whole seconds, minutes or hours."""
+    """Round up to whole seconds, minutes or hours, in a form that `parse_duration_s` reads."""
     if seconds <= 90:
         return f"{math.ceil(seconds)}s"
     if seconds <= 2 * 3600:
@@ -113,9 +113,10 @@ _REPEATS = {"op", "ops", "it", "iter", "iteration", "step", "call"}
 
 @functools.lru_cache(maxsize=1024)
 def scale_of(unit: str) -> tuple[str, float]:
-    """What a unit measures, and its size: `time` in seconds, `size` in bytes, or `items/time`.
+    """Return what a unit measures, and its size.
 
-    One that is not known measures only itself.
+    It measures `time` in seconds, `size` in bytes, or a rate such as `items/time`. An unknown
+    unit measures only itself.
     """
     if match := _NETWORK_RATE.fullmatch(unit):
         return "size/time", _PREFIXES[match[1].lower()] / (1 if match[2] == "B" else 8)

@@ -8,7 +8,8 @@ from speedstats.core.errors import InputError
 from speedstats.formats import entries
 from speedstats.formats.columns import column
 from speedstats.formats.source import Source
-from speedstats.method.crowding import spoils_ratio
+from speedstats.method.conditions import Conditions
+from speedstats.method.crowding import invalidates_ratio
 from speedstats.results.records import ParamValue, Result
 
 TOOL = "the PyTorch HUD"
@@ -114,7 +115,11 @@ def records(result: Result, facts: dict[str, Any]) -> Iterator[dict[str, Any]]:
         value, unit = entries.in_milliseconds(side)
         name = column(case.metric.name).key if unit else case.metric.name
         figures = {f"{name} ({unit})" if unit else name: value}
-        if case.relative_speed and result.kind == "compare" and not spoils_ratio(case, result):
+        if (
+            case.relative_speed
+            and result.kind == "compare"
+            and not invalidates_ratio(case, Conditions.of(result))
+        ):
             figures["speedup"] = case.relative_speed.estimate
         for name, figure in figures.items():
             values = [] if figure is None else [figure]

@@ -10,6 +10,7 @@ from speedstats.frameworks.base import Framework
 FRAMEWORKS = {each.name: each for each in (pytorch.PYTORCH, oneflow.ONEFLOW)}
 """The frameworks by import name. Where several would fit, the first is preferred."""
 
+EXECUTIONS = ("eager", *dict.fromkeys(n for each in FRAMEWORKS.values() for n in each.executions))
 DEFAULT_FRAMEWORK = pytorch.PYTORCH.name
 DEFAULT_CANDIDATE = oneflow.ONEFLOW.name
 """This is compared with the default framework when the user names no side."""

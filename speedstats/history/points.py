@@ -9,6 +9,7 @@ from speedstats.core.text import counted
 from speedstats.core.units import scale_of
 from speedstats.history.records import RATIO
 from speedstats.method import crowding, intervals, stored_cases
+from speedstats.method.conditions import Conditions
 from speedstats.reports.sides import build_text
 from speedstats.results.records import Case, Interval, Result
 
@@ -67,9 +68,11 @@ def _is_ratio(case: Case, result: Result) -> bool:
 
 def _interval(case: Case, result: Result) -> Interval | None:
     if _is_ratio(case, result):
-        return None if crowding.spoils_ratio(case, result) else case.relative_speed
+        return (
+            None if crowding.invalidates_ratio(case, Conditions.of(result)) else case.relative_speed
+        )
     side, value = case.candidate, stored_cases.amount(case.candidate)
-    if stored_cases.is_valueless(case) or crowding.is_crowded(case, result):
+    if stored_cases.is_valueless(case) or crowding.is_crowded(case, Conditions.of(result)):
         return None
     if not (value and side.value):
         return None

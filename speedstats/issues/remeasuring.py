@@ -14,6 +14,7 @@ from speedstats.core.text import counted, log_tail
 from speedstats.diffing.comparison import Request, diff, load_any
 from speedstats.formats.table import FAILURES_ONLY
 from speedstats.method import crowding
+from speedstats.method.conditions import Conditions
 from speedstats.plan.config import Config
 from speedstats.plan.options import Options
 from speedstats.results.builds import commit_of
@@ -34,7 +35,7 @@ def confirmed(signals: Sequence[Signal], result: Result, config: Config) -> list
             f"{absent[0][:200]!r}. Make it run all the cases that $SPEEDSTATS_SUSPECTS lists."
         )
     slower = (by_id[c.id] for c in suspects if c.verdict == "slower" and c.id in by_id)
-    if any(crowding.spoils_ratio(case, fresh) for case in slower):
+    if any(crowding.invalidates_ratio(case, Conditions.of(fresh)) for case in slower):
         raise InputError(
             "Other programs took the cores that signal.remeasure needed, so no issue was opened. "
             "Stop them, and run this again."

@@ -17,7 +17,9 @@ def check(
     for role in [*pool.groups]:
         if not (ranks := pool.ask(role, CompareWithFloat64(precision.rounding))):
             continue
-        found = [assess({name: vars(a) for name, a in rank.items()}, precision) for rank in ranks]
+        found = [
+            assess({name: vars(each) for name, each in rank.items()}, precision) for rank in ranks
+        ]
         if wrong := next((each.faults for each in found if each.faults), None):
             faults[role] = Inaccurate("error", " ".join(wrong), cause=wrong[0].partition(":")[0])
         elif known := [each.error for each in found if each.error is not None]:

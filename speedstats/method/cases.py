@@ -1,26 +1,27 @@
 """Judging a case of any kind: timed here, stored by another tool, or not timed at all."""
 
 from speedstats.method import stopping, stored_cases, timed_cases, untimed_cases
+from speedstats.method.conditions import Conditions
 from speedstats.results.records import Case, Result
 
 
-def judge_case(case: Case, result: Result) -> Case:
-    """Return the case with its values, verdict and markers. `result` gives the settings."""
+def judge_case(case: Case, conditions: Conditions) -> Case:
+    """Return a measured case with its values, verdict and markers."""
     if untimed_cases.is_untimed(case):
-        return untimed_cases.judge(case, result)
-    return timed_cases.judge(case, result)
+        return untimed_cases.judge(case, conditions)
+    return timed_cases.judge(case, conditions)
 
 
 def mark_case(case: Case, result: Result) -> Case:
-    """Return the case with the verdict and markers that its intervals give."""
+    """Return a case of a finished result with the verdict and markers that its intervals give."""
     if stored_cases.is_stored(result):
         return stored_cases.judge(case, result)
     if untimed_cases.is_untimed(case):
-        return untimed_cases.judge(case, result)
-    return timed_cases.mark(case, result)
+        return untimed_cases.judge(case, Conditions.of(result))
+    return timed_cases.mark(case, Conditions.of(result))
 
 
-def needs_trial(case: Case, result: Result) -> bool:
+def needs_trial(case: Case, conditions: Conditions) -> bool:
     if untimed_cases.is_untimed(case):
         return stopping.can_go_on(case) and case.candidate.status == "missing"
-    return stopping.needs_trial(case, result)
+    return stopping.needs_trial(case, conditions)

@@ -6,9 +6,10 @@ loses differently. Neither alternation nor more trials cancel that.
 
 import math
 
+from speedstats.method.conditions import Conditions
 from speedstats.method.constants import METHOD
 from speedstats.method.statuses import sides, without_trials
-from speedstats.results.records import Case, Measurement, Notice, Result, Trial
+from speedstats.results.records import Case, Measurement, Notice, Trial
 
 NOTICE = Notice(
     code="crowded",
@@ -18,58 +19,60 @@ NOTICE = Notice(
 )
 
 
-def spoils_ratio(case: Case, result: Result) -> bool:
-    """On a shared core each side's own CPU time counts, which a crowd does not take."""
+def invalidates_ratio(case: Case, conditions: Conditions) -> bool:
+    """On a shared core each side's own CPU time counts, which other programs do not change."""
     is_in_turns = case.relative_speed is not None and case.timing != "shared"
-    return is_in_turns and not _have_same_threading(result) and is_crowded(case, result)
+    return is_in_turns and not _have_same_threading(conditions) and is_crowded(case, conditions)
 
 
-def spoils_limit(case: Case, result: Result) -> bool:
-    """A crowd can push a time over its limit, but never under it."""
+def invalidates_limit(case: Case, conditions: Conditions) -> bool:
+    """Other programs can push a time over its limit, but never under it."""
     time_ms = case.candidate.value or 0
     is_over = any(gate.kind == "max_time" and time_ms > gate.limit for gate in case.gates)
-    return is_over and is_crowded(case, result)
+    return is_over and is_crowded(case, conditions)
 
 
-def spoils_all(case: Case, result: Result) -> bool:
-    """Whether it leaves nothing that more trials could settle."""
-    return (spoils_ratio if case.relative_speed else spoils_limit)(case, result)
+def invalidates_all(case: Case, conditions: Conditions) -> bool:
+    """Tell whether the load leaves nothing that more trials could settle."""
+    return (invalidates_ratio if case.relative_speed else invalidates_limit)(case, conditions)
 
 
-def spoils_any(case: Case, result: Result) -> bool:
-    is_only_a_time = case.relative_speed is None and is_crowded(case, result)
-    return is_only_a_time or spoils_ratio(case, result) or spoils_limit(case, result)
+def invalidates_any(case: Case, conditions: Conditions) -> bool:
+    is_only_a_time = case.relative_speed is None and is_crowded(case, conditions)
+    return (
+        is_only_a_time or invalidates_ratio(case, conditions) or invalidates_limit(case, conditions)
+    )
 
 
-def is_crowded(case: Case, result: Result) -> bool:
-    """In at least half of a side's trials."""
+def is_crowded(case: Case, conditions: Conditions) -> bool:
+    """Tell whether at least half of a side's trials lost cores to other programs."""
     return any(
-        2 * len(_crowded_trials(side, case, result)) >= max(len(side.trials), 1)
+        2 * len(_crowded_trials(side, case, conditions)) >= max(len(side.trials), 1)
         for side in sides(case).values()
     )
 
 
-def without_passing_crowds(case: Case, result: Result) -> Case:
-    """The case without the trials that were crowded on either side, where those are the few."""
-    found = {n for side in sides(case).values() for n in _crowded_trials(side, case, result)}
-    if not found or _have_same_threading(result) or is_crowded(case, result):
+def without_passing_crowds(case: Case, conditions: Conditions) -> Case:
+    """Leave out the trials that were crowded on either side, if they are a minority."""
+    found = {n for side in sides(case).values() for n in _crowded_trials(side, case, conditions)}
+    if not found or _have_same_threading(conditions) or is_crowded(case, conditions):
         return case
     return without_trials(case, found)
 
 
-def _have_same_threading(result: Result) -> bool:
-    """Sides that take turns under one load, and run their threads alike."""
-    both = filter(None, (result.baseline, result.candidate))
+def _have_same_threading(conditions: Conditions) -> bool:
+    """Tell whether the sides take turns and use threads alike, so that a load slows both alike."""
+    both = filter(None, (conditions.baseline, conditions.candidate))
     runtimes = {(side.framework, side.execution, side.threads) for side in both}
-    return result.kind == "compare" and len(runtimes) == 1
+    return conditions.kind == "compare" and len(runtimes) == 1
 
 
-def _crowded_trials(side: Measurement, case: Case, result: Result) -> list[int]:
+def _crowded_trials(side: Measurement, case: Case, conditions: Conditions) -> list[int]:
     """Only a framework on a CPU is known to use the threads that it is given."""
-    framework = result.candidate and result.candidate.framework
+    framework = conditions.candidate and conditions.candidate.framework
     if not framework or case.params.get("device", "cpu") != "cpu":
         return []
-    machine = result.machines.get(case.machine or "")
+    machine = conditions.machines.get(case.machine or "")
     cores = (machine and machine.cores) or 1
     return [n for n, trial in enumerate(side.trials) if _lost_cores(trial, cores)]
 

@@ -16,10 +16,11 @@ import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from speedstats.method.conditions import Conditions
 from speedstats.method.constants import METHOD
 from speedstats.method.intervals import mean_and_sd, noise_sd, t_quantile
 from speedstats.method.statuses import sides
-from speedstats.results.records import Case, Measurement, Result, Trial
+from speedstats.results.records import Case, Measurement, Trial
 
 THREADS = "more than one thread or process"
 """These words are in the reason for turns that fewer threads might remove."""
@@ -38,25 +39,25 @@ class Estimate:
     why_turns: str | None = None
 
 
-def least_change(result: Result) -> float:
+def least_change(conditions: Conditions) -> float:
     """Return the smallest difference of logarithms that could matter to a verdict."""
-    return math.log1p(METHOD.indifference * result.settings.tolerance)
+    return math.log1p(METHOD.indifference * conditions.settings.tolerance)
 
 
-def time_of(side: Measurement, result: Result) -> Estimate:
+def time_of(side: Measurement, conditions: Conditions) -> Estimate:
     """Estimate one side's step time. It always comes from the turns."""
     plain, winsorised = zip(*(_log_means(trial.samples) for trial in side.trials), strict=True)
-    return _in_turns(plain, winsorised, side.trials, result)
+    return _in_turns(plain, winsorised, side.trials, conditions)
 
 
-def speed_of(case: Case, result: Result) -> Estimate | None:
+def speed_of(case: Case, conditions: Conditions) -> Estimate | None:
     """Estimate the relative speed. Return None unless both sides have trials."""
     timed = [side.trials for side in sides(case).values() if side.status == "ok" and side.trials]
     if len(timed) < 2:
         return None
     pairs = list(zip(*timed, strict=True))
     plain, winsorised = _log_ratios((a.samples, b.samples) for a, b in pairs)
-    why = obstacle(case, result, *timed)
+    why = obstacle(case, conditions, *timed)
     if why is None:
         sharing = [(a, b) for a, b in pairs if a.shared_samples and b.shared_samples]
         shared, _ = _log_ratios((a.shared_samples, b.shared_samples) for a, b in sharing)
@@ -65,18 +66,18 @@ def speed_of(case: Case, result: Result) -> Estimate | None:
         variances = [round_noise(a.samples, b.samples) ** 2 / len(a.samples) for a, b in sharing]
         if not pairs[-1][0].shared_samples:
             why = "the sides could not run at once"
-        elif _disagree(shared, checks, result, math.sqrt(statistics.fmean(variances))):
+        elif _disagree(shared, checks, conditions, math.sqrt(statistics.fmean(variances))):
             why = "a shared core gave another ratio, as it can when the cache or stalls matter"
         else:
             return Estimate(shared, math.exp(statistics.fmean(plain)), is_shared=True)
-    return _in_turns(plain, winsorised, timed[0], result, why or None)
+    return _in_turns(plain, winsorised, timed[0], conditions, why or None)
 
 
 def obstacle(
-    case: Case, result: Result, baseline: Sequence[Trial], candidate: Sequence[Trial]
+    case: Case, conditions: Conditions, baseline: Sequence[Trial], candidate: Sequence[Trial]
 ) -> str | None:
     """Say why those sides cannot share a core. The text is empty if they were not asked to."""
-    if result.settings.timing in (None, "turns"):
+    if conditions.settings.timing in (None, "turns"):
         return ""
     if case.params.get("device", "cpu") != "cpu":
         return "the work is on an accelerator"
@@ -101,10 +102,10 @@ def _in_turns(
     plain: Sequence[float],
     winsorised: Sequence[float],
     trials: Sequence[Trial],
-    result: Result,
+    conditions: Conditions,
     why: str | None = None,
 ) -> Estimate:
-    is_plain = _disagree(winsorised, plain, result)
+    is_plain = _disagree(winsorised, plain, conditions)
     # A process's luck is the same in any length of trial, but a longer one says more of stalls.
     capped = [a - b for a, b in zip(plain, winsorised, strict=True)]
     weights = [len(trial.samples) for trial in trials]
@@ -121,11 +122,14 @@ def round_noise(*series: tuple[float, ...]) -> float:
 
 
 def _disagree(
-    precise: Sequence[float], reference: Sequence[float], result: Result, least_sd: float = 0
+    precise: Sequence[float],
+    reference: Sequence[float],
+    conditions: Conditions,
+    least_sd: float = 0,
 ) -> bool:
     """Apply a paired t-test, in which each process's luck cancels, to a gap that could matter."""
     gap, sd = mean_and_sd([a - b for a, b in zip(precise, reference, strict=True)])
-    if len(precise) < 2 or abs(gap) <= least_change(result):
+    if len(precise) < 2 or abs(gap) <= least_change(conditions):
         return False
     quantile = t_quantile(len(precise) - 1, METHOD.disagreement_level)
     return abs(gap) > quantile * max(sd, least_sd) / math.sqrt(len(precise))

@@ -5,11 +5,12 @@ Each attempt is in fresh processes, so attempts are independent, as trials are.
 
 import math
 
+from speedstats.method.conditions import Conditions
 from speedstats.method.intervals import Design
-from speedstats.results.records import Case, Measurement, Result
+from speedstats.results.records import Case, Measurement
 
 
-def is_blamed(case: Case, role: str, result: Result) -> bool:
+def is_blamed(case: Case, role: str, conditions: Conditions) -> bool:
     """Tell whether that side's failures so far make it a failed side.
 
     Sides that are equally flaky fail and succeed in opposite ways n times running with a chance
@@ -17,7 +18,7 @@ def is_blamed(case: Case, role: str, result: Result) -> bool:
     judged on its good trials, unless a sign test shows that the candidate brought the failures.
     """
     side: Measurement = getattr(case, role)
-    confidence = result.settings.confidence
+    confidence = conditions.settings.confidence
     successes = side.attempts - side.failures
     if side.failures >= Design(confidence=confidence).first_look * (successes + 1):
         return True

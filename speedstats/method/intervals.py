@@ -10,8 +10,9 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from speedstats.method.conditions import Conditions
 from speedstats.method.constants import METHOD
-from speedstats.results.records import Interval, Result
+from speedstats.results.records import Interval
 
 MOST_TRIALS = 2000
 _WIDEST_LOG = 20
@@ -33,7 +34,7 @@ class Design:
 
     @property
     def uncorrected(self) -> "Design":
-        """The same design without the Bonferroni correction, which a pass does not need."""
+        """This is the same design without the Bonferroni correction, which a pass does not need."""
         return replace(self, cases=1)
 
     @property
@@ -47,7 +48,7 @@ class Design:
         return max(math.ceil(math.log(odds, 4 if self.is_ratio else 2)), 2)
 
     def error_rate(self, trials: int) -> float:
-        """The error allowed to each bound at the look after that many trials.
+        """Return the error allowed to each bound at the look after that many trials.
 
         This is alpha spending (Lan and DeMets, 1983). The rates of all looks from the first on
         add up to half of the case's share. A promise rests on one bound, so the other half is
@@ -61,13 +62,13 @@ class Design:
         return share * (first - 1) / (look * (look - 1))
 
 
-def design_of(result: Result, *, is_ratio: bool | None = None) -> Design:
-    """The design of a whole report. By default it is for what the cases are chiefly judged by."""
+def design_of(conditions: Conditions, *, is_ratio: bool | None = None) -> Design:
+    """Return a whole report's design: by default for ratios, or for times if there is one side."""
     return Design(
-        cases=max(result.plan.size if result.plan else len(result.cases), 1),
-        confidence=result.settings.confidence,
-        fixed_trials=result.settings.trials,
-        is_ratio=result.kind != "run" if is_ratio is None else is_ratio,
+        cases=conditions.plan.size,
+        confidence=conditions.settings.confidence,
+        fixed_trials=conditions.settings.trials,
+        is_ratio=conditions.kind != "run" if is_ratio is None else is_ratio,
     )
 
 

@@ -5,19 +5,19 @@ import math
 from speedstats.results.records import Case, Interval, Memory
 
 REPEATS = 3
-"""Fresh processes, where one leaves a gate open."""
+"""A gate that one peak leaves open gets up to this many, each from a fresh process."""
 _LONE_MARGIN, _REPEATED_MARGIN = 1.15, 1.02
 
 
 def peaks(case: Case, memory: Memory | None) -> tuple[int, ...]:
-    """The device's for a case on an accelerator, and otherwise the host's."""
+    """Return the device's peaks for a case on an accelerator, and otherwise the host's."""
     if memory is None:
         return ()
     return memory.host_bytes if case.params.get("device", "cpu") == "cpu" else memory.device_bytes
 
 
 def candidate_bytes(case: Case) -> Interval | None:
-    """The range of the peaks seen, with a margin that narrows once they have been repeated."""
+    """Return the range of the peaks, with a margin that narrows once they have been repeated."""
     found = peaks(case, case.candidate.memory)
     if not found or case.candidate.status not in ("ok", "missing"):
         return None

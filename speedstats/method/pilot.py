@@ -11,18 +11,19 @@ import statistics
 from collections.abc import Sequence
 
 from speedstats.method import crowding, estimators, warmup
+from speedstats.method.conditions import Conditions
 from speedstats.method.constants import METHOD
 from speedstats.method.statuses import has_time_limit, sides, without_trials
-from speedstats.results.records import Case, Result, Trial
+from speedstats.results.records import Case, Trial
 
 Series = tuple[float, ...]
 
 
-def counted(case: Case, result: Result) -> Case:
+def counted(case: Case, conditions: Conditions) -> Case:
     """Return the case without the trials that were crowded, or too short to be fair."""
-    case = crowding.without_passing_crowds(case, result)
+    case = crowding.without_passing_crowds(case, conditions)
     lengths = {n: _length(t) for n, t in enumerate(case.candidate.trials) if not t.is_long}
-    unfair = {each for each in set(lengths.values()) if would_mislead(case, result, each)}
+    unfair = {each for each in set(lengths.values()) if would_mislead(case, conditions, each)}
     return without_trials(case, {n for n, length in lengths.items() if length in unfair})
 
 
@@ -49,7 +50,7 @@ def has_full_length(case: Case) -> bool:
     return any(map(is_full, zip(*timed, strict=False)))
 
 
-def would_mislead(case: Case, result: Result, samples: int) -> bool:
+def would_mislead(case: Case, conditions: Conditions, samples: int) -> bool:
     """Tell whether the first samples of long trials give another value than all of their samples.
 
     The median over those trials decides, so that one spike of the machine's soon stops counting.
@@ -60,7 +61,7 @@ def would_mislead(case: Case, result: Result, samples: int) -> bool:
     times = [trial[-1:] for trial in long if has_time_limit(case)]
     return any(
         abs(statistics.median(_gap(trial, samples, cap) for trial in watched))
-        > estimators.least_change(result)
+        > estimators.least_change(conditions)
         for watched in (ratios, times)
         for cap in (math.inf, METHOD.winsor_limit)
         if watched

@@ -6,11 +6,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from speedstats.method import stopping, timed_cases
+from speedstats.method.conditions import Conditions
 from speedstats.method.trial import Sample, Samples, run_trial
-from speedstats.results.records import Case, Gate, Measurement, Result, Trial
+from speedstats.results.records import Case, Gate, Measurement, Trial
 
 Draw = Callable[[int, int, int, bool], Mapping[str, Sequence[float]]]
-"""Gives each side's step time in ms for some samples of one trial. Its arguments are the steps
+"""This gives each side's step time in ms for some samples of one trial. Its arguments are the steps
 taken so far, the steps in a sample, the number of samples, and whether a core is shared."""
 
 
@@ -66,21 +67,21 @@ def recorded_draw(pair: tuple[Trial, Trial], slowdown: float) -> Draw:
 
 def replay(
     new_trial: Callable[[], Draw],
-    head: Result,
+    conditions: Conditions,
     *,
     start_s: float,
     budget_s: float,
     gate: Gate | None = None,
 ) -> tuple[Case, float]:
     """Return the case as it stands when a run with those settings stops, and the seconds taken."""
-    gate = gate or Gate(kind="not_slower", limit=head.settings.tolerance, enforced=False)
+    gate = gate or Gate(kind="not_slower", limit=conditions.settings.tolerance, enforced=False)
     baseline = candidate = Measurement(status="ok")
     case, spent_s = Case(id="replay", gates=(gate,), baseline=baseline, candidate=candidate), 0.0
-    while spent_s < budget_s and stopping.needs_trial(case, head):
+    while spent_s < budget_s and stopping.needs_trial(case, conditions):
         timer = DrawnTimer(new_trial(), start_s)
-        trials, _ = run_trial(timer, case, head)
+        trials, _ = run_trial(timer, case, conditions)
         baseline = Measurement(status="ok", trials=(*baseline.trials, trials["baseline"]))
         candidate = Measurement(status="ok", trials=(*candidate.trials, trials["candidate"]))
-        case = timed_cases.judge(replace(case, baseline=baseline, candidate=candidate), head)
+        case = timed_cases.judge(replace(case, baseline=baseline, candidate=candidate), conditions)
         spent_s += timer.elapsed_s
     return case, spent_s

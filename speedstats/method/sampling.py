@@ -10,9 +10,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from speedstats.method import estimators, intervals, pilot, warmup
+from speedstats.method.conditions import Conditions
 from speedstats.method.constants import METHOD
 from speedstats.method.statuses import has_time_limit, sides
-from speedstats.results.records import Case, Result
+from speedstats.results.records import Case
 
 FEWEST_SAMPLES = 2
 _MOST_FIXED_SAMPLES = 1000
@@ -43,7 +44,7 @@ def block_for(step_ms: Mapping[str, float]) -> int:
 
 
 def plan(
-    case: Case, result: Result, pace: Pace, *, overhead_s: float, available_s: float
+    case: Case, conditions: Conditions, pace: Pace, *, overhead_s: float, available_s: float
 ) -> SamplingPlan:
     """Plan a trial of a judged case, which holds only the trials that count.
 
@@ -51,9 +52,9 @@ def plan(
     its samples.
     """
     earlier = {role: side.trials for role, side in sides(case).items() if role in pace.step_ms}
-    learnt = warmup.steps_needed(earlier, estimators.least_change(result))
-    warmup_steps, block = max(result.settings.warmup or 0, learnt), block_for(pace.step_ms)
-    if steps := result.settings.steps:
+    learnt = warmup.steps_needed(earlier, estimators.least_change(conditions))
+    warmup_steps, block = max(conditions.settings.warmup or 0, learnt), block_for(pace.step_ms)
+    if steps := conditions.settings.steps:
         block, count = _fixed_blocks(steps, block)
         return SamplingPlan(
             warmup_steps=warmup_steps,
@@ -63,9 +64,9 @@ def plan(
             reason="--steps fixes its length",
         )
     round_s = block * sum(pace.step_ms.values()) / 1000
-    count, is_long, reason = _length(case, result, pace, round_s, overhead_s)
-    check = _check_length(case, result, count) if pace.can_share else 0
-    if not case.candidate.trials and not result.settings.trials:
+    count, is_long, reason = _length(case, conditions, pace, round_s, overhead_s)
+    check = _check_length(case, conditions, count) if pace.can_share else 0
+    if not case.candidate.trials and not conditions.settings.trials:
         # The first trial alone looks for rare slow steps, so it may take a second trial's share.
         available_s *= 2
     if (affordable := int(min(max(available_s, 0) / round_s, count + check))) < count + check:
@@ -84,9 +85,9 @@ def plan(
 
 
 def _length(
-    case: Case, result: Result, pace: Pace, round_s: float, overhead_s: float
+    case: Case, conditions: Conditions, pace: Pace, round_s: float, overhead_s: float
 ) -> tuple[int, bool, str]:
-    distance = _distance_to_limits(case, result, pace.step_ms)
+    distance = _distance_to_limits(case, conditions, pace.step_ms)
     fewest = FEWEST_SAMPLES if distance > math.log(METHOD.far) else METHOD.period
     # A long trial must have a start and an end to compare, or it could not see a slow start.
     long = min(METHOD.long_s / round_s, METHOD.long_samples)
@@ -94,38 +95,42 @@ def _length(
     # A spike of the machine's can hide a stall from one long trial, so an open case gets more.
     if len(pilot.long_trials(case)) <= len(case.candidate.trials) // METHOD.period:
         return long, True, "one long trial in eight looks for a slow start and for rare slow steps"
-    best = _best_count(case, result, overhead_s / round_s, distance)
+    best = _best_count(case, conditions, overhead_s / round_s, distance)
     short = min(
         _whole_periods(max(round(best + METHOD.period / 2 * (best > fewest)), fewest)), long
     )
-    if pilot.would_mislead(case, result, short):
+    if pilot.would_mislead(case, conditions, short):
         return long, True, "later steps differ from the first ones, which short trials would miss"
     if best < short == METHOD.period:
         return short, False, f"{short} samples give periodic work its true share"
     return short, short == long, "this length gives the most precision for its time"
 
 
-def _check_length(case: Case, result: Result, count: int) -> int:
+def _check_length(case: Case, conditions: Conditions, count: int) -> int:
     """Return the length of the series that does not decide: the shortest that is fair."""
     shorter = () if has_time_limit(case) else range(METHOD.period, count, METHOD.period)
-    return next((each for each in shorter if not pilot.would_mislead(case, result, each)), count)
+    return next(
+        (each for each in shorter if not pilot.would_mislead(case, conditions, each)), count
+    )
 
 
-def _best_count(case: Case, result: Result, start_in_rounds: float, distance: float) -> float:
+def _best_count(
+    case: Case, conditions: Conditions, start_in_rounds: float, distance: float
+) -> float:
     """Return the number of samples that Kalibera and Jones (2013) show to be the cheapest.
 
     Trials need be no more precise than would settle the case at its first look, so their spread
     is taken to be at least that.
     """
-    found = estimators.speed_of(case, result) or estimators.time_of(case.candidate, result)
-    design = replace(intervals.design_of(result), cases=1, fixed_trials=None)
+    found = estimators.speed_of(case, conditions) or estimators.time_of(case.candidate, conditions)
+    design = replace(intervals.design_of(conditions), cases=1, fixed_trials=None)
     enough = distance / intervals.half_width(1, design.first_look, design)
     between = max(intervals.mean_and_sd(found.logs)[1], enough)
     within = statistics.median(estimators.round_noise(*each) for each in pilot.long_trials(case))
     return math.sqrt(start_in_rounds) * within / between if between else 0
 
 
-def _distance_to_limits(case: Case, result: Result, step_ms: Mapping[str, float]) -> float:
+def _distance_to_limits(case: Case, conditions: Conditions, step_ms: Mapping[str, float]) -> float:
     """Return how far, in logarithms, the case seems to lie from the nearest of its limits."""
     time_ms = case.candidate.value or step_ms.get("candidate")
     ratios = [time_ms / gate.limit for gate in case.gates if gate.kind == "max_time" and time_ms]
@@ -133,7 +138,7 @@ def _distance_to_limits(case: Case, result: Result, step_ms: Mapping[str, float]
         found = case.relative_speed
         speed = found.estimate if found else step_ms["baseline"] / step_ms["candidate"]
         required = [gate.limit for gate in case.gates if gate.kind == "min_speed"]
-        ratios += [speed / limit for limit in required or [1 / (1 + result.settings.tolerance)]]
+        ratios += [speed / limit for limit in required or [1 / (1 + conditions.settings.tolerance)]]
     return min((abs(math.log(ratio)) for ratio in ratios), default=0)
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Set
 from dataclasses import replace
 
-from speedstats.results.records import FAILED_STATUSES, Case, Failure, Measurement, Result, Verdict
+from speedstats.method.conditions import Conditions
+from speedstats.results.records import FAILED_STATUSES, Case, Failure, Measurement, Verdict
 
 
 def sides(case: Case) -> dict[str, Measurement]:
@@ -30,8 +31,8 @@ def has_time_limit(case: Case) -> bool:
     return any(gate.kind == "max_time" for gate in case.gates)
 
 
-def verdict(case: Case, result: Result) -> tuple[Verdict | None, Failure | None]:
-    """None where it is left to the values."""
+def verdict(case: Case, conditions: Conditions) -> tuple[Verdict | None, Failure | None]:
+    """Return the verdict and the kind of failure. The verdict is None if the values decide it."""
     baseline, candidate = case.baseline, case.candidate
     baseline_failed = baseline is not None and baseline.status in FAILED_STATUSES
     own: Failure = "known" if case.known_failure else "new"
@@ -42,7 +43,7 @@ def verdict(case: Case, result: Result) -> tuple[Verdict | None, Failure | None]
     if case.same_work == "differs" and case.same_work_policy == "require":
         return "mismatch", None
     if candidate.status == "unsupported" and baseline and baseline.status == "ok":
-        return ("failed", own) if _are_builds_of_one(result) else ("skipped", None)
+        return ("failed", own) if _are_builds_of_one(conditions) else ("skipped", None)
     if _lacks_case(candidate):
         return "removed", None
     if baseline and _lacks_case(baseline):
@@ -56,6 +57,6 @@ def _lacks_case(side: Measurement) -> bool:
     return side.status == "missing" and side.fault is not None
 
 
-def _are_builds_of_one(result: Result) -> bool:
-    a, b = result.baseline, result.candidate
+def _are_builds_of_one(conditions: Conditions) -> bool:
+    a, b = conditions.baseline, conditions.candidate
     return bool(a and b and (a.framework, a.execution) == (b.framework, b.execution))

@@ -1,23 +1,24 @@
 """The stopping rule: a case stops as soon as its gates are settled."""
 
 from speedstats.method import crowding, failures, pilot
+from speedstats.method.conditions import Conditions
 from speedstats.method.intervals import MOST_TRIALS, design_of
-from speedstats.results.records import Case, Gate, Result
+from speedstats.results.records import Case, Gate
 
 
-def needs_trial(case: Case, result: Result) -> bool:
+def needs_trial(case: Case, conditions: Conditions) -> bool:
     """Tell whether a judged case needs another trial."""
     if not can_go_on(case):
         return False
-    trials, design = len(case.candidate.trials), design_of(result)
+    trials, design = len(case.candidate.trials), design_of(conditions)
     if design.fixed_trials:
         return trials < design.fixed_trials
     first_look = design.uncorrected.first_look
-    if crowding.spoils_all(case, result):
+    if crowding.invalidates_all(case, conditions):
         return trials < first_look  # The other programs may yet end.
     if not trials or (not case.relative_speed and not timed_gates(case) and trials < first_look):
         return True
-    is_open = is_unsure(case) or owes_long_trial(case, result) or failures.is_suspect(case)
+    is_open = is_unsure(case) or owes_long_trial(case, conditions) or failures.is_suspect(case)
     return is_open and trials < MOST_TRIALS
 
 
@@ -27,8 +28,8 @@ def is_unsure(case: Case) -> bool:
     return "unsure" in answers and can_go_on(case) and bool(case.candidate.trials)
 
 
-def owes_long_trial(case: Case, result: Result) -> bool:
-    return not result.settings.steps and not pilot.long_trials(pilot.counted(case, result))
+def owes_long_trial(case: Case, conditions: Conditions) -> bool:
+    return not conditions.settings.steps and not pilot.long_trials(pilot.counted(case, conditions))
 
 
 def timed_gates(case: Case) -> list[Gate]:

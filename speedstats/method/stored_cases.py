@@ -7,6 +7,7 @@ from dataclasses import replace
 from speedstats.core.units import scale_of
 from speedstats.method import crowding, intervals, memory, statuses
 from speedstats.method import verdict as rules
+from speedstats.method.conditions import Conditions
 from speedstats.results.records import (
     STATUS_METRIC,
     Case,
@@ -32,9 +33,10 @@ def is_stored(result: Result) -> bool:
 
 def judge(case: Case, result: Result) -> Case:
     error_rate = (1 - result.settings.confidence) / max(len(result.cases), 1)  # Bonferroni
-    verdict, failure = statuses.verdict(case, result)
+    conditions = Conditions.of(result)
+    verdict, failure = statuses.verdict(case, conditions)
     baseline, speed, bounds = case.baseline, None, None
-    is_crowded = crowding.is_crowded(case, result)
+    is_crowded = crowding.is_crowded(case, conditions)
     warnings = tuple(each for each in case.warnings if each not in (_ZERO, crowding.NOTICE))
     if is_crowded:
         warnings += (crowding.NOTICE,)

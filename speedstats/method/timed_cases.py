@@ -4,20 +4,21 @@ from dataclasses import replace
 
 from speedstats.method import crowding, estimators, intervals, memory, pilot, statuses
 from speedstats.method import verdict as rules
+from speedstats.method.conditions import Conditions
 from speedstats.method.intervals import Design, design_of
-from speedstats.results.records import Case, Interval, Measurement, Result
+from speedstats.results.records import Case, Interval, Measurement
 
 
-def judge(case: Case, result: Result) -> Case:
-    """Return the case with its values, verdict and markers. `result` gives the settings."""
-    counted = pilot.counted(case, result)
+def judge(case: Case, conditions: Conditions) -> Case:
+    """Return the case with its values, verdict and markers."""
+    counted = pilot.counted(case, conditions)
 
     def valued(role: str, side: Measurement) -> Measurement:
         if side.status != "ok" or not side.trials:
             return replace(side, value=None, low=None, high=None, plain_mean=None)
         own = statuses.sides(counted)[role]
-        found = estimators.time_of(own, result)
-        time = time_interval(*intervals.mean_and_sd(found.logs), len(found.logs), case, result)
+        found = estimators.time_of(own, conditions)
+        time = time_interval(*intervals.mean_and_sd(found.logs), len(found.logs), case, conditions)
         time = holding(time, found.reference)
         steps = [len(trial.samples) * trial.steps_per_sample for trial in own.trials]
         total_ms = sum(sum(trial.samples) * trial.steps_per_sample for trial in own.trials)
@@ -25,33 +26,35 @@ def judge(case: Case, result: Result) -> Case:
         return replace(side, value=time.estimate, low=time.low, high=time.high, plain_mean=mean)
 
     speed = None
-    found = None if statuses.verdict(case, result)[0] else estimators.speed_of(counted, result)
+    found = (
+        None if statuses.verdict(case, conditions)[0] else estimators.speed_of(counted, conditions)
+    )
     if found:
-        speed = speed_interval(*intervals.mean_and_sd(found.logs), len(found.logs), case, result)
+        speed = speed_interval(
+            *intervals.mean_and_sd(found.logs), len(found.logs), case, conditions
+        )
         speed = holding(speed, found.reference)
     case = replace(
-        case,
-        baseline=case.baseline and valued("baseline", case.baseline),
-        candidate=valued("candidate", case.candidate),
+        statuses.map_sides(case, valued),
         relative_speed=speed,
         timing=("shared" if found.is_shared else "turns") if found else None,
         why_turns=found.why_turns if found else None,
     )
-    return mark(case, result)
+    return mark(case, conditions)
 
 
-def mark(case: Case, result: Result) -> Case:
+def mark(case: Case, conditions: Conditions) -> Case:
     """Return the case with the verdict and markers that its intervals give."""
-    verdict, failure = statuses.verdict(case, result)
-    settings, side = result.settings, case.candidate
+    verdict, failure = statuses.verdict(case, conditions)
+    settings, side = conditions.settings, case.candidate
     speed, time_ms = None if verdict else case.relative_speed, None
     if side.value is not None and verdict != "mismatch":
         time_ms = Interval(estimate=side.value, low=side.low, high=side.high)
-    speed_bounds = _bounded(speed, design_of(result))
-    time_bounds = _bounded(time_ms, design_of(result, is_ratio=False))
-    if speed and crowding.spoils_ratio(case, result):
+    speed_bounds = _bounded(speed, design_of(conditions))
+    time_bounds = _bounded(time_ms, design_of(conditions, is_ratio=False))
+    if speed and crowding.invalidates_ratio(case, conditions):
         speed = speed_bounds = Interval(estimate=speed.estimate)
-    if time_bounds and crowding.spoils_limit(case, result):
+    if time_bounds and crowding.invalidates_limit(case, conditions):
         time_bounds = replace(time_bounds, low=0)
     if speed_bounds:
         verdict = rules.verdict(speed_bounds, settings.tolerance, settings.indifference)
@@ -72,14 +75,16 @@ def mark(case: Case, result: Result) -> Case:
     )
 
 
-def speed_interval(mean: float, sd: float, trials: int, case: Case, result: Result) -> Interval:
+def speed_interval(
+    mean: float, sd: float, trials: int, case: Case, conditions: Conditions
+) -> Interval:
     """Return the interval of a relative speed, with the Bonferroni correction where it is due.
 
     Any one case can raise an alarm or claim a gain, so the bound that does so is corrected for
     their number. A report passes only if every case does, so a pass needs no correction: that
     is an intersection-union test (Berger, 1982).
     """
-    design, settings = design_of(result), result.settings
+    design, settings = design_of(conditions), conditions.settings
     found = intervals.interval(mean, sd, trials, design.uncorrected)
     corrected = intervals.interval(mean, sd, trials, design)
     verdict = rules.verdict(found, settings.tolerance, settings.indifference)
@@ -91,9 +96,11 @@ def speed_interval(mean: float, sd: float, trials: int, case: Case, result: Resu
     return found
 
 
-def time_interval(mean: float, sd: float, trials: int, case: Case, result: Result) -> Interval:
+def time_interval(
+    mean: float, sd: float, trials: int, case: Case, conditions: Conditions
+) -> Interval:
     """Return the interval of one side's time, corrected as that of a speed is."""
-    design = design_of(result, is_ratio=False)
+    design = design_of(conditions, is_ratio=False)
     found = intervals.interval(mean, sd, trials, design.uncorrected)
     if any(rules.marker(gate, None, found) == "fail" for gate in case.gates):
         return replace(found, low=intervals.interval(mean, sd, trials, design).low)

@@ -10,10 +10,11 @@ from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 from speedstats.method import estimators, pilot, sampling, warmup
+from speedstats.method.conditions import Conditions
 from speedstats.method.constants import METHOD
 from speedstats.method.sampling import Pace, SamplingPlan
 from speedstats.method.statuses import has_time_limit, sides
-from speedstats.results.records import Case, Result, Trial
+from speedstats.results.records import Case, Trial
 
 _SHORTEST_MS = 1e-9
 
@@ -59,27 +60,27 @@ class Timer(Protocol):
 
 
 def run_trial(
-    timer: Timer, case: Case, result: Result, share_s: float = math.inf
+    timer: Timer, case: Case, conditions: Conditions, share_s: float = math.inf
 ) -> tuple[dict[str, Trial], SamplingPlan | None]:
     """Return a trial for each side that had no fault. `share_s` is its part of the budget."""
-    case = pilot.counted(case, result)
+    case = pilot.counted(case, conditions)
     started_s = timer.elapsed_s
     warm = timer.first_step()
     # The first step may compile, which is no reason to take fewer samples.
     share_s += timer.elapsed_s - started_s
-    pace = _known_pace(case, result, [*warm])
+    pace = _known_pace(case, conditions, [*warm])
     if not pace:
         warm = _joined(warm, _pace_finding_samples(timer, warm, share_s))
     if not warm:
         return {}, None
-    pace = pace or _found_pace(case, result, warm)
+    pace = pace or _found_pace(case, conditions, warm)
     plan = sampling.plan(
-        case, result, pace, overhead_s=timer.elapsed_s, available_s=share_s - timer.elapsed_s
+        case, conditions, pace, overhead_s=timer.elapsed_s, available_s=share_s - timer.elapsed_s
     )
     has_limit = "candidate" in warm and has_time_limit(case)
-    if len(warm) < len(timer.roles) and not has_limit and not result.settings.steps:
+    if len(warm) < len(timer.roles) and not has_limit and not conditions.settings.steps:
         plan = SamplingPlan(turns=sampling.FEWEST_SAMPLES, reason="the other side has failed")
-    return _follow(plan, timer, warm, estimators.least_change(result)), plan
+    return _follow(plan, timer, warm, estimators.least_change(conditions)), plan
 
 
 def sampled_seconds(trial: Trial) -> float:
@@ -87,26 +88,27 @@ def sampled_seconds(trial: Trial) -> float:
     return sum(trial.samples + trial.shared_samples) * trial.steps_per_sample / 1000
 
 
-def _known_pace(case: Case, result: Result, roles: Sequence[str]) -> Pace | None:
+def _known_pace(case: Case, conditions: Conditions, roles: Sequence[str]) -> Pace | None:
     earlier = {role: side.trials for role, side in sides(case).items() if role in roles}
     if not earlier or not all(trials and trials[-1].warmup_blocks for trials in earlier.values()):
         return None
-    return _pace(case, result, earlier)
+    return _pace(case, conditions, earlier)
 
 
-def _found_pace(case: Case, result: Result, warm: Samples) -> Pace:
+def _found_pace(case: Case, conditions: Conditions, warm: Samples) -> Pace:
     """Go by the latest samples, which are all of one size."""
     latest = {
         role: [each for each in own[1:] if each.steps == own[-1].steps]
         for role, own in warm.items()
     }
-    return _pace(case, result, {r: [_trial(warm[r], own, [])] for r, own in latest.items()})
+    return _pace(case, conditions, {r: [_trial(warm[r], own, [])] for r, own in latest.items()})
 
 
-def _pace(case: Case, result: Result, trials: Mapping[str, Sequence[Trial]]) -> Pace:
+def _pace(case: Case, conditions: Conditions, trials: Mapping[str, Sequence[Trial]]) -> Pace:
     return Pace(
         step_ms={role: statistics.median(own[-1].samples) for role, own in trials.items()},
-        can_share=len(trials) == 2 and estimators.obstacle(case, result, *trials.values()) is None,
+        can_share=len(trials) == 2
+        and estimators.obstacle(case, conditions, *trials.values()) is None,
     )
 
 

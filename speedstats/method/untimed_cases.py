@@ -4,15 +4,16 @@ from dataclasses import replace
 
 from speedstats.method import statuses
 from speedstats.method import verdict as rules
-from speedstats.results.records import Case, Interval, Result
+from speedstats.method.conditions import Conditions
+from speedstats.results.records import Case, Interval
 
 
 def is_untimed(case: Case) -> bool:
     return case.params.get("scenario", "performance") != "performance"
 
 
-def judge(case: Case, result: Result) -> Case:
-    verdict, failure = statuses.verdict(case, result)
+def judge(case: Case, conditions: Conditions) -> Case:
+    verdict, failure = statuses.verdict(case, conditions)
     baseline, candidate, speed = case.baseline, case.candidate, None
     if verdict is None and baseline and baseline.status == candidate.status == "ok":
         if case.params["scenario"] == "accuracy":
@@ -23,7 +24,7 @@ def judge(case: Case, result: Result) -> Case:
             ratio = candidate.value / baseline.value
             speed = Interval(estimate=ratio)
             exact = Interval(estimate=ratio, low=ratio, high=ratio)
-            verdict = rules.verdict(exact, result.settings.tolerance)
+            verdict = rules.verdict(exact, conditions.settings.tolerance)
         else:
             verdict = "unsure"
     return replace(case, verdict=verdict, failure=failure, relative_speed=speed)

@@ -14,8 +14,9 @@ from speedstats.method import (
     stopping,
     warmup,
 )
+from speedstats.method.conditions import Conditions
 from speedstats.method.constants import METHOD
-from speedstats.results.records import Case, Measurement, Notice, Result
+from speedstats.results.records import Case, Measurement, Notice
 
 Sides = dict[str, Measurement]
 _PLAIN_MEAN_RATIO = 1.1
@@ -28,12 +29,12 @@ _WORKING_STEP_MS = 1.0
 _IDLE_SHARE = 1e-3
 
 
-def warnings_for(case: Case, result: Result) -> tuple[Notice, ...]:
-    case = pilot.counted(case, result)
+def warnings_for(case: Case, conditions: Conditions) -> tuple[Notice, ...]:
+    case = pilot.counted(case, conditions)
     timed = {role: side for role, side in statuses.sides(case).items() if side.value is not None}
     warnings = list(_flaky(case))
     if any(side.trials for side in timed.values()):
-        warnings += [warning for check in _CHECKS for warning in check(case, timed, result)]
+        warnings += [warning for check in _CHECKS for warning in check(case, timed, conditions)]
     return tuple(warnings)
 
 
@@ -52,7 +53,7 @@ def _flaky(case: Case) -> Iterator[Notice]:
         )
 
 
-def _no_work(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
+def _no_work(case: Case, sides: Sides, conditions: Conditions) -> Iterator[Notice]:
     for role, side in sides.items():
         if not (empty_ms := side.trials[-1].empty_step_ms):
             continue
@@ -75,8 +76,8 @@ def _no_work(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
             )
 
 
-def _stalls(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
-    times = {role: estimators.time_of(side, result) for role, side in sides.items()}
+def _stalls(case: Case, sides: Sides, conditions: Conditions) -> Iterator[Notice]:
+    times = {role: estimators.time_of(side, conditions) for role, side in sides.items()}
     stalling = [role for role, found in times.items() if found.is_plain]
     if len(stalling) == 1:
         comparison = " more than the other side" if len(sides) > 1 else ""
@@ -95,13 +96,13 @@ def _stalls(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
         )
 
 
-def _timing(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
-    if result.settings.timing == "shared" and case.why_turns:
+def _timing(case: Case, sides: Sides, conditions: Conditions) -> Iterator[Notice]:
+    if conditions.settings.timing == "shared" and case.why_turns:
         yield Notice(
             code="timing",
             message=f"A shared core was asked for, but turns decide, since {case.why_turns}.",
         )
-    elif _is_open(case, result) and would_gain_from_one_thread(case, result):
+    elif _is_open(case, conditions) and would_gain_from_one_thread(case, conditions):
         yield Notice(
             code="threads",
             message="With one thread the sides could share a core, which cancels most noise.",
@@ -109,12 +110,14 @@ def _timing(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
         )
 
 
-def would_gain_from_one_thread(case: Case, result: Result) -> bool:
-    is_threaded = any(side and side.threads != 1 for side in (result.baseline, result.candidate))
+def would_gain_from_one_thread(case: Case, conditions: Conditions) -> bool:
+    is_threaded = any(
+        side and side.threads != 1 for side in (conditions.baseline, conditions.candidate)
+    )
     return is_threaded and estimators.THREADS in (case.why_turns or "")
 
 
-def _unfinished_warmup(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
+def _unfinished_warmup(case: Case, sides: Sides, conditions: Conditions) -> Iterator[Notice]:
     for role, side in sides.items():
         unsettled = [trial for trial in side.trials if not trial.warmup_settled]
         if len(unsettled) * 3 > len(side.trials):
@@ -127,7 +130,7 @@ def _unfinished_warmup(case: Case, sides: Sides, result: Result) -> Iterator[Not
             )
 
 
-def _drift(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
+def _drift(case: Case, sides: Sides, conditions: Conditions) -> Iterator[Notice]:
     # Medians are used because a workload's own stalls do not move them.
     logs = [
         [math.log(max(statistics.median(trial.samples), 1e-12)) for trial in side.trials]
@@ -146,11 +149,11 @@ def _drift(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
         )
 
 
-def _allocator(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
-    found = estimators.speed_of(case, result)
+def _allocator(case: Case, sides: Sides, conditions: Conditions) -> Iterator[Notice]:
+    found = estimators.speed_of(case, conditions)
     speeds = found.logs if found else ()
     is_wide = len(speeds) >= 4 and intervals.mean_and_sd(speeds)[1] > _ALLOCATOR_SD
-    if is_wide and _is_open(case, result) and result.settings.allocator == "system":
+    if is_wide and _is_open(case, conditions) and conditions.settings.allocator == "system":
         yield Notice(
             code="allocator",
             message="The ratio moved by more than 8% between trials, as it does when the system "
@@ -159,14 +162,14 @@ def _allocator(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
         )
 
 
-def _busy(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
-    machine = result.machines.get(case.machine or "")
+def _busy(case: Case, sides: Sides, conditions: Conditions) -> Iterator[Notice]:
+    machine = conditions.machines.get(case.machine or "")
     loads = [t.other_load for s in sides.values() for t in s.trials if t.other_load is not None]
     # The load covers every visible core. Under a container's quota, that is more than we may use.
     spare = max(side.trials[-1].spare_cores or 0 for side in sides.values())
     visible_cores = max((machine and machine.cores) or 1, spare + 1)
     least = max(_BUSY_SHARE * visible_cores, METHOD.cores_taken) if machine else math.inf
-    if crowding.spoils_any(case, result):
+    if crowding.invalidates_any(case, conditions):
         yield crowding.NOTICE
     elif loads and statistics.median(loads) >= least:
         yield Notice(
@@ -176,7 +179,7 @@ def _busy(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
         )
 
 
-def _unequal_cores(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
+def _unequal_cores(case: Case, sides: Sides, conditions: Conditions) -> Iterator[Notice]:
     used = [_cores_used(side) for side in sides.values()]
     if len(used) < 2 or case.params.get("device", "cpu") != "cpu":
         return
@@ -189,13 +192,13 @@ def _unequal_cores(case: Case, sides: Sides, result: Result) -> Iterator[Notice]
         )
 
 
-def _short_trials(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
+def _short_trials(case: Case, sides: Sides, conditions: Conditions) -> Iterator[Notice]:
     trials = next(iter(sides.values())).trials
     steps = max(len(warmup.deciding_samples(t)) * t.steps_per_sample for t in trials)
     # Only a pass needs this warning: a missed slow step is unlikely to reverse a failure.
     has_passed = case.marker == "pass" or (case.marker is None and case.verdict != "failed")
     is_short = steps < METHOD.period or not pilot.has_full_length(case)
-    if is_short and has_passed and not result.settings.steps and trials[-1].warmup_blocks:
+    if is_short and has_passed and not conditions.settings.steps and trials[-1].warmup_blocks:
         yield Notice(
             code="short_trials",
             message="Its trials were short, so an occasional slow step could have been missed.",
@@ -203,12 +206,12 @@ def _short_trials(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
         )
 
 
-def _few_trials(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
+def _few_trials(case: Case, sides: Sides, conditions: Conditions) -> Iterator[Notice]:
     is_limit_open = any(gate.kind == "max_time" and gate.marker == "unsure" for gate in case.gates)
-    design, speed = intervals.design_of(result, is_ratio=not is_limit_open), case.relative_speed
-    leans_to_pass = speed and speed.estimate * (1 + result.settings.tolerance) >= 1
+    design, speed = intervals.design_of(conditions, is_ratio=not is_limit_open), case.relative_speed
+    leans_to_pass = speed and speed.estimate * (1 + conditions.settings.tolerance) >= 1
     least = (design.uncorrected if leans_to_pass else design).first_look
-    if _is_open(case, result) and 1 < len(case.candidate.trials) < least:
+    if _is_open(case, conditions) and 1 < len(case.candidate.trials) < least:
         yield Notice(
             code="few_trials",
             message=f"With fewer than {least} trials an interval is kept wide, since a few "
@@ -216,8 +219,8 @@ def _few_trials(case: Case, sides: Sides, result: Result) -> Iterator[Notice]:
         )
 
 
-def _is_open(case: Case, result: Result) -> bool:
-    return stopping.is_unsure(case) and not crowding.spoils_all(case, result)
+def _is_open(case: Case, conditions: Conditions) -> bool:
+    return stopping.is_unsure(case) and not crowding.invalidates_all(case, conditions)
 
 
 def _cores_used(side: Measurement) -> float:
@@ -226,7 +229,7 @@ def _cores_used(side: Measurement) -> float:
     return sum(trial.cpu_s or 0 for trial in trials) / wall_s if wall_s else 0
 
 
-_CHECKS: tuple[Callable[[Case, Sides, Result], Iterator[Notice]], ...] = (
+_CHECKS: tuple[Callable[[Case, Sides, Conditions], Iterator[Notice]], ...] = (
     _no_work,
     _stalls,
     _timing,

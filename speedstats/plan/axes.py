@@ -25,6 +25,7 @@ _REPLACES = {"input_shape": ("image_size", "batch_size"), "image_size": ("input_
 
 
 def overlaid(under: Matrix, over: Matrix) -> Matrix:
+    """Combine two matrices. An axis of `over` replaces the same or a conflicting one."""
     replaced = {axis for key in over for axis in _REPLACES.get(key, ())}
     return {**{axis: values for axis, values in under.items() if axis not in replaced}, **over}
 
@@ -39,7 +40,7 @@ def points(matrix: Matrix) -> Iterator[Point]:
 
 
 def matches(selector: Matrix, point: Point) -> bool:
-    """Text may hold the wildcards * and ?."""
+    """Tell whether the point has one of the values of each axis. Text may hold * and ?."""
     return all(
         axis in point and (point[axis] in values or _fits_pattern(point[axis], values))
         for axis, values in selector.items()

@@ -1,4 +1,4 @@
-"""From a job's points to its cases."""
+"""Expanding a job's matrices into its cases."""
 
 import fnmatch
 import functools
@@ -17,7 +17,8 @@ from speedstats.plan.workloads import Workload
 from speedstats.results.records import ParamValue
 
 Form = Literal["case", "module", "bundle", "callable"]
-"""`case`: the function takes the case. Otherwise what it returns; a bundle has its own inputs."""
+"""The form is `case` if the workload's function takes the case. Otherwise it names what the
+function returns. A bundle is a module with its own inputs."""
 
 CPU_IMAGE_SIZE, ACCELERATOR_IMAGE_SIZE = 64, 224
 TOKENS = 128
@@ -29,9 +30,9 @@ _NO_PARAMS = {*DEFAULTS, *_OF_THE_INPUT, "workload", "device"}
 class PlannedCase:
     workload: Workload
     params: Mapping[str, ParamValue]
-    """As reports show them."""
+    """The settings that reports show."""
     given: Mapping[str, Any]
-    """As the workload gets them."""
+    """The settings that the workload gets."""
 
     @functools.cached_property
     def id(self) -> str:
@@ -40,7 +41,7 @@ class PlannedCase:
 
     @functools.cached_property
     def point(self) -> Point:
-        """As selectors see it."""
+        """The settings that gates, mutes and filters are matched against."""
         return point_of(self.workload.label, self.params)
 
     @property
@@ -52,7 +53,7 @@ class PlannedCase:
         return str(self.given["scenario"])
 
     def with_shape(self, shape: list[int] | None) -> "PlannedCase":
-        """With the shape of the input that the workload really made."""
+        """Return the case with the shape of the input that the workload really made."""
         if not shape or "optimizer" in self.params or self.scenario == "largest_batch":
             return self
         return replace(self, params={**self.params, "input_shape": shape_text(shape)})
@@ -155,7 +156,7 @@ def _case(workload: Workload, form: Form, point: Point) -> PlannedCase:
 
 
 def _shape(workload: Workload, point: Point) -> tuple[int, ...] | None:
-    """None for a zoo's model, which has one of its own."""
+    """Return the input's shape, or None for a zoo's model, which has a shape of its own."""
     if "input_shape" in point:
         first, *rest = _parse_shape(str(point["input_shape"]))
         return (int(point.get("batch_size", first)), *rest)

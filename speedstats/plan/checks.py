@@ -1,4 +1,4 @@
-"""What can be refused before any target is ready."""
+"""Refusing bad combinations of options, if possible before anything is installed."""
 
 from collections.abc import Sequence
 
@@ -40,7 +40,7 @@ def check_job(job: Job, cases: Sequence[PlannedCase], cores: int) -> None:
 
 
 def check_search(job: Job, cases: Sequence[PlannedCase]) -> None:
-    """Once the device and the workloads' forms are known."""
+    """Check `--find-batch-size`, once the device and the workloads' forms are known."""
     for case in cases:
         if case.scenario != "largest_batch":
             continue
@@ -63,8 +63,8 @@ def _check_case(case: PlannedCase) -> None:
     if "optimizer" in given:
         if (case.world_size, given["mode"], case.scenario) != (1, "training", "performance"):
             raise InputError(
-                f"The case {case.id} cannot be: an optimizer's step is only timed, in training, "
-                "with one rank. Exclude it."
+                f"The case {case.id} is not supported: an optimizer's step can only be timed, "
+                "in training and with one rank. Exclude it."
             )
         return
     shape = given["input_shape"]

@@ -1,4 +1,4 @@
-"""A case's gates, and the excuses that the configuration makes for it."""
+"""A case's gates, and the mutes and known failures that the configuration lists for it."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -12,7 +12,7 @@ from speedstats.results.records import Gate, GateKind, Measurement, Notice
 
 
 def gates_for(job: Job, point: Point) -> tuple[Gate, ...]:
-    """The default gate, then the suite's in order, then the options'. Later ones win."""
+    """Apply the default gate, then the suite's in order, then the options'. Later ones win."""
     if point["scenario"] != "performance":
         return ()
     options, is_checked = job.options, job.options.check or job.options.strict
@@ -60,7 +60,7 @@ def ended_mutes(job: Job, cases: list[PlannedCase]) -> Iterator[Notice]:
 
 
 def idle_gates(job: Job, cases: list[PlannedCase]) -> Iterator[Notice]:
-    """The user's own gates that this run does not apply, unless it was narrowed on purpose."""
+    """Warn of the user's gates that this run does not apply, unless it was narrowed on purpose."""
     options, usual = job.options, job.config.suites.get(job.config.suite or "")
     if usual and usual.gates and not job.suite.name:
         yield Notice(
@@ -87,7 +87,7 @@ def idle_gates(job: Job, cases: list[PlannedCase]) -> Iterator[Notice]:
 
 
 def known_failure(job: Job, point: Point, candidate: Measurement) -> str | None:
-    """The reason given for that fault, if it is listed."""
+    """Return the reason that the configuration gives for the candidate's fault, if it lists it."""
     if not candidate.fault or candidate.status == "missing":
         return None
     for known in job.config.known_failures:

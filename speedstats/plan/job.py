@@ -1,4 +1,4 @@
-"""The options and the configuration, put together: all that is settled before a target is ready."""
+"""Combining the options and the configuration into all that is known before a target is ready."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -26,11 +26,11 @@ class Job:
     config: Config
     suite: Suite
     sides: Mapping[str, SideOptions]
-    """By role, baseline first, each with a target."""
+    """The sides by role, with the baseline first. Each has a target."""
     workloads: Mapping[str, Workload]
-    """By label."""
+    """The workloads by label."""
     matrices: tuple[Matrix, ...]
-    """The suite's own, which `exclude` applies to, and then those that it includes."""
+    """The suite's own matrix comes first, and then those that it includes."""
 
     @property
     def tolerance(self) -> float:
@@ -53,7 +53,7 @@ class Job:
         return list(dict.fromkeys(found))
 
     def points(self) -> Iterator[tuple[Point, bool]]:
-        """Each, and whether the suite includes it by name."""
+        """Yield each point, and whether it comes from `include` and so cannot be excluded."""
         for number, matrix in enumerate(self.matrices):
             for label in matrix["workload"]:
                 own = _swept({**matrix, "workload": (label,)}, self.workloads[str(label)])
@@ -61,7 +61,7 @@ class Job:
 
 
 def make_job(options: Options) -> Job:
-    """Raises InputError for bad input."""
+    """Raise InputError for bad input."""
     config = load_config(options.config)
     suite, sides = _suite(options, config), resolve_sides(options, config)
     # A revision may have a file, or a function, that the work tree has lost.
@@ -100,7 +100,7 @@ def _suite(options: Options, config: Config) -> Suite:
 
 
 def find_suite(name: str | None, config: Config) -> Suite:
-    """Without a name, the default one."""
+    """Return the suite of that name, or the default suite."""
     known = {**built_in_suites(), **config.suites}
     name = name or config.suite or DEFAULT
     if name not in known:
@@ -109,7 +109,7 @@ def find_suite(name: str | None, config: Config) -> Suite:
 
 
 def _swept(matrix: Matrix, workload: Workload) -> Matrix:
-    """With the axes that are swept unless given, and without those that mean nothing to it."""
+    """Add the axes that are swept by default, and drop those that mean nothing to the workload."""
     swept = dict(matrix)
     if workload.kind == "loader":
         swept.setdefault("workers", DEFAULT_WORKERS)

@@ -31,22 +31,22 @@ class SideOptions:
 class Options:
     workloads: tuple[str, ...] = ()
     baseline: SideOptions | None = SideOptions()
-    """None to measure the candidate alone."""
+    """This is None when the candidate is measured alone."""
     candidate: SideOptions = SideOptions()
     install: bool = True
 
     config: Path | None = None
-    """None to look for one."""
+    """If this is None, the nearest configuration file is used."""
     suite: str | None = None
     axes: Matrix = field(default_factory=dict)
-    """They replace the suite's."""
+    """These axes replace the suite's."""
     filters: tuple[str, ...] = ()
     only: frozenset[str] | None = None
     """The ids of the cases to run."""
     plan: PlanSummary | None = None
-    """Of the whole suite, where those cases are one node's part of it."""
+    """The plan of the whole suite, if `only` is one node's part of it."""
     shard: tuple[int, int] | None = None
-    """Which, from 1, and of how many."""
+    """This shard's number, counted from 1, and the number of shards."""
     ray: str | None = None
     """A cluster's address."""
 

@@ -1,4 +1,4 @@
-"""A result under other gates than those that it was measured with."""
+"""Judging a result under other gates than those that it was measured with."""
 
 import contextlib
 from collections.abc import Callable
@@ -20,27 +20,27 @@ from speedstats.results.records import Case, Gate, Result, Settings
 
 
 def binding(result: Result) -> Result:
-    """Every gate is enforced, but those that are muted."""
+    """Enforce every gate that is not muted."""
     cases = (case if case.mute else _enforcing(case, True) for case in result.cases)
     return with_cases(result, cases)
 
 
 def advisory(result: Result, config: Config) -> Result:
-    """For a stranger's result: its numbers under that configuration's gates, none enforced."""
+    """Judge an untrusted result's numbers by that configuration's gates, and enforce none."""
     result = replace(result, settings=replace(result.settings, confidence=Settings().confidence))
     result = _under(replace(result, plan=None), Options(), config, _suite(result, config))
     return with_cases(result, (_enforcing(case, False) for case in result.cases))
 
 
 def gated(result: Result, options: Options, config: Config) -> Result:
-    """A stored result under those options and that configuration, judged and explained."""
+    """Judge a stored result under those options and that configuration, and find its causes."""
     own = config.suites.get(result.suite or "") or config.suites.get(config.suite or "")
     suite = find_suite(options.suite, config) if options.suite else own or Suite()
     return _under(result, options, config, suite)
 
 
 def excused(result: Result, config: Config) -> Result:
-    """With that configuration's mutes and known failures too."""
+    """Add that configuration's mutes and known failures to the result's own."""
     return with_cases(result, map(excuser(config), result.cases))
 
 

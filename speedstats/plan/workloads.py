@@ -34,7 +34,7 @@ FORMS = (
 @dataclass(frozen=True, kw_only=True)
 class Workload:
     label: str
-    """What a case's id starts with. It holds no absolute path."""
+    """A case's id starts with this. It holds no absolute path."""
     source: str
     """An absolute path, or a module's name."""
     is_file: bool
@@ -43,19 +43,19 @@ class Workload:
 
     @property
     def is_built_in(self) -> bool:
-        """A zoo's models count."""
+        """The models of a zoo count as built in."""
         return self.kind != "own"
 
     @property
     def package(self) -> str | None:
-        """What a target needs for it, beside the framework."""
+        """The package that a target needs for it, besides the framework."""
         return ZOO_PACKAGES[self.name.partition(":")[0]] if self.kind == "zoo" else None
 
 
 def parse_workloads(
     texts: Sequence[str], top: Path, *, is_typed: bool, must_exist: bool = True
 ) -> dict[str, Workload]:
-    """By text. Labels count from `top`, and so do paths that were not typed in this folder."""
+    """Map each text to its workload. Labels are relative to `top`, and so are configured paths."""
     found = {
         text: _parse(text, Path.cwd() if is_typed else top, top, must_exist)
         for text in dict.fromkeys(texts)
@@ -119,7 +119,7 @@ def _content(path: Path, text: str) -> bytes:
 
 
 def _require_name(content: bytes, name: str, where: str) -> None:
-    """Catches a typo before anything is installed. What it cannot tell is left to the worker."""
+    """Catch a typo before anything is installed. What it cannot tell is left to the worker."""
     try:
         tree = ast.parse(content)
     except (SyntaxError, ValueError, RecursionError):  # The target's Python may be newer.

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from speedstats.causes.changes import workload_of
 from speedstats.core.text import one_line
 from speedstats.method import crowding, verdict
+from speedstats.method.conditions import Conditions
 from speedstats.reports import findings, header, outcome, quantities, sides, verdicts
 from speedstats.results.records import Case, GateKind, Measurement, Result
 
@@ -34,7 +35,7 @@ def case_lines(result: Result, case: Case, *, markers: bool) -> list[str]:
         lines[0] = _marker(case, "max_time") + lines[0]
     if case.verdict == "mismatch":
         lines.append(f"No ratio for {_workload(case)}, since the sides did different work")
-    elif crowding.spoils_ratio(case, result):
+    elif crowding.invalidates_ratio(case, Conditions.of(result)):
         lines.append(f"No ratio for {_workload(case)}, since other programs took its cores")
     elif case.relative_speed:
         marker = _marker(case, "not_slower", "min_speed") if markers else ""

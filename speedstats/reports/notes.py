@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from speedstats.core.text import log_tail, sentence
 from speedstats.core.units import duration_text
 from speedstats.method import case_state, crowding
+from speedstats.method.conditions import Conditions
 from speedstats.reports import breakdown, sides, verdicts
 from speedstats.results.records import Case, Notice, Result
 
@@ -72,7 +73,11 @@ def _same_work(result: Result, case: Case) -> Iterator[Note]:
 def _unsure(result: Result, case: Case, advice: str) -> Iterator[Note]:
     if case_state.is_memory_open(case):
         yield Note("The candidate's peak memory is too close to its limit to tell, or is unknown.")
-    if result.kind == "diff" or not case_state.is_open(case) or crowding.spoils_all(case, result):
+    if (
+        result.kind == "diff"
+        or not case_state.is_open(case)
+        or crowding.invalidates_all(case, Conditions.of(result))
+    ):
         return
     if case.settle_s is not None or result.settings.trials is not None:
         yield Note(advice)

@@ -39,7 +39,3 @@ def range_url(home: str, *commits: str) -> str:
 def state_of(side: Side) -> tuple[str, str | None] | None:
     """Return the commit and the hash of uncommitted changes, for a build of the user's code."""
     return (side.revision.commit, side.revision.changes) if side.revision else None
-
-
-def pin_of(side: Side) -> str:
-    return side.pin

@@ -112,6 +112,7 @@ def _side(setup: SideSetup, job: Job) -> Side:
     return Side(
         target=target.spec,
         origin=target.origin,
+        pin=target.pin,
         framework=target.framework,
         python=str(target.python),
         execution=setup.execution,

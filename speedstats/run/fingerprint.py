@@ -7,7 +7,7 @@ record is left out of its fingerprint, and matches anything.
 from dataclasses import asdict
 
 from speedstats.method.statuses import sides
-from speedstats.results.builds import pin_of, state_of
+from speedstats.results.builds import state_of
 from speedstats.results.records import Result
 
 Fingerprint = dict[str, object]
@@ -32,7 +32,7 @@ def of_measurements(result: Result) -> Fingerprint:
             found[f"the {role}'s commit, or an uncommitted file that git does not ignore"] = (
                 state_of(side)
             )
-            found[f"the {role}'s build"] = pin_of(side)
+            found[f"the {role}'s build"] = side.pin
     unrecorded = () if result.settings.timing else _OF_THE_METHOD
     for name, value in asdict(result.settings).items():
         if name not in (*_JUDGING, *_FREE, *unrecorded):

@@ -131,7 +131,7 @@ def _from_recipe(request: _Request, recipe: recipes.Recipe) -> Target:
         say=request.say,
     )
     found = inspect_interpreter(environment.python, request.env)
-    return _target(request, found, recipe.origin, root=environment.folder)
+    return replace(_target(request, found, recipe.origin, environment.folder), pin=recipe.pin)
 
 
 def _from_requirement(request: _Request) -> Target:
@@ -176,7 +176,8 @@ def _from_source(request: _Request) -> Target:
         changes=source.changes.digest if source.changes else None,
     )
     added = layers.added_packages(environment)
-    target = replace(target, checkout=checkout, added=added, is_fresh=environment.is_fresh)
+    pin = base.pin if base and base.framework else ""
+    target = replace(target, checkout=checkout, added=added, is_fresh=environment.is_fresh, pin=pin)
     return _with_packages(request, target) if own_framework else target
 
 

@@ -28,6 +28,8 @@ class Recipe:
     index_url: str | None = None
     identity_hash: str | None = None
     """This names the environment if the requirements do not fix its content, as with a path."""
+    pin: str = ""
+    """The exact version that is asked for, or a wheel's hash."""
 
     def environment(self) -> Environment:
         identity = [
@@ -56,7 +58,9 @@ def framework_recipe(spec: Spec) -> Recipe:
         )
     main = framework.requirements[0]
     origin = f"installed by speedstats from {main if '==' in main else 'the package index'}"
-    return Recipe(spec, framework.requirements, default_python(framework.name), origin)
+    return Recipe(
+        spec, framework.requirements, default_python(framework.name), origin, pin=_version_in(main)
+    )
 
 
 def requirement_recipe(
@@ -69,7 +73,14 @@ def requirement_recipe(
     elif spec.framework and not Requirement(spec.source).url:
         requirements += FRAMEWORKS[spec.framework].version_floor(Requirement(spec.source).specifier)
     origin = f"installed by speedstats from {spec.text}"
-    return Recipe(spec, tuple(requirements), python or python_version, origin, index_url)
+    return Recipe(
+        spec,
+        tuple(requirements),
+        python or python_version,
+        origin,
+        index_url,
+        pin=_version_in(spec.text),
+    )
 
 
 def is_pinned(spec: Spec) -> bool:
@@ -86,7 +97,9 @@ def pin_to_newest(recipe: Recipe) -> Recipe | None:
     if not pin:
         return None
     origin = f"{recipe.origin}, today {without_secrets(pin)}"
-    return replace(recipe, requirements=(pin,), origin=origin)
+    return replace(
+        recipe, requirements=(pin,), origin=origin, pin=_version_in(without_secrets(pin))
+    )
 
 
 def wheel_recipe(spec: Spec) -> Recipe:
@@ -96,8 +109,14 @@ def wheel_recipe(spec: Spec) -> Recipe:
     with wheel.open("rb") as file:
         while block := file.read(1 << 20):
             digest.update(block)
-    origin = f"wheel {wheel.name} (sha256 {digest.hexdigest()[:8]})"
-    return Recipe(spec, (wheel.as_uri(),), python_version, origin, identity_hash=digest.hexdigest())
+    pin = f"sha256 {digest.hexdigest()[:8]}"
+    origin = f"wheel {wheel.name} ({pin})"
+    return Recipe(spec, (wheel.as_uri(),), python_version, origin, None, digest.hexdigest(), pin)
+
+
+def _version_in(requirement: str) -> str:
+    exact = re.search(r"==(\S+)$", requirement)
+    return exact[1] if exact else ""
 
 
 def _python_for_wheel(name: str) -> str:

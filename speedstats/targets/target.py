@@ -16,6 +16,8 @@ class Target:
     """This is a key of `FRAMEWORKS`, or None for an interpreter without a framework."""
     origin: str
     """A report's header shows this as where the target came from."""
+    pin: str = ""
+    """This is the version that speedstats installed, or a wheel's hash."""
     env: Mapping[str, str] = field(default_factory=dict)
     """The user set these environment variables for this side."""
     library_paths: tuple[Path, ...] = ()

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from speedstats.method.cases import judge_case
+from speedstats.method.conditions import Conditions
 from speedstats.results import store
 from tests.repositories import commit
 from tests.running import BRIEF, FAKE_CLOCK, SPEEDSTATS, write
@@ -61,7 +62,9 @@ def test_a_suite_is_spread_and_a_lost_nodes_cases_run_again(own_cache, cpus):
     result = store.load(out)
     assert status == 1 and result.complete and "4 slower" in text, text
     assert [case.params["batch_size"] for case in result.cases] == [1, 2, 3, 4]
-    assert result.plan.size == 4 and all(judge_case(c, result) == c for c in result.cases)
+    assert result.plan.size == 4 and all(
+        judge_case(c, Conditions.of(result)) == c for c in result.cases
+    )
     assert all(
         "(node " in case.machine and case.machine in result.machines for case in result.cases
     )

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from speedstats.method.cases import judge_case
+from speedstats.method.conditions import Conditions
 from speedstats.results import store
 from tests.running import BRIEF, NO_FRAMEWORK, write_on_fake_clock
 from tests.stored import command
@@ -26,7 +27,7 @@ def test_shards_merge_into_the_whole_suite_and_a_missing_one_is_named():
     assert command("merge", "2.json", "1.json", "--out", "all.json").status == 1
     merged = store.load(Path("all.json"))
     assert [case.params["batch_size"] for case in merged.cases] == [1, 2, 3] and merged.complete
-    assert all(judge_case(case, merged) == case for case in merged.cases)
+    assert all(judge_case(case, Conditions.of(merged)) == case for case in merged.cases)
     assert store.load(Path("2.json")).plan.size == 3 and "shard" not in str(merged.warnings)
     lone = command("merge", "1.json")
     assert lone.status == 3 and "these are missing: 2." in lone.out

@@ -4,6 +4,7 @@ import pytest
 
 from speedstats.method import cases, forecast
 from speedstats.method import verdict as rules
+from speedstats.method.conditions import Conditions
 from speedstats.method.outcome import outcome
 from speedstats.method.warnings import warnings_for
 from speedstats.reports import terminal
@@ -22,17 +23,17 @@ from speedstats.results.records import (
 )
 
 TORCH, ONEFLOW = Side(target="a", framework="torch"), Side(target="b", framework="oneflow")
-HEAD = Result(
-    kind="compare",
-    outcome="pass",
-    complete=True,
+CONDITIONS = Conditions(
     baseline=TORCH,
     candidate=TORCH,
     machines={"m": Machine(host="m", cores=2)},
     settings=Settings(indifference=0.5, timing="turns"),
-    cases=(),
 )
 DEFAULT_GATE = Gate(kind="not_slower", limit=0.03, enforced=True)
+
+
+def result_of(conditions, *cases):
+    return Result(**vars(conditions), outcome="pass", complete=True, cases=cases)
 
 
 def timed(*times_ms, **facts):
@@ -44,9 +45,9 @@ def having(status):
     return timed(10) if status == "ok" else Measurement(status=status, fault=Fault(message="no"))
 
 
-def judged(baseline, candidate, head=HEAD, gates=(DEFAULT_GATE,), **more):
+def judged(baseline, candidate, conditions=CONDITIONS, gates=(DEFAULT_GATE,), **more):
     case = Case(id="c", machine="m", baseline=baseline, candidate=candidate, gates=gates, **more)
-    return cases.judge_case(case, head)
+    return cases.judge_case(case, conditions)
 
 
 STEADY = timed(100, 100, 100, 100, 100)
@@ -96,37 +97,41 @@ def test_a_slowdown_must_be_clear_of_half_the_tolerance(high, verdict):
 
 def test_a_case_stops_when_its_gate_is_settled_and_reads_as_not_slower():
     case = judged(timed(100, 100, 100, 100), timed(97, 98, 96.5, 97.5))
-    assert (case.verdict, case.marker, cases.needs_trial(case, HEAD)) == ("unsure", "pass", False)
-    report = terminal.render(replace(HEAD, cases=(case,)))
+    assert (case.verdict, case.marker, cases.needs_trial(case, CONDITIONS)) == (
+        "unsure",
+        "pass",
+        False,
+    )
+    report = terminal.render(result_of(CONDITIONS, case))
     assert "Of 1 case: 1 not slower." in report and "Passed" in report and "unsure" not in report
 
 
 @pytest.mark.parametrize(("size", "trials"), [(1, 4), (5, 5), (20, 6), (500, 9)])
 def test_among_many_cases_only_an_alarm_needs_more_trials(size, trials):
-    head = replace(HEAD, plan=PlanSummary(hash="", size=size))
+    conditions = replace(CONDITIONS, plan=PlanSummary(hash="", size=size))
 
     def marker(time_ms, count):
-        return judged(timed(*[100] * count), timed(*[time_ms] * count), head).marker
+        return judged(timed(*[100] * count), timed(*[time_ms] * count), conditions).marker
 
     assert [marker(110, trials - 1), marker(110, trials)] == ["unsure", "fail"]
     assert [marker(100, 3), marker(100, 4), marker(90, 4)] == ["unsure", "pass", "pass"]
 
 
 def test_five_trials_of_five_cases_show_a_noiseless_slowdown():
-    settings = replace(HEAD.settings, trials=5)
-    head = replace(HEAD, plan=PlanSummary(hash="", size=5), settings=settings)
-    assert judged(STEADY, timed(*[130] * 5), head).verdict == "slower"
+    settings = replace(CONDITIONS.settings, trials=5)
+    conditions = replace(CONDITIONS, plan=PlanSummary(hash="", size=5), settings=settings)
+    assert judged(STEADY, timed(*[130] * 5), conditions).verdict == "slower"
 
 
 def test_a_cautious_forecast_promises_no_end_to_a_case_at_the_tolerance():
     case = judged(timed(*[100] * 6), timed(*[100.5, 104.5] * 3))
-    assert forecast.trials_to_settle(case, HEAD)
-    assert forecast.trials_to_settle(case, HEAD, is_cautious=True) is None
+    assert forecast.trials_to_settle(case, CONDITIONS)
+    assert forecast.trials_to_settle(case, CONDITIONS, is_cautious=True) is None
 
 
 def test_load_on_cores_beyond_a_quota_is_not_called_busy():
     side = timed(*[100] * 5, other_load=3, spare_cores=62)
-    assert not warnings_for(judged(side, side), HEAD)
+    assert not warnings_for(judged(side, side), CONDITIONS)
 
 
 def test_the_ratio_is_that_of_the_times_shown():
@@ -149,9 +154,9 @@ def test_the_ratio_is_that_of_the_times_shown():
     ],
 )
 def test_statuses(baseline, candidate, other, verdict, failure):
-    case = judged(having(baseline), having(candidate), replace(HEAD, candidate=other))
+    case = judged(having(baseline), having(candidate), replace(CONDITIONS, candidate=other))
     assert (case.verdict, case.failure, case.relative_speed) == (verdict, failure, None)
-    assert not cases.needs_trial(case, HEAD)
+    assert not cases.needs_trial(case, CONDITIONS)
 
 
 @pytest.mark.parametrize(("policy", "verdict"), [("require", "mismatch"), ("warn", "same")])
@@ -164,7 +169,7 @@ def test_an_open_gate_keeps_a_settled_verdict_going():
     gate = Gate(kind="min_speed", limit=2.0, enforced=True)
     case = judged(timed(195, 205, 200, 198, 203), STEADY, gates=(gate,))
     assert case.verdict == "faster"
-    assert cases.needs_trial(case, HEAD)
+    assert cases.needs_trial(case, CONDITIONS)
 
 
 def test_outcomes():
@@ -183,7 +188,7 @@ def test_outcomes():
 
 def test_the_forecast_is_the_count_that_settles_it():
     times = [97, 103] * 3
-    more = forecast.trials_to_settle(judged(timed(*[100] * 6), timed(*times)), HEAD)
+    more = forecast.trials_to_settle(judged(timed(*[100] * 6), timed(*times)), CONDITIONS)
 
     def marker_after(count):
         return judged(timed(*[100] * count), timed(*(times * 9)[:count])).marker
@@ -208,7 +213,7 @@ DRIFTING = timed(100, 100, 120, 150, 150)
     ],
 )
 def test_warnings_come_with_a_remedy(baseline, candidate, codes):
-    head = replace(HEAD, settings=replace(HEAD.settings, allocator="system"))
-    found = warnings_for(judged(baseline, candidate, head), head)
+    conditions = replace(CONDITIONS, settings=replace(CONDITIONS.settings, allocator="system"))
+    found = warnings_for(judged(baseline, candidate, conditions), conditions)
     assert [each.code for each in found] == codes
     assert all(each.remedy for each in found)

@@ -16,51 +16,61 @@ from speedstats.method.outcome import with_cases
 from speedstats.method.warnings import warnings_for
 from speedstats.reports import classic
 from speedstats.results.records import Gate, Measurement, Settings
-from tests.method.test_cases import DEFAULT_GATE, HEAD, ONEFLOW, TORCH, judged, timed
+from tests.method.test_cases import (
+    CONDITIONS,
+    DEFAULT_GATE,
+    ONEFLOW,
+    TORCH,
+    judged,
+    result_of,
+    timed,
+)
 
-UNLIKE = replace(HEAD, candidate=ONEFLOW)
-RUN = replace(HEAD, kind="run", baseline=None, settings=Settings(allocator="steady"))
+UNLIKE = replace(CONDITIONS, candidate=ONEFLOW)
+RUN = replace(CONDITIONS, kind="run", baseline=None, settings=Settings(allocator="steady"))
 CROWD = {"other_load": 1, "spare_cores": 0}
 CALM = {"other_load": 0, "spare_cores": 0}
 LIMIT = Gate(kind="max_time", limit=50, enforced=True)
 
 
-def thrice_as_slow(head, trials=5, load=CROWD, **more):
-    return judged(timed(*[100] * trials, **load), timed(*[300] * trials, **load), head, **more)
+def thrice_as_slow(conditions, trials=5, load=CROWD, **more):
+    return judged(
+        timed(*[100] * trials, **load), timed(*[300] * trials, **load), conditions, **more
+    )
 
 
 @pytest.mark.parametrize(
     "candidate", [ONEFLOW, replace(TORCH, execution="compile"), replace(TORCH, threads=1)]
 )
 def test_unlike_sides_get_no_verdict_in_a_crowd(candidate):
-    head = replace(HEAD, candidate=candidate)
-    case = thrice_as_slow(head)
+    conditions = replace(CONDITIONS, candidate=candidate)
+    case = thrice_as_slow(conditions)
     assert (case.verdict, case.marker, case.confirmed) == ("unsure", "unsure", False)
-    assert case.relative_speed.low is None and cases.mark_case(case, head) == case
-    assert [each.code for each in warnings_for(case, head)] == ["crowded"]
-    assert forecast.trials_to_settle(case, head) is None
-    assert point_of(case, head)["level"] is None
+    assert case.relative_speed.low is None and cases.mark_case(case, result_of(conditions)) == case
+    assert [each.code for each in warnings_for(case, conditions)] == ["crowded"]
+    assert forecast.trials_to_settle(case, conditions) is None
+    assert point_of(case, conditions)["level"] is None
 
 
 @pytest.mark.parametrize(
-    ("head", "load", "params"),
+    ("conditions", "load", "params"),
     [
-        (HEAD, CROWD, {}),
+        (CONDITIONS, CROWD, {}),
         (UNLIKE, {"other_load": 0.3, "spare_cores": 0}, {}),
         (UNLIKE, {"other_load": 20, "spare_cores": 60}, {}),
         (UNLIKE, CROWD, {"device": "cuda"}),
     ],
 )
-def test_load_that_biases_nothing_leaves_the_verdict(head, load, params):
-    case = thrice_as_slow(head, load=load, params=params)
+def test_load_that_biases_nothing_leaves_the_verdict(conditions, load, params):
+    case = thrice_as_slow(conditions, load=load, params=params)
     assert (case.verdict, case.marker) == ("slower", "fail")
-    assert point_of(case, head)["level"] == pytest.approx(-1.0986, abs=1e-4)
+    assert point_of(case, conditions)["level"] == pytest.approx(-1.0986, abs=1e-4)
 
 
 def test_a_single_trial_shows_no_gulf_in_a_crowd():
-    head = replace(UNLIKE, settings=Settings(trials=1))
-    assert thrice_as_slow(head, 1, load={}).verdict == "slower"
-    assert thrice_as_slow(head, 1).verdict == "unsure"
+    conditions = replace(UNLIKE, settings=Settings(trials=1))
+    assert thrice_as_slow(conditions, 1, load={}).verdict == "slower"
+    assert thrice_as_slow(conditions, 1).verdict == "unsure"
 
 
 def test_the_budget_is_not_spent_on_a_crowd():
@@ -106,21 +116,21 @@ def test_the_rounding_of_clock_ticks_is_no_crowd():
 def test_alike_sides_go_on_to_their_long_trials_though_a_limit_is_spoilt():
     side = timed(*[100] * 5, **CROWD)
     side = replace(side, trials=tuple(replace(each, is_long=False) for each in side.trials))
-    case = judged(side, side, HEAD, (DEFAULT_GATE, LIMIT))
+    case = judged(side, side, CONDITIONS, (DEFAULT_GATE, LIMIT))
     assert [gate.marker for gate in case.gates] == ["pass", "unsure"]
-    assert cases.needs_trial(case, HEAD)
+    assert cases.needs_trial(case, CONDITIONS)
 
 
 @pytest.mark.parametrize(("load", "marker"), [(CALM, "fail"), (CROWD, "unsure")])
 def test_stored_runs_did_not_share_a_crowd(load, marker):
-    head = replace(HEAD, kind="diff")
+    conditions = replace(CONDITIONS, kind="diff")
     sides = judged(
-        timed(*[100] * 5, **CALM), timed(*[300] * 5, **load), HEAD, (DEFAULT_GATE, LIMIT)
+        timed(*[100] * 5, **CALM), timed(*[300] * 5, **load), CONDITIONS, (DEFAULT_GATE, LIMIT)
     )
-    case = cases.mark_case(sides, head)
+    case = cases.mark_case(sides, result_of(conditions))
     assert [gate.marker for gate in case.gates] == [marker, marker]
     assert (case.confirmed, bool(case.warnings)) == (load is CALM, load is CROWD)
-    assert cases.mark_case(case, head) == case
+    assert cases.mark_case(case, result_of(conditions)) == case
 
 
 def test_a_spoilt_ratio_reaches_no_filter_and_clears_no_suspect(monkeypatch):
@@ -139,10 +149,10 @@ def test_a_crowded_run_replaces_no_reading_of_a_release(tmp_path):
     for day, (version, time_ms, load) in enumerate(
         [("1.0", 100, CALM), ("1.1", 150, CALM), ("1.1", 100, CROWD)], 1
     ):
-        head = replace(RUN, run_id=str(day), started_at=f"2026-01-0{day}T00:00:00+00:00")
-        case = judged(None, timed(*[time_ms] * 12, **load), head, ())
-        add_run(engine, with_cases(head, [case]), Placement(version=version))
-    assert [each.code for each in warnings_for(case, head)] == ["crowded"]
+        conditions = replace(RUN, run_id=str(day), started_at=f"2026-01-0{day}T00:00:00+00:00")
+        case = judged(None, timed(*[time_ms] * 12, **load), conditions, ())
+        add_run(engine, with_cases(conditions, [case]), Placement(version=version))
+    assert [each.code for each in warnings_for(case, conditions)] == ["crowded"]
     with engine.connect() as connection:
         (cell,) = release_table(connection, "1.0").sheets[0].rows["c"]
     engine.dispose()

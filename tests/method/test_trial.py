@@ -9,9 +9,9 @@ from speedstats.method.replay import DrawnTimer, replay
 from speedstats.method.trial import run_trial
 from speedstats.method.warnings import warnings_for
 from speedstats.results.records import Case, Gate, Measurement, PlanSummary
-from tests.method.test_cases import DEFAULT_GATE, HEAD
+from tests.method.test_cases import CONDITIONS, DEFAULT_GATE
 
-AUTO = replace(HEAD, settings=replace(HEAD.settings, timing="auto"))
+AUTO = replace(CONDITIONS, settings=replace(CONDITIONS.settings, timing="auto"))
 FRESH = Measurement(status="ok")
 NEW = Case(id="c", gates=(DEFAULT_GATE,), baseline=FRESH, candidate=FRESH)
 
@@ -28,8 +28,8 @@ def drawing(baseline=lambda step: 30, candidate=lambda step: 30, shared_factor=1
     return draw
 
 
-def run(head=AUTO, gate=None, **times):
-    return replay(lambda: drawing(**times), head, start_s=3, budget_s=600, gate=gate)[0]
+def run(conditions=AUTO, gate=None, **times):
+    return replay(lambda: drawing(**times), conditions, start_s=3, budget_s=600, gate=gate)[0]
 
 
 def lengths(case):
@@ -43,7 +43,7 @@ def test_one_long_trial_and_three_short_ones_pass_identical_code():
 
 
 def test_turns_alone_take_no_shared_sample():
-    assert lengths(run(HEAD)) == [(0, 112), (0, 8), (0, 8), (0, 8)]
+    assert lengths(run(CONDITIONS)) == [(0, 112), (0, 8), (0, 8), (0, 8)]
 
 
 def test_the_times_shown_come_from_turns():
@@ -61,10 +61,10 @@ def test_turns_overrule_a_shared_core_that_disagrees(shared_factor):
     assert (8, 112) in lengths(case) or (112, 112) in lengths(case)
 
 
-@pytest.mark.parametrize("head", [AUTO, HEAD], ids=["shared", "turns"])
+@pytest.mark.parametrize("conditions", [AUTO, CONDITIONS], ids=["shared", "turns"])
 @pytest.mark.parametrize("slow_ms", [32, 40, 300])
-def test_a_slow_start_is_kept_as_warm_up_in_every_trial(head, slow_ms):
-    case = run(head, candidate=lambda step: slow_ms if step < 20 else 30)
+def test_a_slow_start_is_kept_as_warm_up_in_every_trial(conditions, slow_ms):
+    case = run(conditions, candidate=lambda step: slow_ms if step < 20 else 30)
     assert case.verdict == "same"
     for trial in case.candidate.trials:
         assert 20 <= trial.warmup_steps == sum(trial.warmup_blocks) <= 24
@@ -80,7 +80,7 @@ def test_a_slow_start_that_both_sides_have_stays_out_of_the_times():
 
 def test_a_stall_that_both_sides_have_counts_in_full():
     case = run(
-        HEAD,
+        CONDITIONS,
         baseline=lambda step: 90 if step % 8 == 5 else 30,
         candidate=lambda step: 180 if step % 8 == 5 else 30,
     )
@@ -94,7 +94,7 @@ def test_a_late_stall_keeps_the_trials_long():
 
 @pytest.mark.parametrize(("candidate_ms", "samples"), [(2100, 8), (5000, 2)])
 def test_slow_steps_get_a_whole_period_unless_the_case_is_far_from_its_limit(candidate_ms, samples):
-    case = run(HEAD, baseline=lambda step: 2000, candidate=lambda step: candidate_ms)
+    case = run(CONDITIONS, baseline=lambda step: 2000, candidate=lambda step: candidate_ms)
     assert lengths(case)[-1] == (0, samples)
 
 
@@ -104,7 +104,7 @@ def test_a_time_limit_gets_its_long_trial_in_turns():
 
 
 def test_a_long_trial_goes_by_this_machines_budget_and_not_by_the_whole_plan():
-    shard = replace(HEAD, plan=PlanSummary(hash="", size=500, shard=1, shards=500))
+    shard = replace(CONDITIONS, plan=PlanSummary(hash="", size=500, shard=1, shards=500))
 
     def samples(share_s):
         trials, _ = run_trial(DrawnTimer(drawing(), 3), NEW, shard, share_s)
@@ -115,15 +115,15 @@ def test_a_long_trial_goes_by_this_machines_budget_and_not_by_the_whole_plan():
 
 @pytest.mark.parametrize(("share_s", "codes"), [(100, []), (4, ["short_trials"])])
 def test_a_pass_says_when_the_budget_cut_its_long_trial(share_s, codes):
-    trials, _ = run_trial(DrawnTimer(drawing(), 3), NEW, HEAD, share_s)
+    trials, _ = run_trial(DrawnTimer(drawing(), 3), NEW, CONDITIONS, share_s)
     sides = {role: replace(FRESH, trials=(trial,) * 4) for role, trial in trials.items()}
-    case = timed_cases.judge(replace(NEW, **sides), HEAD)
-    assert (case.marker, [each.code for each in warnings_for(case, HEAD)]) == ("pass", codes)
+    case = timed_cases.judge(replace(NEW, **sides), CONDITIONS)
+    assert (case.marker, [each.code for each in warnings_for(case, CONDITIONS)]) == ("pass", codes)
 
 
 def test_compiling_takes_no_samples_away():
     timer = DrawnTimer(drawing(candidate=lambda step: 30 if step else 60_000), 3)
-    assert len(run_trial(timer, NEW, HEAD, 15)[0]["candidate"].samples) == 112
+    assert len(run_trial(timer, NEW, CONDITIONS, 15)[0]["candidate"].samples) == 112
 
 
 @pytest.mark.parametrize(

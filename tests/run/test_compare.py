@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from speedstats.method.cases import judge_case
+from speedstats.method.conditions import Conditions
 from speedstats.results import store
 from speedstats.targets.pythons import find_python
 from tests.running import (
@@ -59,7 +60,7 @@ def test_judging_can_be_repeated_from_the_file():
     write_on_fake_clock(SLEEPER)
     compare("w.py:f", *NO_FRAMEWORK, "--trials", "5", "--steps", "3", "--max-time", "1ms")
     result = store.load(Path("result.json"))
-    assert judge_case(result.cases[0], result) == result.cases[0]
+    assert judge_case(result.cases[0], Conditions.of(result)) == result.cases[0]
     assert [len(trial.samples) for trial in result.cases[0].baseline.trials] == [3] * 5
 
 
