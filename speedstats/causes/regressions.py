@@ -47,10 +47,8 @@ def is_believed(case: Case, result: Result) -> bool:
     """Tell whether a change is not explained by noise, the machines or an edited workload."""
     if result.kind != "diff":
         return True
-    is_comparable = case.same_work != "differs" and all(
-        w.code != "machines" for w in result.warnings
-    )
-    return bool(case.stands_out) and is_comparable
+    machines_differ = any(warning.code == "machines" for warning in result.warnings)
+    return bool(case.stands_out) and case.same_work != "differs" and not machines_differ
 
 
 def by_signature(cases: Iterable[Case]) -> dict[str, list[Case]]:

@@ -105,9 +105,7 @@ def _combine(baseline: Result, candidate: Result) -> Result:
     runs = (baseline, candidate)
     for run in runs:
         if len({case.id for case in run.cases}) < len(run.cases):
-            raise InputError(
-                "Two cases of a result have the same id. Repeat the run that wrote it."
-            )
+            raise InputError("A result has duplicate case ids. Repeat the run that wrote it.")
     absent = [pairing.UNLISTED if FAILURES_ONLY in run.warnings else pairing.ABSENT for run in runs]
     pairs = pairing.pairs(baseline.cases, candidate.cases)
     result = Result(

@@ -37,8 +37,8 @@ def pairs(baseline: Sequence[Case], candidate: Sequence[Case]) -> list[Pair]:
         taken = {case.id for case in matched.values()}
         unmatched = [case for case in unmatched if case.id not in taken]
     added = [case for case in candidate if case.id not in matched]
-    loose = list(_match_early_failures(unmatched, added))
-    loose += [(a, b) for b, a in _match_early_failures(added, unmatched)]
+    loose = list(_loose_pairs(unmatched, added))
+    loose += [(a, b) for b, a in _loose_pairs(added, unmatched)]
     before, after = {a.id for a, _ in loose}, {b.id for _, b in loose}
     return [
         *((matched.get(case.id), case) for case in candidate if case.id not in after),
@@ -47,9 +47,8 @@ def pairs(baseline: Sequence[Case], candidate: Sequence[Case]) -> list[Pair]:
     ]
 
 
-def _match_early_failures(
-    failed: Sequence[Case], others: Sequence[Case]
-) -> Iterator[tuple[Case, Case]]:
+def _loose_pairs(failed: Sequence[Case], others: Sequence[Case]) -> Iterator[tuple[Case, Case]]:
+    """Pair cases that failed early, and so lack a shape, with the cases that they stand for."""
     by_workload: dict[str, list[Case]] = {}
     for case in failed:
         if case.candidate.fault and "input_shape" not in case.params:

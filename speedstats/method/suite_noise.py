@@ -39,9 +39,8 @@ def small_suite_bound(others: Sequence[float], error_rate: float) -> float:
     """Return the largest change that noise explains, from the log speeds of the other cases."""
     if len(others) < _MIN_OTHERS:
         return math.inf
-    return t_quantile(len(others), error_rate) * math.sqrt(
-        statistics.fmean(each**2 for each in others)
-    )
+    spread = math.sqrt(statistics.fmean(each**2 for each in others))
+    return t_quantile(len(others), error_rate) * spread
 
 
 def is_two_way(slower: int, faster: int) -> bool:

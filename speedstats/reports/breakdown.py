@@ -17,11 +17,9 @@ def sentences(case: Case) -> Iterator[str]:
         lead = f"The time went mostly to {phase}" if phase else "No one phase stands out"
         yield f"{lead}: {_changes(breakdown.phases, names)}."
     if breakdown.operators:
-        lead = (
-            f"By operator, mostly to {breakdown.operator}" if breakdown.operator else "By operator"
-        )
+        mostly = f", mostly to {breakdown.operator}" if breakdown.operator else ""
         traces = f" Traces for Perfetto: {', '.join(breakdown.traces)}" if breakdown.traces else ""
-        yield f"{lead}: {_changes(breakdown.operators, {})}.{traces}"
+        yield f"By operator{mostly}: {_changes(breakdown.operators, {})}.{traces}"
 
 
 def _changes(parts: Sequence[Part], names: dict[str, str]) -> str:

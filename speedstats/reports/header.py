@@ -64,8 +64,8 @@ def method(result: Result) -> list[str]:
     lines = [
         "Method: " + " · ".join(filter(None, parts)),
         _timing(result),
-        _excluded_times(result, "First step", lambda side: side.first_step_s),
-        _excluded_times(result, "Compile time", lambda side: side.compile_s),
+        _uncounted(result, "First step", lambda side: side.first_step_s),
+        _uncounted(result, "Compile time", lambda side: side.compile_s),
     ]
     return list(filter(None, lines))
 
@@ -97,9 +97,7 @@ def _trials(result: Result) -> str:
     return counted(counts.pop(), "trial") if counts else ""
 
 
-def _excluded_times(
-    result: Result, label: str, time_s: Callable[[Measurement], float | None]
-) -> str:
+def _uncounted(result: Result, label: str, time_s: Callable[[Measurement], float | None]) -> str:
     parts = []
     for role, name in sides.names(result).items():
         measured = filter(None, (sides.measurement(case, role) for case in result.cases))

@@ -2,10 +2,10 @@
 
 import statistics
 
+from speedstats.frameworks import find_framework
 from speedstats.method.stored_cases import is_stored
 from speedstats.results.records import Case, Fault, Measurement, Result, Side
 
-_FRAMEWORK_NAMES = {"torch": "PyTorch", "oneflow": "OneFlow"}
 _COMMIT_CHARACTERS = 9
 
 
@@ -71,7 +71,8 @@ def device_name(result: Result, case: Case) -> str:
 
 
 def _framework(side: Side) -> str:
-    return _FRAMEWORK_NAMES.get(side.framework, side.framework) if side.framework else "Python"
+    known = find_framework(side.framework)
+    return known.display_name if known else side.framework or "Python"
 
 
 def short_commit(commit: str) -> str:
