@@ -12,8 +12,8 @@ from speedstats.plan.config import Comparison
 from speedstats.pull_requests.message import Section
 from speedstats.results.records import Fault
 from speedstats.service import metrics
-from speedstats.service.archive import Archive
 from speedstats.service.forge import Forge
+from speedstats.service.history_service import Archive
 from speedstats.service.jobs import Job
 from speedstats.service.mirror import NotFetched
 from speedstats.service.queue import Queue

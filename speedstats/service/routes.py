@@ -11,8 +11,8 @@ from aiohttp.typedefs import Handler
 
 from speedstats.dashboard.site import STATIC
 from speedstats.service import metrics
-from speedstats.service.archive import Archive
 from speedstats.service.auth import Doors
+from speedstats.service.history_service import Archive
 from speedstats.service.jobs import State
 from speedstats.service.queue import Queue
 from speedstats.service.webhook import Webhook

@@ -17,11 +17,11 @@ from speedstats.core.files import require_folder
 from speedstats.database.engine import open_database
 from speedstats.github.client import connect
 from speedstats.plan.config import Config
-from speedstats.service.archive import Archive
 from speedstats.service.auth import read_doors
 from speedstats.service.confinement import Confinement
 from speedstats.service.dispatcher import Clerk
 from speedstats.service.forge import Forge
+from speedstats.service.history_service import Archive
 from speedstats.service.measurer import Measurer
 from speedstats.service.ownership import own_database, own_folder
 from speedstats.service.queue import Queue
