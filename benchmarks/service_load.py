@@ -1,7 +1,7 @@
 """The service under load and under SIGKILL, on both databases. Run it on an idle machine.
 
 Usage: .venv/bin/python -m benchmarks.service_load
-GitHub is the tests' stand-in, in this process, which also sends the webhooks.
+This process runs the tests' fake GitHub, and also sends the webhooks.
 """
 
 import asyncio
@@ -44,7 +44,7 @@ def service(database: str) -> Iterator[tuple[Any, Any]]:
 
 
 def load(bot: Any, github: Any) -> str:
-    """Each is a stranger's new pull request, so the service has a comment to post for each."""
+    """Each webhook opens a pull request from a fork, so the service must post a comment on it."""
     events = npm_json("webhooks-examples", "7.6.1", "api.github.com/index.json")
     examples = next(each for each in events if each["name"] == "pull_request")["examples"]
     example = next(each for each in examples if each["action"] == "opened")
@@ -71,7 +71,7 @@ def load(bot: Any, github: Any) -> str:
 
 
 async def _send(url: str, bodies: list[bytes]) -> list[float]:
-    """Times count from when each was due, so a slow answer holds no later one back."""
+    """Time each request from when it was due, which avoids coordinated omission."""
     times_ms: list[float] = []
 
     async def send(body: bytes, due: float) -> None:
@@ -93,8 +93,8 @@ def kills(bot: Any, github: Any) -> str:
     sha, numbers = project.taking(0.8), range(1, KILLS // 2 + 1)
     for kill in range(KILLS):
         if kill % 2 == 0:
-            assert bot.tell("opened", github.push(sha, numbers[kill // 2])) == 202
-        # From a millisecond to ten seconds, so that the short steps are hit too.
+            assert bot.send_pull_event("opened", github.push(sha, numbers[kill // 2])) == 202
+        # The delay is log-uniform from 1 ms to 10 s, so that kills also hit the short steps.
         time.sleep(10 ** random.uniform(-3, 1))
         bot.kill()
         bot.start()

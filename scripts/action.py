@@ -10,6 +10,7 @@ from pathlib import Path
 from speedstats.core.errors import InputError
 from speedstats.github import actions
 from speedstats.method.outcome import EXIT_STATUSES
+from speedstats.results.store import load
 
 SPEEDSTATS = [sys.executable, "-I", "-m", "speedstats"]
 RESULTS = Path(os.environ["RUNNER_TEMP"], "speedstats-results")
@@ -19,12 +20,12 @@ STATUS_OF = {str(outcome): status for outcome, status in EXIT_STATUSES.items()}
 
 def compare() -> int:
     if (event := os.environ["GITHUB_EVENT_NAME"]) in PRIVILEGED:
-        raise InputError(f"A {event} job holds secrets, so it runs no code. Use pull_request.")
+        raise InputError(f"A {event} job holds secrets, so it must not run code. Use pull_request.")
     if os.environ["CHECK"] not in ("true", "false"):
         raise InputError("The input check must be true or false.")
     options = ["--check"] if os.environ["CHECK"] == "true" else []
     if pull := actions.read_event().pull_request:
-        # Not the checkout, which is a trial merge.
+        # The checkout is GitHub's test merge, so the head commit is named instead.
         base, head = f"git:origin/{pull.base.ref}...{pull.head.sha}", f"git:{pull.head.sha}"
         options += [f"--baseline={base}", f"--candidate={head}"]
     out = RESULTS / f"{re.sub(r'[^A-Za-z0-9 +_-]', '_', os.environ['TITLE'])}.json"
@@ -33,7 +34,9 @@ def compare() -> int:
     RESULTS.mkdir(exist_ok=True)
     actions.append("GITHUB_OUTPUT", f"results={RESULTS}")
     status = subprocess.call([*SPEEDSTATS, "compare", *options, *_arguments(), f"--out={out}"])
-    return 0 if status in EXIT_STATUSES.values() and out.exists() else status or 1
+    if status in EXIT_STATUSES.values() and out.exists():
+        return 0  # The step that posts the result exits with its status.
+    return status or 1
 
 
 def post() -> int:
@@ -43,8 +46,8 @@ def post() -> int:
     command = [*SPEEDSTATS, "comment", *_arguments(), *map(str, files)]
     pull = event.pull_request
     is_read_only = pull and (pull.is_from_fork or os.environ["GITHUB_ACTOR"] == "dependabot[bot]")
-    is_addressed = any(word.partition("=")[0] == "--pr" for word in _arguments())
-    if is_read_only or not (pull or event.workflow_run or is_addressed):
+    names_pull = any(word.partition("=")[0] == "--pr" for word in _arguments())
+    if is_read_only or not (pull or event.workflow_run or names_pull):
         return _summarize(command, files, is_advisory=bool(is_read_only))
     if (status := subprocess.call(command)) or event.workflow_run:
         return status
@@ -53,9 +56,7 @@ def post() -> int:
 
 
 def _summarize(command: list[str], files: list[Path], *, is_advisory: bool) -> int:
-    """Where nothing can be posted."""
-    from speedstats.results.store import load
-
+    """Write the comment to the job summary, for a job that cannot post."""
     with open(os.environ["GITHUB_STEP_SUMMARY"], "ab") as summary:
         options = ["--dry-run", *(["--untrusted"] if is_advisory else [])]
         status = subprocess.call([*command, *options], stdout=summary)
@@ -68,7 +69,7 @@ def _arguments() -> list[str]:
     try:
         return shlex.split(os.environ["ARGUMENTS"])
     except ValueError as error:
-        raise InputError(f"The arguments cannot be read: {error}. Mend their quotes.") from error
+        raise InputError(f"The arguments cannot be read: {error}. Fix their quotes.") from error
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import pytest
 
 from speedstats.github.records import Comment, Issue, User
 from speedstats.issues.tracked_issues import body_of, read_tickets
-from speedstats.pull_requests.sticky_comment import Sticky
+from speedstats.pull_requests.sticky_comment import StickyComment
 from tests.interface import describe
 from tests.running import ROOT, write_on_fake_clock
 from tests.stored import command
@@ -30,7 +30,7 @@ def test_a_released_comment_is_recognised_and_left_as_it_is():
         yield Comment(id=1, body=body, user=User(login="bot"))
 
     repo = AsyncMock(own_login=AsyncMock(return_value="bot"), comments=comments)
-    comment = Sticky(repo, 1, "gpu")
+    comment = StickyComment(repo, 1, "gpu")
     asyncio.run(comment.read())
     assert (comment.memo.commit, comment.memo.removed) == ("b" * 40, {"automerge": "slower"})
     asyncio.run(comment.write(comment.memo, comment.text))

@@ -1,6 +1,7 @@
 """`speedstats comment`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -18,15 +19,16 @@ from speedstats.cli.printing import files_argument, print_utf8
     type=values.COMMIT,
     help="The commit that was measured.  [default: the event's, the result's, or the head]",
 )
-@click.option("--name", type=values.NAME, help="Keeps this job's comment and status apart.")
-@click.option("--classic", is_flag=True, help='Show the "Speed stats" text in place of tables.')
-@click.option("--only-on-problem", is_flag=True, help="Start no comment while all is well.")
+@click.option("--name", type=values.NAME, help="Give this job its own comment and status.")
+@click.option("--classic", "is_classic", is_flag=True, help='Show "Speed stats" text, not tables.')
+@click.option("--only-on-problem", is_flag=True, help="Add a comment only if there is a problem.")
 @click.option("--check-run", is_flag=True, help="Add a check run to the status.")
 @click.option(
     "--untrusted",
+    "is_untrusted",
     is_flag=True,
-    help="The files are a stranger's: use the base branch's gates, as advice. "
-    "A workflow_run job always does.",
+    help="Judge the files by the base branch's gates, and enforce none. "
+    "This is always on in a workflow_run job.",
 )
 @click.option("--dry-run", is_flag=True, help="Print the comment, and send nothing.")
 def comment(
@@ -34,34 +36,25 @@ def comment(
     repo: str | None,
     number: int | None,
     commit: str | None,
-    name: str | None,
-    classic: bool,
-    only_on_problem: bool,
-    check_run: bool,
-    untrusted: bool,
     dry_run: bool,
+    **flags: Any,
 ) -> None:
     """Post results on a pull request, as one comment and a commit status.
 
-    It needs GITHUB_TOKEN, and for GitHub Enterprise or Gitea, GITHUB_API_URL. Exits with 0 once
-    delivered, whatever the outcome; 2 on bad input or a refusal; 3 if the forge stays unavailable.
+    It needs GITHUB_TOKEN. For GitHub Enterprise or Gitea, also set GITHUB_API_URL. The exit status
+    is 0 once posted, whatever the outcome; 2 for bad input or a refused request; and 3 if the
+    server stays unavailable.
 
     \b
     Example:
       speedstats comment against-main.json against-pytorch.json
     """
-    from speedstats.pull_requests.from_ci import Address, post_results, preview, read_sections
-    from speedstats.pull_requests.posting import Manner
+    from speedstats.pull_requests import from_ci
+    from speedstats.pull_requests.posting import PostOptions
 
-    sections, address = read_sections(files), Address(repo=repo, number=number, commit=commit)
-    manner = Manner(
-        name=name,
-        is_untrusted=untrusted,
-        is_classic=classic,
-        only_on_problem=only_on_problem,
-        check_run=check_run,
-    )
+    sections, options = from_ci.read_sections(files), PostOptions(**flags)
+    where = from_ci.Destination(repo=repo, number=number, commit=commit)
     if dry_run:
-        print_utf8(preview(sections, address, manner))
-        return
-    deliver(post_results(sections, address, manner, lambda text: click.echo(text, err=True)))
+        print_utf8(from_ci.preview(sections, where, options))
+    else:
+        deliver(from_ci.post_results(sections, where, options, lambda s: click.echo(s, err=True)))

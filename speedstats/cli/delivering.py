@@ -1,4 +1,4 @@
-"""What the commands that write to a forge share."""
+"""The option and the error handling of the commands that post to GitHub or Gitea."""
 
 import sys
 from collections.abc import Coroutine
@@ -8,7 +8,7 @@ import click
 
 EXIT_UNDELIVERED = 3
 repo_option = click.option(
-    "--repo", metavar="OWNER/NAME", help="By default, that of the Actions job."
+    "--repo", metavar="OWNER/NAME", help="The repository.  [default: that of the Actions job]"
 )
 
 
@@ -20,5 +20,5 @@ def deliver(work: Coroutine[Any, Any, object]) -> None:
     try:
         asyncio.run(work)
     except Unavailable as error:
-        click.echo(f"Error: {error}. Run this again later; it will double nothing.", err=True)
+        click.echo(f"Error: {error}. Run this again later; nothing will be posted twice.", err=True)
         sys.exit(EXIT_UNDELIVERED)

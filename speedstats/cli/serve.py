@@ -23,17 +23,20 @@ _FOLDER = click.Path(path_type=Path, readable=False, resolve_path=True)
 )
 @click.option("--run-as", metavar="USER", help="Run pull requests' code as this user. Needs root.")
 @click.option(
-    "--sandbox", metavar="COMMAND", help="Run it behind this command. {job} is the job's folder."
+    "--sandbox", metavar="COMMAND", help="Run their code through this command. {job} is its folder."
 )
 @click.option(
-    "--trust-pr-code", "trusts_pr_code", is_flag=True, help="Run it with the service's own rights."
+    "--trust-pr-code",
+    "trusts_pr_code",
+    is_flag=True,
+    help="Run their code with the service's rights.",
 )
 @click.option(
     "--pass-env",
     "passed_variables",
     metavar="NAME",
     multiple=True,
-    help="A variable that jobs get too. May be repeated.",
+    help="An environment variable to pass to jobs. May be repeated.",
 )
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", type=values.count(65535, least=0), default=8750, show_default=True)
@@ -42,15 +45,13 @@ _FOLDER = click.Path(path_type=Path, readable=False, resolve_path=True)
     type=values.URL,
     default="",
     envvar="SPEEDSTATS_URL",
-    help="Its address, for links in comments.",
+    help="The service's public URL, for links in comments.",
 )
 @click.option("--public", "is_public", is_flag=True, help="Show the pages to anyone, without logs.")
 @measuring.ray_option
 @measuring.config_option
 @click.option("--data", type=_FOLDER, help="The service's private folder.")
-@click.option(
-    "--work", type=_FOLDER, help="Where jobs get theirs.  [default: the temporary folder]"
-)
+@click.option("--work", type=_FOLDER, help="Where jobs run.  [default: the temporary folder]")
 @click.option(
     "--db",
     metavar="URL",
@@ -62,7 +63,7 @@ _FOLDER = click.Path(path_type=Path, readable=False, resolve_path=True)
     type=values.DURATION,
     default="6h",
     show_default=True,
-    help="The longest that one comparison may take, builds included.",
+    help="The time limit for one comparison, including builds.",
 )
 def serve(
     repos: tuple[str, ...],
@@ -75,7 +76,7 @@ def serve(
     """Show the history's dashboard and, with --repo, measure pull requests from their webhooks.
 
     It prints the link that opens the dashboard. SPEEDSTATS_UPLOAD_TOKEN lets CI machines add runs,
-    and SPEEDSTATS_API_TOKEN opens /metrics and /jobs.
+    and SPEEDSTATS_API_TOKEN gives access to /metrics and /jobs.
 
     --repo needs SPEEDSTATS_WEBHOOK_SECRET, and either GITHUB_TOKEN or both GITHUB_APP_ID and
     GITHUB_APP_KEY_FILE. GITHUB_API_URL names GitHub Enterprise or Gitea.
@@ -96,12 +97,12 @@ def serve(
     from speedstats.plan.config import Config
     from speedstats.plan.config_file import load_config
     from speedstats.service.serve import serve as run_service
-    from speedstats.service.settings import Settings, read_access
+    from speedstats.service.settings import Settings, read_forge_access
 
     if repos and db and ((url := parse_place(db)).password or "password" in url.query):
         raise InputError("A job could read a password in --db. Put the URL in SPEEDSTATS_DB.")
     if passed := {*SECRETS}.intersection(given["passed_variables"]):
-        raise InputError(f"{min(passed)} is the service's secret. Take it out of --pass-env.")
+        raise InputError(f"{min(passed)} is the service's secret. Remove it from --pass-env.")
     data = data or data_dir()
     settings = Settings(
         repos=frozenset(checked_name(name).casefold() for name in repos),
@@ -112,6 +113,6 @@ def serve(
     )
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("speedstats").setLevel(logging.INFO)
-    # The configuration is only for its mutes. One that runs others' code takes none unasked.
-    own = load_config(config) if config or not repos else Config()
-    asyncio.run(run_service(settings, read_access() if repos else None, own))
+    # Only the mutes are used. With --repo, a configuration is read only if --config names it.
+    history_config = load_config(config) if config or not repos else Config()
+    asyncio.run(run_service(settings, read_forge_access() if repos else None, history_config))

@@ -1,4 +1,4 @@
-"""Starting and ending child processes, each in its own group and in the guardian's charge."""
+"""Starting and ending child processes, each in its own group and watched by `guardian.py`."""
 
 import atexit
 import contextlib
@@ -13,7 +13,7 @@ import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-MARK_VARIABLE = "SPEEDSTATS_HARNESS"
+_MARK_VARIABLE = "SPEEDSTATS_HARNESS"
 _MARK = uuid.uuid4().hex
 
 
@@ -25,11 +25,11 @@ def start(
     pass_fds: Sequence[int] = (),
     stderr: int = subprocess.STDOUT,
 ) -> "subprocess.Popen[bytes]":
-    """Start a process whose output is on its `stdout` pipe. Pair it with `end`."""
+    """Start a process whose output goes to its `stdout` pipe. The caller must `end` it."""
     _guardian()
     environment = dict(os.environ if env is None else env)
-    outer_marks = os.environ.get(MARK_VARIABLE, "")
-    environment[MARK_VARIABLE] = f"{outer_marks},{_MARK}"
+    outer_marks = os.environ.get(_MARK_VARIABLE, "")
+    environment[_MARK_VARIABLE] = f"{outer_marks},{_MARK}"
     process = subprocess.Popen(
         command,
         env=environment,
@@ -40,18 +40,18 @@ def start(
         stderr=stderr,
         start_new_session=True,
     )
-    _tell_guardian("group", process.pid)
+    _tell_guardian("watch", process.pid)
     return process
 
 
 def signal_group(process: "subprocess.Popen[bytes]", number: signal.Signals) -> None:
-    # macOS answers EPERM for a group of zombies.
+    # macOS returns EPERM for a group that has only zombies.
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, number)
 
 
 def end(process: "subprocess.Popen[bytes]") -> None:
-    """Kill the process and all in its group."""
+    """Kill the process and every other process in its group."""
     signal_group(process, signal.SIGKILL)
     process.wait()
     _tell_guardian("forget", process.pid)
@@ -64,7 +64,7 @@ def run(
     cwd: Path | None = None,
     timeout_s: float | None = None,
 ) -> "subprocess.CompletedProcess[str]":
-    """Like `subprocess.run` with captured text, and it raises the same exceptions."""
+    """Run a command and capture its text. This raises the same exceptions as `subprocess.run`."""
     with start(command, env=env, cwd=cwd, stderr=subprocess.PIPE) as process:
         try:
             out, err = process.communicate(timeout=timeout_s)
@@ -77,9 +77,9 @@ def run(
 
 @contextlib.contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """A temporary folder that is removed even if the harness is killed."""
+    """Yield a temporary folder that is removed even if the harness is killed."""
     with tempfile.TemporaryDirectory(prefix="speedstats-") as folder:
-        _tell_guardian("folder", folder)
+        _tell_guardian("watch", folder)
         yield Path(folder)
     _tell_guardian("forget", folder)
 
@@ -87,7 +87,7 @@ def scratch_folder() -> Iterator[Path]:
 @functools.cache
 def _guardian() -> "subprocess.Popen[bytes]":
     guardian = subprocess.Popen(
-        [sys.executable, str(Path(__file__).with_name("guardian.py")), MARK_VARIABLE, _MARK],
+        [sys.executable, str(Path(__file__).with_name("guardian.py")), _MARK_VARIABLE, _MARK],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
@@ -98,8 +98,8 @@ def _guardian() -> "subprocess.Popen[bytes]":
     return guardian
 
 
-def _tell_guardian(kind: str, subject: int | str) -> None:
+def _tell_guardian(action: str, group_or_folder: int | str) -> None:
     pipe = _guardian().stdin
     assert pipe is not None
     with contextlib.suppress(BrokenPipeError):
-        pipe.write(json.dumps([kind, subject]).encode() + b"\n")
+        pipe.write(json.dumps([action, group_or_folder]).encode() + b"\n")

@@ -1,43 +1,60 @@
-"""A program that outlasts the harness by a moment, to end what the harness left behind.
+"""A program that outlives the harness, to kill its leftover processes and remove its folders.
 
 The harness holds the other end of standard input, which closes however it dies, SIGKILL included.
-Each line is a JSON pair: `["group", PGID]` or `["folder", PATH]` to take charge of one, and
-`["forget", PGID or PATH]` once the harness has dealt with it.
+Each line is `["watch", ITEM]` or `["forget", ITEM]` in JSON. An item is the id of a process group
+or the path of a folder. This file is run by its path, so it imports nothing from speedstats.
 """
 
 import contextlib
 import json
+import math
 import os
 import shutil
 import signal
 import sys
+import time
 
 import psutil
 
 
-def end_marked_processes(variable: str, mark: str) -> None:
-    """Catch the descendants that left their process group, by the environment they inherited."""
-    for process in psutil.process_iter():
-        with contextlib.suppress(psutil.Error, OSError):
-            if mark in process.environ().get(variable, "").split(","):
+def kill_leftovers(mark: tuple[str, str] | None = None, timeout_s: float = math.inf) -> None:
+    """Kill this process's descendants, and every process whose environment carries the mark.
+
+    A mark is a variable's name and one of its comma-separated values. A process can fork between
+    the search and the kill, so both are repeated until nothing is left or the time is up.
+    """
+    deadline = time.monotonic() + timeout_s
+    while leftovers := _find_leftovers(mark):
+        for process in leftovers:
+            with contextlib.suppress(psutil.Error, OSError):
                 process.kill()
+        psutil.wait_procs(leftovers, timeout=0.1)
+        if time.monotonic() > deadline:
+            return
 
 
-def main(variable: str, mark: str) -> None:
-    charges: dict[int | str, str] = {}
-    for line in sys.stdin:
-        kind, subject = json.loads(line)
-        charges[subject] = kind
-        if kind == "forget":
-            del charges[subject]
-    for subject, kind in charges.items():
-        if kind == "group":
-            with contextlib.suppress(OSError):
-                os.killpg(int(subject), signal.SIGKILL)
-    end_marked_processes(variable, mark)
-    for subject, kind in charges.items():
-        if kind == "folder":
-            shutil.rmtree(str(subject), ignore_errors=True)
+def _find_leftovers(mark: tuple[str, str] | None) -> list[psutil.Process]:
+    found = psutil.Process().children(recursive=True)
+    if mark:
+        variable, value = mark
+        for process in psutil.process_iter():
+            with contextlib.suppress(psutil.Error, OSError):
+                if value in process.environ().get(variable, "").split(","):
+                    found.append(process)
+    return found
+
+
+def main(variable: str, value: str) -> None:
+    last_actions = {item: action for action, item in map(json.loads, sys.stdin)}
+    watched = [item for item, action in last_actions.items() if action == "watch"]
+    for group in (item for item in watched if isinstance(item, int)):
+        with contextlib.suppress(OSError):
+            os.killpg(group, signal.SIGKILL)
+    # The mark finds processes that left their group. The harness waits for this program at exit,
+    # so a process that is stuck in a driver must not hold it for long.
+    kill_leftovers((variable, value), timeout_s=1)
+    for folder in (item for item in watched if isinstance(item, str)):
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 if __name__ == "__main__":

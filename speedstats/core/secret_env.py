@@ -1,4 +1,4 @@
-"""The variables that others' code must not inherit."""
+"""The environment variables that hold secrets. Untrusted code must not inherit them."""
 
 SECRETS = (
     "GITHUB_TOKEN",

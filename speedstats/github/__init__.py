@@ -1,1 +1,1 @@
-"""Talking to GitHub, GitHub Enterprise and Gitea."""
+"""The client for GitHub, GitHub Enterprise and Gitea. "Forge" means any of the three."""

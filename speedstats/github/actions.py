@@ -1,4 +1,4 @@
-"""What a job of GitHub Actions is told, and the files by which it answers."""
+"""The event that started a GitHub Actions job, and the files that take the job's output."""
 
 import os
 from dataclasses import dataclass
@@ -8,32 +8,26 @@ import msgspec
 
 from speedstats.core.decoding import parse_json, read_text
 from speedstats.core.errors import InputError
-from speedstats.github.records import Pull, RepoFacts
+from speedstats.github.records import IssueRef, Pull, RepoInfo
 from speedstats.github.repo import Repo
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Issue:
-    number: int
-    pull_request: object = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Run:
+class _WorkflowRun:
     head_sha: str
     head_branch: str | None = None
-    head_repository: RepoFacts | None = None
+    head_repository: RepoInfo | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Event:
     pull_request: Pull | None = None
-    issue: _Issue | None = None
-    workflow_run: _Run | None = None
-    """Another workflow has ended, and what it left may be a stranger's."""
+    issue: IssueRef | None = None
+    workflow_run: _WorkflowRun | None = None
+    """Another workflow has ended. Its files may come from a fork, so they are untrusted."""
 
-    async def find(self, repo: Repo) -> tuple[int | None, str | None]:
-        """The pull request's number and its commit, as far as the event tells them."""
+    async def find_pull(self, repo: Repo) -> tuple[int | None, str | None]:
+        """Return the pull request's number and commit, or None for what the event omits."""
         if self.pull_request:
             return self.pull_request.number, self.pull_request.head.sha
         if self.issue and self.issue.pull_request:
@@ -52,24 +46,24 @@ class Event:
 
 
 def read_event() -> Event:
-    """An empty one outside Actions."""
+    """Outside GitHub Actions, the event is empty."""
     if not (name := os.environ.get("GITHUB_EVENT_PATH")):
         return Event()
     try:
         return msgspec.convert(parse_json(read_text(Path(name)), Path(name)), Event)
     except msgspec.ValidationError as error:
         raise InputError(
-            f"{name} is no event of GitHub's: {error}. Unset GITHUB_EVENT_PATH, and give --pr."
+            f"{name} is not a GitHub event: {error}. Unset GITHUB_EVENT_PATH, and give --pr."
         ) from error
 
 
 def append(variable: str, text: str) -> None:
-    """To the file that the variable names, if it is set."""
+    """Append a line to the file that the environment variable names, if it is set."""
     if name := os.environ.get(variable):
         try:
             with open(name, "a", encoding="utf-8") as file:
                 print(text, file=file)
         except OSError as error:
             raise InputError(
-                f"Cannot write {name}: {error.strerror}. Mend or unset {variable}."
+                f"Cannot write {name}: {error.strerror}. Fix or unset {variable}."
             ) from error

@@ -1,4 +1,4 @@
-"""What a job of GitHub Actions knows of itself from its variables."""
+"""Facts about the current GitHub Actions job, read from its environment variables."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Requests to the API, and the two ways in which one fails."""
+"""Requests to the forge's API, their errors, and retries."""
 
 import asyncio
 import contextlib
@@ -16,15 +16,15 @@ from gidgethub.aiohttp import GitHubAPI
 from speedstats.core.errors import InputError
 
 DEFAULT_API_URL = "https://api.github.com"
-Answer = TypeVar("Answer")
+T = TypeVar("T")
 _TIMEOUT_S = 30
-_LIMITED_S = 60
-_LONGEST_BACKOFF_S = 900
+_RATE_LIMIT_WAIT_S = 60
+_MAX_BACKOFF_S = 900
 _TRIES = 6
 
 
 class Refused(Exception):
-    """Asking again would not help."""
+    """The request failed, and a retry would not help."""
 
     def __init__(self, message: str, status: int = 0) -> None:
         super().__init__(message)
@@ -32,46 +32,45 @@ class Refused(Exception):
 
 
 class Unavailable(Exception):
-    """Asking again may help. The request may have taken effect all the same."""
+    """A retry may help. The failed request may still have taken effect."""
 
-    def __init__(
-        self, message: str, *, is_limit: bool = False, told_s: float | None = None
-    ) -> None:
+    def __init__(self, message: str, *, is_limit: bool = False, after_s: float | None = None):
         super().__init__(message)
-        self.is_limit, self._told_s = is_limit, told_s
+        self.is_limit, self._after_s = is_limit, after_s
 
     def wait_s(self, earlier_failures: int) -> float:
-        if self._told_s is not None:
-            return max(self._told_s, 1)
-        first_s = _LIMITED_S if self.is_limit else 1
-        return min(first_s << min(earlier_failures, 10), _LONGEST_BACKOFF_S)
+        """Use the delay that the server asked for, or else exponential backoff."""
+        if self._after_s is not None:
+            return max(self._after_s, 1)
+        first_s = _RATE_LIMIT_WAIT_S if self.is_limit else 1
+        return min(first_s << min(earlier_failures, 10), _MAX_BACKOFF_S)
 
 
 class Unauthorized(Unavailable):
-    """A token that has run out, or was never good. A new one would help."""
+    """The token has expired or was never valid. A new token would help."""
 
 
 class Client(GitHubAPI):
     async def _request(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes = b""
     ) -> tuple[int, Mapping[str, str], bytes]:
-        place = urlsplit(url)
-        asked = f"{method} {place.path}"
-        if place[:2] != urlsplit(self.base_url)[:2]:
-            raise Refused(f"The next page is on {place.netloc}, which must not get the token")
+        parts = urlsplit(url)
+        request = f"{method} {parts.path}"
+        if parts[:2] != urlsplit(self.base_url)[:2]:
+            raise Refused(f"The next page is on {parts.netloc}, which must not get the token")
         try:
             async with self._session.request(
                 method, url, headers=headers, data=body, proxy=proxy_for(url)
             ) as response:
                 content = await response.read()
         except (aiohttp.ClientError, asyncio.TimeoutError) as error:
-            raise Unavailable(f"{asked}: {str(error) or 'no answer in time'}") from error
+            raise Unavailable(f"{request}: {str(error) or 'timed out'}") from error
         if response.status >= 300:
-            raise _failure(asked, response.status, response.headers, content)
+            raise _failure(request, response.status, response.headers, content)
         try:
             is_null = bool(content) and json.loads(content) is None
         except ValueError:
-            raise Refused(f"{asked} did not answer in JSON. Check GITHUB_API_URL") from None
+            raise Refused(f"{request} did not answer in JSON. Check GITHUB_API_URL") from None
         # Gitea writes some empty lists as null.
         return response.status, response.headers, b"[]" if is_null else content
 
@@ -83,37 +82,40 @@ def api_url() -> str:
 @contextlib.asynccontextmanager
 async def connect(url: str) -> AsyncIterator[Client]:
     if not url.startswith(("https://", "http://")):
-        raise InputError(f"GITHUB_API_URL is no web address. Write it like {DEFAULT_API_URL}.")
+        raise InputError(f"GITHUB_API_URL is not a URL. Write it like {DEFAULT_API_URL}.")
     async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=_TIMEOUT_S)) as session:
         yield Client(session, "speedstats", base_url=url.rstrip("/"))
 
 
-async def patiently(work: Callable[[], Awaitable[Answer]], say: Callable[[str], None]) -> Answer:
-    """Repeats all of the work, since a lone POST that is repeated could take effect twice."""
+async def with_retries(work: Callable[[], Awaitable[T]], say: Callable[[str], None]) -> T:
+    """Retry the work as a whole, because a POST that is retried alone could take effect twice."""
     for failures in range(_TRIES - 1):
         try:
             return await work()
         except Unavailable as error:
             wait_s = error.wait_s(failures)
-            if isinstance(error, Unauthorized) or wait_s > _LONGEST_BACKOFF_S:
+            if isinstance(error, Unauthorized) or wait_s > _MAX_BACKOFF_S:
                 raise
             say(f"{error}. Trying again in {wait_s:.0f} s.")
             await asyncio.sleep(wait_s)
     return await work()
 
 
-def _failure(asked: str, status: int, headers: Mapping[str, str], content: bytes) -> Exception:
+patiently = with_retries
+
+
+def _failure(request: str, status: int, headers: Mapping[str, str], content: bytes) -> Exception:
     reason = ""
     with contextlib.suppress(ValueError, TypeError, KeyError):
         reason = f" ({str(json.loads(content)['message'])[:300]})"
-    message, told_s = f"{asked} answered {status}{reason}", _told_s(headers)
-    is_limit = status == 429 or (status == 403 and (told_s is not None or "rate limit" in reason))
+    message, after_s = f"{request} answered {status}{reason}", _retry_after_s(headers)
+    is_limit = status == 429 or (status == 403 and (after_s is not None or "rate limit" in reason))
     if is_limit or status >= 500 or status == 408:
-        return Unavailable(message, is_limit=is_limit, told_s=told_s)
+        return Unavailable(message, is_limit=is_limit, after_s=after_s)
     return Unauthorized(message) if status == 401 else Refused(message, status)
 
 
-def _told_s(headers: Mapping[str, str]) -> float | None:
+def _retry_after_s(headers: Mapping[str, str]) -> float | None:
     if (after := headers.get("retry-after", "")).isdecimal():
         return int(after)
     reset = headers.get("x-ratelimit-reset", "")
@@ -122,7 +124,7 @@ def _told_s(headers: Mapping[str, str]) -> float | None:
 
 
 def proxy_for(url: str) -> str | None:
-    """aiohttp reads the proxy variables only with ~/.netrc, which would clash with the token."""
-    place = urlsplit(url)
-    is_direct = urllib.request.proxy_bypass(place.netloc)
-    return None if is_direct else urllib.request.getproxies().get(place.scheme)
+    """aiohttp's `trust_env` would also read ~/.netrc, whose login clashes with the token."""
+    parts = urlsplit(url)
+    is_direct = urllib.request.proxy_bypass(parts.netloc)
+    return None if is_direct else urllib.request.getproxies().get(parts.scheme)

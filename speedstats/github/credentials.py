@@ -1,9 +1,8 @@
-"""Who speedstats is to the forge: the holder of a token, or a GitHub App."""
+"""The two ways to authenticate with the forge: a token, or a GitHub App."""
 
 import os
 import time
 from pathlib import Path
-from typing import Protocol
 
 import jwt
 from gidgethub import apps
@@ -16,21 +15,11 @@ _REUSE_S = 45 * 60
 """An installation's token lasts for an hour."""
 
 
-class Credentials(Protocol):
-    async def token(self, client: Client, repo: str) -> str: ...
-
-    async def login(self, client: Client) -> str:
-        """The author of the comments that it writes."""
-
-    def forget(self) -> None:
-        """After a token was turned down."""
-
-
 class Token:
     def __init__(self, token: str) -> None:
         self._token, self._login = token.strip(), ""
         if not (self._token.isascii() and self._token.isprintable()):
-            raise InputError("GITHUB_TOKEN holds a character that no token has. Copy it again.")
+            raise InputError("GITHUB_TOKEN contains an invalid character. Copy it again.")
 
     async def token(self, client: Client, repo: str) -> str:
         return self._token
@@ -38,9 +27,6 @@ class Token:
     async def login(self, client: Client) -> str:
         self._login = self._login or await self._ask_login(client)
         return self._login
-
-    def forget(self) -> None:
-        pass
 
     async def _ask_login(self, client: Client) -> str:
         try:
@@ -57,7 +43,7 @@ class Token:
         except (Refused, KeyError, TypeError):
             if os.environ.get("GITHUB_ACTIONS") == "true":
                 return _ACTIONS_LOGIN
-        raise Refused(f"{refusal}, so the bot cannot tell its own comment from others")
+        raise Refused(f"{refusal}, so the bot cannot recognise its own comment")
 
 
 class App:
@@ -68,13 +54,13 @@ class App:
             self._key = key_file.read_bytes()
             self._jwt()
         except (OSError, ValueError, TypeError, AttributeError, jwt.PyJWTError) as error:
-            cause = error.strerror if isinstance(error, OSError) else "it is no private RSA key"
+            cause = error.strerror if isinstance(error, OSError) else "it is not a private RSA key"
             raise InputError(
                 f"Cannot use {key_file}: {cause}. Name the .pem file from the App's settings."
             ) from error
 
     async def token(self, client: Client, repo: str) -> str:
-        """Made when it is needed, for that repository alone."""
+        """Return an installation token that is valid only for this repository."""
         token, made_at = self._tokens.get(repo, ("", 0))
         if time.time() - made_at > _REUSE_S:
             installation = await client.getitem(f"/repos/{repo}/installation", jwt=self._jwt())
@@ -91,8 +77,11 @@ class App:
             self._login = f"{(await client.getitem('/app', jwt=self._jwt()))['slug']}[bot]"
         return self._login
 
-    def forget(self) -> None:
+    def forget_tokens(self) -> None:
         self._tokens.clear()
 
     def _jwt(self) -> str:
         return apps.get_jwt(app_id=self._id, private_key=self._key, expiration=9 * 60)
+
+
+Credentials = Token | App

@@ -1,4 +1,4 @@
-"""The parts of the forge's answers and events that speedstats reads."""
+"""The parts of the forge's responses and events that speedstats reads."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -18,7 +18,7 @@ class Label:
 
 
 @dataclass(frozen=True, kw_only=True)
-class RepoFacts:
+class RepoInfo:
     id: int
     full_name: str = ""
     clone_url: str = ""
@@ -28,8 +28,8 @@ class RepoFacts:
 class Branch:
     ref: str
     sha: str
-    repo: RepoFacts | None = None
-    """None once a fork has been deleted."""
+    repo: RepoInfo | None = None
+    """This is None after a fork has been deleted."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,22 +60,27 @@ class Comment:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Issue:
+class IssueRef:
     number: int
+    pull_request: dict[str, object] | None = None
+    """The forge treats a pull request as an issue that has this field."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Issue(IssueRef):
     state: str
     body: str | None = None
     user: User | None = None
     html_url: str = ""
-    pull_request: object = None
 
 
 @dataclass(frozen=True, kw_only=True)
-class Labelling:
+class LabelEvent:
     id: int
-    """Later ones have greater ids."""
+    """Later events have greater ids."""
     login: str
 
 
 def is_same(name: str, other: str) -> bool:
-    """Logins, labels and repositories are named without regard to case."""
+    """The names of users, labels and repositories are not case-sensitive."""
     return name.casefold() == other.casefold()

@@ -1,4 +1,4 @@
-"""What speedstats asks of one repository. Gitea's differences end here."""
+"""The API calls on one repository. This module hides how Gitea differs from GitHub."""
 
 import base64
 import re
@@ -11,17 +11,16 @@ import msgspec
 from speedstats.core.errors import InputError
 from speedstats.github.client import Client, Refused
 from speedstats.github.credentials import Credentials
-from speedstats.github.records import Comment, Issue, Label, Labelling, Pull, is_same
+from speedstats.github.records import Comment, Issue, Label, LabelEvent, Pull, is_same
 
 Record = TypeVar("Record")
 _WRITERS = {"admin", "write", "owner"}
 _DESCRIPTION_CHARACTERS = 140
-_CONCLUSIONS = {"success": "success", "failure": "failure", "error": "failure"}
 
 
 def checked_name(name: str) -> str:
     if not re.fullmatch(r"\w[\w.-]{0,99}/(?!\.+$)[\w.-]{1,100}", name, re.ASCII):
-        raise InputError(f"{name[:200]!r} is no repository's name. Write OWNER/NAME.")
+        raise InputError(f"{name[:200]!r} is not a repository name. Write OWNER/NAME.")
     return name
 
 
@@ -34,7 +33,9 @@ class Repo:
     @property
     def web_url(self) -> str:
         server = re.sub(r"/api/v[13]$", "", self._client.base_url)
-        return f"{server.replace('//api.', '//', server == self._client.base_url)}/{self.name}"
+        if server == self._client.base_url:
+            server = server.replace("//api.", "//", 1)
+        return f"{server}/{self.name}"
 
     async def token(self) -> str:
         return await self._credentials.token(self._client, self.name)
@@ -46,31 +47,31 @@ class Repo:
         return _record(await self._get(f"pulls/{number}"), Pull)
 
     async def open_pulls(self, owner: str, branch: str) -> list[Pull]:
-        """Those from that branch. Gitea ignores the filter."""
+        """Return the open pull requests from a branch. Gitea ignores the filter and gives all."""
         pages = self._pages("pulls{?per_page,state,head}", state="open", head=f"{owner}:{branch}")
         return [_record(each, Pull) async for each in pages]
 
-    async def may_write(self, login: str) -> bool:
-        with _unless_absent():
+    async def has_write_access(self, login: str) -> bool:
+        with _ignoring_404():
             found = await self._get("collaborators/{login}/permission", login=login)
             return found["permission"] in _WRITERS
         return False
 
     async def file(self, path: str, branch: str) -> bytes | None:
-        with _unless_absent():
+        with _ignoring_404():
             found = await self._get("contents/{path}{?ref}", path=path, ref=branch)
             if not isinstance(found, dict) or found.get("encoding") != "base64":
-                raise Refused(f"{path} is no plain file of at most 1 MiB")
+                raise Refused(f"{path} is not a regular file of at most 1 MiB")
             return base64.b64decode(found["content"])
         return None
 
     async def has_commit(self, commit: str) -> bool:
-        with _unless_absent():
+        with _ignoring_404():
             return bool(await self._get(f"git/commits/{commit}"))
         return False
 
     async def descends(self, commit: str, ancestor: str) -> bool:
-        with _unless_absent():
+        with _ignoring_404():
             found = await self._get(f"compare/{commit}...{ancestor}?per_page=1")
             return bool(found["total_commits"] == 0)
         return False
@@ -83,14 +84,13 @@ class Repo:
         return _record(await self._post(f"issues/{number}/comments", body=body), Comment)
 
     async def edit_comment(self, comment: Comment, body: str) -> None:
-        url = self._url(f"issues/comments/{comment.id}")
-        await self._client.patch(url, data={"body": body}, oauth_token=await self.token())
+        await self._patch(f"issues/comments/{comment.id}", body=body)
 
     async def delete_comment(self, comment: Comment) -> None:
         await self._delete(f"issues/comments/{comment.id}")
 
     async def own_issues(self) -> list[Issue]:
-        """Open and closed, oldest first."""
+        """Return the open and closed issues that the bot created, oldest first."""
         login = await self.own_login()
         by = "created_by" if self._is_gitea else "creator"
         path = f"issues{{?per_page,state,{by}}}"
@@ -103,10 +103,9 @@ class Repo:
 
     async def edit_issue(self, issue: Issue, body: str, *, close: bool) -> None:
         data = {"body": body} | ({"state": "closed"} if close else {})
-        url = self._url(f"issues/{issue.number}")
-        await self._client.patch(url, data=data, oauth_token=await self.token())
+        await self._patch(f"issues/{issue.number}", **data)
 
-    async def last_labelling(self, number: int, name: str) -> Labelling | None:
+    async def last_label_event(self, number: int, name: str) -> LabelEvent | None:
         last = None
         async for event in self._pages(f"issues/{number}/timeline{{?per_page}}"):
             is_added = event.get("event") == "labeled" or (
@@ -114,7 +113,7 @@ class Repo:
             )
             if is_added and is_same((event.get("label") or {}).get("name", ""), name):
                 actor = event.get("actor") or event.get("user") or {}
-                last = Labelling(id=event["id"], login=actor.get("login", ""))
+                last = LabelEvent(id=event["id"], login=actor.get("login", ""))
         return last
 
     async def remove_label(self, number: int, label: Label) -> None:
@@ -122,7 +121,7 @@ class Repo:
         await self._delete(f"issues/{number}/labels/{{label}}", label=which)
 
     async def set_status(self, commit: str, context: str, state: str, text: str, url: str) -> None:
-        # GitHub refuses characters of four bytes here.
+        # GitHub refuses characters that take four bytes in UTF-8 here.
         text = "".join(each for each in text if ord(each) < 0x10000)
         if len(text) > _DESCRIPTION_CHARACTERS:
             text = f"{text[: _DESCRIPTION_CHARACTERS - 1]}…"
@@ -139,7 +138,7 @@ class Repo:
             name=name,
             head_sha=commit,
             status="completed",
-            conclusion=_CONCLUSIONS[state],
+            conclusion="success" if state == "success" else "failure",
             output={"title": title[:255], "summary": summary},
         )
 
@@ -157,13 +156,16 @@ class Repo:
     async def _post(self, path: str, /, **data: Any) -> Any:
         return await self._client.post(self._url(path), data=data, oauth_token=await self.token())
 
+    async def _patch(self, path: str, /, **data: Any) -> None:
+        await self._client.patch(self._url(path), data=data, oauth_token=await self.token())
+
     async def _delete(self, path: str, /, **values: str) -> None:
-        with _unless_absent():
+        with _ignoring_404():
             await self._client.delete(self._url(path), values, oauth_token=await self.token())
 
 
 @contextmanager
-def _unless_absent() -> Iterator[None]:
+def _ignoring_404() -> Iterator[None]:
     try:
         yield
     except Refused as error:
@@ -171,8 +173,8 @@ def _unless_absent() -> Iterator[None]:
             raise
 
 
-def _record(answer: Any, kind: type[Record]) -> Record:
+def _record(response: Any, kind: type[Record]) -> Record:
     try:
-        return msgspec.convert(answer, kind)
+        return msgspec.convert(response, kind)
     except msgspec.ValidationError as error:
-        raise Refused(f"The forge's answer is no {kind.__name__.lower()}: {error}") from error
+        raise Refused(f"The forge sent an invalid {kind.__name__.lower()}: {error}") from error

@@ -1,1 +1,1 @@
-"""What speedstats does on a pull request: the comment, the status and the labels."""
+"""The comment, status and labels of a pull request. Their words are in `comment_wording.py`."""

@@ -9,7 +9,7 @@ from speedstats.plan.config_file import FILE_NAME, has_table, parse_config
 
 
 async def base_config(repo: Repo, pull: Pull) -> tuple[Config, str | None]:
-    """And its text, which is None if there is none. Raises InputError if it needs mending."""
+    """Return the configuration, and its text if the branch has one. Raise `InputError` if bad."""
     for name in (FILE_NAME, "pyproject.toml"):
         content = await repo.file(name, pull.base.ref)
         if content is not None and (name == FILE_NAME or has_table(content)):

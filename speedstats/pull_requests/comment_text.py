@@ -1,101 +1,76 @@
-"""A message as a pull request's comment, within a given size."""
+"""The Markdown layout of a pull request's comment. Its words are in `comment_wording.py`."""
 
 import bisect
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 
 from speedstats.core.text import log_tail
-from speedstats.pull_requests.message import Message, Section, summarize
+from speedstats.pull_requests import comment_wording as wording
+from speedstats.pull_requests.message import Message, Section, results_of, summarize
 from speedstats.reports import classic, markdown
-from speedstats.reports.markup import blocks, code, escape, folded
+from speedstats.reports.markup import blocks, code, escape
 from speedstats.reports.verdicts import MARKERS, urgency
-from speedstats.results.records import Fault, Marker
+from speedstats.results.records import Fault
 
 COMMENT_BYTES = 56_000
-"""GitHub takes 65,536 characters. The rest is for the hidden line and the earlier pushes."""
-MOST_SECTIONS = 20
-_SHORT_CHARACTERS = 150
-_LEAST_ROW_BYTES = 40
-
-
-@dataclass(frozen=True, kw_only=True)
-class Push:
-    commit: str
-    tone: Marker
-    headline: str
-
-    @staticmethod
-    def of(message: Message, commit: str) -> "Push | None":
-        if not (message.sections and message.tone):
-            return None
-        headline = message.headline[:_SHORT_CHARACTERS].encode(errors="replace").decode()
-        return Push(commit=commit, tone=message.tone, headline=headline)
+"""GitHub allows 65,536 characters. The rest is for the hidden line and the earlier pushes."""
+MAX_SECTIONS = 20
+TITLE_CHARACTERS = 150
+_MIN_ROW_BYTES = 40
 
 
 def render(
-    message: Message, commit: str, *, is_classic: bool = False, most_bytes: int = COMMENT_BYTES
+    message: Message, commit: str, *, is_classic: bool = False, max_bytes: int = COMMENT_BYTES
 ) -> str:
-    """Each section loses its mildest rows until all fit."""
+    """Return the comment. Every section drops its least urgent rows until the comment fits."""
     marker = MARKERS[message.tone] if message.tone else "⏳"
     outcome = f"{escape(message.headline)} {escape(message.detail)}".strip()
+    byline = " · ".join([wording.BYLINE.format(commit=escape(commit)), *_links(message)])
     opening = blocks(
-        f"**{marker} {escape(message.call)}** {outcome}",
+        f"**{marker} {escape(message.advice)}** {outcome}",
         *map(escape, message.remarks),
         code([message.command]),
-        " · ".join([f"speedstats, for commit {escape(commit)}", *_links(message)])
-        if commit
-        else "",
+        byline if commit else "",
     )
     titles = [_title(each) if len(message.sections) > 1 else "" for each in message.sections]
     bodies = [_body(each, is_classic) for each in message.sections]
 
     def text(rows: int) -> str:
-        return blocks(opening, *(blocks(t, b(rows)) for t, b in zip(titles, bodies, strict=True)))
+        return blocks(opening, *map(blocks, titles, [body(rows) for body in bodies]))
 
     def is_too_long(rows: int) -> bool:
-        return len(text(rows).encode()) > most_bytes
+        return len(text(rows).encode()) > max_bytes
 
-    contents = (each.content for each in message.sections)
-    most = max((len(c.cases) for c in contents if not isinstance(c, Fault)), default=0)
-    most = min(most, most_bytes // _LEAST_ROW_BYTES)
-    rows = bisect.bisect(range(most), False, key=is_too_long) - 1 if is_too_long(most) else most
+    rows = max((len(result.cases) for result in results_of(message.sections)), default=0)
+    rows = min(rows, max_bytes // _MIN_ROW_BYTES)
+    if is_too_long(rows):
+        rows = bisect.bisect(range(rows), False, key=is_too_long) - 1
     if rows < 0:
-        return blocks(opening, *titles, "There is no room for the details.") + "\n"
+        return blocks(opening, *titles, wording.NO_ROOM) + "\n"
     return text(rows) + "\n"
 
 
-def earlier_pushes(pushes: Sequence[Push]) -> str:
-    lines = [f"- {MARKERS[p.tone]} {escape(p.commit)}: {escape(p.headline)}" for p in pushes]
-    return folded("Earlier pushes", "\n".join(lines))
-
-
 def _links(message: Message) -> Iterator[str]:
-    for section in message.sections if message.dashboard_url else ():
-        content = section.content
-        if not isinstance(content, Fault) and re.fullmatch("[0-9a-f]{1,64}", content.run_id):
-            text = (
-                escape(section.title, _SHORT_CHARACTERS)
-                if len(message.sections) > 1
-                else "this run"
-            )
-            url = f"{message.dashboard_url.rstrip('/')}/runs/{content.run_id}.html"
-            yield f"[{text} on the dashboard]({url})"
+    for section in message.sections:
+        run_id = "" if isinstance(section.content, Fault) else section.content.run_id
+        if message.dashboard_url and re.fullmatch("[0-9a-f]{1,64}", run_id):
+            title = section.title if len(message.sections) > 1 else wording.THIS_RUN
+            url = f"{message.dashboard_url.rstrip('/')}/runs/{run_id}.html"
+            yield wording.DASHBOARD_LINK.format(title=escape(title, TITLE_CHARACTERS), url=url)
 
 
 def _title(section: Section) -> str:
     summary = summarize(section)
     texts = (section.title, summary.headline, summary.detail)
-    title, headline, detail = (escape(text, _SHORT_CHARACTERS) for text in texts)
+    title, headline, detail = (escape(text, TITLE_CHARACTERS) for text in texts)
     return f"### {MARKERS[summary.tone]} {title}\n\n{headline} {detail}".strip()
 
 
 def _body(section: Section, is_classic: bool) -> Callable[[int], str]:
+    """Return a function that renders the section with at most a given number of rows."""
     content = section.content
     if isinstance(content, Fault):
-        return lambda rows: blocks(
-            escape(content.message), markdown.log_text(log_tail(content.log))
-        )
+        return lambda _: blocks(escape(content.message), markdown.log_text(log_tail(content.log)))
     if not is_classic:
         return markdown.Details(content).text
     worst = sorted(range(len(content.cases)), key=lambda n: urgency(content.cases[n]))

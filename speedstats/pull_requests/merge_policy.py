@@ -1,4 +1,4 @@
-"""What a pull request's labels do to an outcome, and what an outcome does to its labels."""
+"""How a pull request's labels change an outcome, and which labels an outcome removes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -7,79 +7,86 @@ from speedstats.github.records import Pull
 from speedstats.github.repo import Repo
 from speedstats.method.outcome import fails_gates
 from speedstats.plan import regating
-from speedstats.plan.config import PullRequests
-from speedstats.pull_requests.message import Message, Section, is_broken, of_sections
+from speedstats.plan.config import Config, PullRequests
+from speedstats.pull_requests import comment_wording as wording
+from speedstats.pull_requests.message import (
+    Message,
+    Section,
+    is_candidate_broken,
+    of_sections,
+    results_of,
+)
 from speedstats.pull_requests.sticky_comment import Memo
 from speedstats.results.records import Result
 
 
 @dataclass(frozen=True, kw_only=True)
 class Acceptance:
-    login: str | None = None
-    """Of whoever has accepted the head commit's slowdown."""
+    accepted_by: str | None = None
     stale_labelling: int | None = None
-    void: dict[str, str] = field(default_factory=dict)
-    """The label, if it is there and does not count, and why not."""
+    invalid_labels: dict[str, str] = field(default_factory=dict)
+    """If the accepting label is present but does not count, this maps it to the reason."""
 
 
 async def read_acceptance(
     repo: Repo, pull: Pull, policy: PullRequests, memos: Sequence[Memo]
 ) -> Acceptance:
-    """The label counts only if it was set after the bot first showed the head commit.
+    """The accepting label counts only if it was added after the bot first showed the head commit.
 
-    The forge does not say when a commit was pushed, and a commit's own date is its author's word.
+    The forge does not say when a commit was pushed, and an author can give a commit any date.
     """
     of_head = (memo.stale_labelling for memo in memos if memo.commit == pull.head.sha)
     stale = min((each for each in of_head if each is not None), default=None)
     label = pull.label(policy.accept_label)
-    labelling = label and await repo.last_labelling(pull.number, label.name)
-    if not (label and labelling):
+    event = label and await repo.last_label_event(pull.number, label.name)
+    if not (label and event):
         return Acceptance(stale_labelling=stale or 0)
-    stale = labelling.id if stale is None else stale
-    if labelling.id <= stale:
-        why = "it was set before this commit was reported on. Set it again to accept this one"
-    elif not await repo.may_write(labelling.login):
-        why = "only someone who may write to this repository can accept a slowdown"
+    stale = event.id if stale is None else stale
+    if event.id <= stale:
+        reason = wording.ADDED_TOO_EARLY
+    elif not await repo.has_write_access(event.login):
+        reason = wording.ADDED_BY_NON_WRITER
     else:
-        return Acceptance(login=labelling.login, stale_labelling=stale)
-    return Acceptance(stale_labelling=stale, void={label.name: why})
+        return Acceptance(accepted_by=event.login, stale_labelling=stale)
+    return Acceptance(stale_labelling=stale, invalid_labels={label.name: reason})
 
 
 def decide(
     sections: Sequence[Section], pull: Pull, policy: PullRequests, acceptance: Acceptance
 ) -> tuple[Message, dict[str, str]]:
-    """The message, and each label to take off with the reason."""
+    """Return the message, and the labels to remove with the reason for each."""
     remarks = []
     if pull.label(policy.binding_label):
-        sections = [_bound(section) for section in sections]
-        remarks.append(f"The label {policy.binding_label} makes every gate enforced.")
-    message, unwanted = of_sections(sections), {}
-    is_failed = any(isinstance(s.content, Result) and fails_gates(s.content) for s in sections)
-    if is_failed and acceptance.login:
-        remarks.append(f"{acceptance.login} has accepted the slowdown, until the next push.")
-        if message.state == "error" and not any(map(is_broken, sections)):
-            message = replace(message, tone="unsure", call="No verdict.")
+        sections = [_enforced(section) for section in sections]
+        remarks.append(wording.ALL_ENFORCED.format(label=policy.binding_label))
+    message, results, to_remove = of_sections(sections), results_of(sections), {}
+    is_failed = any(map(fails_gates, results))
+    if is_failed and acceptance.accepted_by:
+        remarks.append(wording.ACCEPTED_BY.format(login=acceptance.accepted_by))
+        if message.state == "error" and not any(map(is_candidate_broken, results)):
+            message = replace(message, tone="unsure", advice=wording.NO_VERDICT)
         elif message.state == "failure":
-            headline = "An enforced gate failed, and that was accepted."
-            message = replace(
-                message, state="success", tone="pass", call="No action needed.", headline=headline
-            )
+            message = replace(message, state="success", tone="pass")
+            message = replace(message, advice=wording.NO_ACTION_NEEDED, headline=wording.ACCEPTED)
     elif is_failed and policy.accept_label:
-        remarks.append(
-            "If the slowdown is meant, someone who may write can accept it with the label "
-            f"{policy.accept_label}."
-        )
+        remarks.append(wording.HOW_TO_ACCEPT.format(label=policy.accept_label))
     label = pull.label(policy.remove_label)
     if label and message.tone == "fail" and message.state != "success":
-        cause = "an enforced gate failed" if is_failed else "this commit broke a comparison"
-        unwanted[label.name] = f"{cause}. Set it again once that is settled"
-    return replace(message, remarks=tuple(remarks)), unwanted
+        to_remove[label.name] = wording.GATE_FAILED if is_failed else wording.COMPARISON_BROKEN
+    return replace(message, remarks=tuple(remarks)), to_remove
 
 
-def _bound(section: Section) -> Section:
-    content = section.content
-    return (
-        replace(section, content=regating.binding(content))
-        if isinstance(content, Result)
-        else section
-    )
+def advisory_message(sections: Sequence[Section], config: Config) -> Message:
+    """Judge untrusted results by the base branch's gates, and enforce none of them."""
+    regated = [
+        replace(each, content=regating.advisory(each.content, config))
+        for each in sections
+        if isinstance(each.content, Result)
+    ]
+    return replace(of_sections(regated), remarks=(wording.ADVISORY,))
+
+
+def _enforced(section: Section) -> Section:
+    if isinstance(section.content, Result):
+        return replace(section, content=regating.binding(section.content))
+    return section

@@ -1,92 +1,96 @@
-"""What the bot has to say of one commit: the outcome first, and whether its author must act."""
+"""What the bot reports about one commit: the outcome, and whether the author must act."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from speedstats.method import outcome as judge
+from speedstats.method.outcome import fails_gates, is_broken
+from speedstats.pull_requests import comment_wording as wording
 from speedstats.reports import outcome
 from speedstats.results.records import Fault, Marker, Result
 
-State = Literal["pending", "success", "failure", "error"]
-"""Of a commit status."""
+StatusState = Literal["pending", "success", "failure", "error"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Section:
-    """One comparison: its result, or what broke."""
+    """A section holds the result of one comparison, or the fault that prevented it."""
 
     title: str
     content: Result | Fault
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Message:
-    state: State
-    tone: Marker | None = None
-    call: str
-    """In a few words, what is asked of the author."""
+    state: StatusState
+    tone: Marker | None
+    advice: str
     headline: str
     detail: str = ""
     remarks: tuple[str, ...] = ()
     command: str = ""
-    """For someone to post as a comment."""
+    """A maintainer can copy this command into a comment."""
     sections: tuple[Section, ...] = ()
     dashboard_url: str = ""
 
 
-_WORST_FIRST: dict[str, tuple[State, Marker, str]] = {
-    "broken": ("error", "fail", "Action needed."),
-    "failed": ("failure", "fail", "Action needed."),
-    "unknown": ("error", "unsure", "No verdict."),
-    "fail": ("success", "fail", "Worth a look, but not blocking."),
-    "unsure": ("success", "unsure", "No action needed."),
-    "pass": ("success", "pass", "No action needed."),
+MEASURING = Message("pending", None, wording.MEASURING, wording.RESULT_FOLLOWS)
+SUPERSEDED = Message("error", None, wording.NO_VERDICT, wording.SUPERSEDED)
+CANCELLED = Message(
+    "error", "unsure", wording.NO_VERDICT, wording.CANCELLED, remarks=(wording.HOW_TO_RESTART,)
+)
+_WORST_FIRST: dict[str, tuple[StatusState, Marker, str]] = {
+    "broken": ("error", "fail", wording.ACTION_NEEDED),
+    "failed": ("failure", "fail", wording.ACTION_NEEDED),
+    "unknown": ("error", "unsure", wording.NO_VERDICT),
+    "fail": ("success", "fail", wording.NOT_BLOCKING),
+    "unsure": ("success", "unsure", wording.NO_ACTION_NEEDED),
+    "pass": ("success", "pass", wording.NO_ACTION_NEEDED),
 }
 
 
+def awaiting_approval(commit: str) -> Message:
+    message = Message("pending", None, wording.AWAITING_APPROVAL, wording.NEEDS_APPROVAL)
+    return replace(message, remarks=(wording.HOW_TO_APPROVE,), command=f"/speedstats run {commit}")
+
+
 def of_sections(sections: Sequence[Section]) -> Message:
-    """The worst section speaks for all, so that a lead in one hides no slowdown in another."""
-    order = list(_WORST_FIRST)
-    ranked = sorted(sections, key=lambda each: order.index(_standing(each.content)))
-    standings = [_WORST_FIRST[_standing(each.content)] for each in ranked]
-    state, tone, call = standings[0]
-    summary, is_alone = summarize(ranked[0]), len(ranked) == 1
-    return Message(
-        state="error" if any(each[0] == "error" for each in standings) else state,
-        tone=tone,
-        call=call,
-        headline=summary.headline if is_alone else f"{ranked[0].title} · {summary.headline}",
-        detail=summary.detail if is_alone else "",
-        sections=tuple(ranked),
-    )
+    """Lead with the worst section, so that a gain in one cannot hide a slowdown in another."""
+    ranked = tuple(sorted(sections, key=lambda each: list(_WORST_FIRST).index(_severity(each))))
+    state, tone, advice = _WORST_FIRST[_severity(ranked[0])]
+    if any(_severity(each) == "unknown" for each in ranked):
+        state = "error"
+    summary = summarize(ranked[0])
+    if len(ranked) == 1:
+        return Message(state, tone, advice, summary.headline, summary.detail, sections=ranked)
+    return Message(state, tone, advice, f"{ranked[0].title} · {summary.headline}", sections=ranked)
 
 
 def summarize(section: Section) -> outcome.Summary:
-    content = section.content
-    tone = _WORST_FIRST[_standing(content)][1]
-    if isinstance(content, Fault):
-        return outcome.Summary(tone, "Error: the comparison could not be run.", "")
-    summary = outcome.summarize(content)
+    _, tone, _ = _WORST_FIRST[_severity(section)]
+    if isinstance(section.content, Fault):
+        return outcome.Summary(tone, wording.COULD_NOT_RUN, "")
+    summary = outcome.summarize(section.content)
     return outcome.Summary(tone, summary.headline, summary.detail)
 
 
-def is_broken(section: Section) -> bool:
-    """Whether the candidate has a fault of its own, apart from its speed."""
-    return isinstance(section.content, Result) and _has_own_fault(section.content)
+def results_of(sections: Sequence[Section]) -> list[Result]:
+    return [each.content for each in sections if isinstance(each.content, Result)]
 
 
-def _has_own_fault(result: Result) -> bool:
+def is_candidate_broken(result: Result) -> bool:
+    """Return whether the candidate has a fault of its own, apart from its speed."""
     is_unbuilt = result.candidate is not None and result.candidate.fault is not None
-    return is_unbuilt or any(map(judge.is_broken, result.cases))
+    return is_unbuilt or any(map(is_broken, result.cases))
 
 
-def _standing(content: Result | Fault) -> str:
+def _severity(section: Section) -> str:
+    content = section.content
     if isinstance(content, Fault):
         return "unknown"
     if content.outcome == "pass":
         return outcome.summarize(content).tone
     if content.outcome == "fail":
         return "failed"
-    # A baseline that does not build, or a run that was cut short, is not the author's doing.
-    return "broken" if _has_own_fault(content) or judge.fails_gates(content) else "unknown"
+    # The author is not to blame for a baseline that does not build or an interrupted run.
+    return "broken" if is_candidate_broken(content) or fails_gates(content) else "unknown"

@@ -1,4 +1,4 @@
-"""The bot's one comment on a pull request, and what that comment remembers."""
+"""The one comment that the bot keeps up to date on a pull request, and the state hidden in it."""
 
 import base64
 import contextlib
@@ -10,43 +10,70 @@ import msgspec
 from speedstats.github.client import Refused, Unavailable
 from speedstats.github.records import Comment, is_same
 from speedstats.github.repo import Repo
-from speedstats.pull_requests.comment_text import Push, earlier_pushes
+from speedstats.pull_requests import comment_wording as wording
+from speedstats.pull_requests.comment_text import TITLE_CHARACTERS
+from speedstats.pull_requests.message import Message
+from speedstats.reports.markup import escape, folded
+from speedstats.reports.verdicts import MARKERS
+from speedstats.results.records import Marker
 
-EARLIER_PUSHES = 5
-_HEAD = re.compile(r"<!-- speedstats ([A-Za-z0-9+/=]+) -->\r?\n")
+_MAX_EARLIER_PUSHES = 5
+_HIDDEN_LINE = re.compile(r"<!-- speedstats ([A-Za-z0-9+/=]+) -->\r?\n")
 _BEFORE_EARLIER = "\n<!-- earlier -->\n"
+
+
+@dataclass(frozen=True)
+class Push:
+    commit: str
+    tone: Marker
+    headline: str
+
+    def line(self) -> str:
+        return f"- {MARKERS[self.tone]} {escape(self.commit)}: {escape(self.headline)}"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Memo:
-    """Hidden in the comment's first line."""
+    """The comment's first line stores this state, so the fields must keep their names."""
 
     name: str
     commit: str = ""
     push: Push | None = None
-    """What the list of earlier pushes will say of it. None until it has a result."""
+    """Once the commit has a result, this is its future entry in the list of earlier pushes."""
     gives_way: bool = False
-    """Whether any commit may take its place, since nothing is being measured for this one."""
+    """Any other commit may replace this one, because it is not being measured."""
     stale_labelling: int | None = None
-    """The last time that a slowdown was accepted before this commit was shown: 0 for never, and
-    None until that could be looked up."""
+    """This is the id of the last event that added the accepting label before this commit was
+    shown. It is 0 if there was none, and None until that could be looked up."""
     removed: dict[str, str] = field(default_factory=dict)
-    """Labels that were taken off for this commit, and why."""
+    """This maps each label that was removed for this commit to the reason."""
     earlier: tuple[Push, ...] = ()
+
+    def moved_to(self, commit: str) -> "Memo":
+        if commit == self.commit:
+            return self
+        return Memo(name=self.name, commit=commit, earlier=self.earlier).with_earlier(self.push)
+
+    def showing(self, message: Message) -> "Memo":
+        push = self.push
+        if message.sections and message.tone:
+            headline = message.headline[:TITLE_CHARACTERS].encode(errors="replace").decode()
+            push = Push(self.commit, message.tone, headline)
+        return replace(self, push=push, gives_way=bool(message.command))
 
     def with_earlier(self, push: Push | None) -> "Memo":
         pushes = {each.commit: each for each in reversed([push, *self.earlier]) if each}
         kept = [each for each in reversed(pushes.values()) if each.commit != self.commit]
-        return replace(self, earlier=tuple(kept[:EARLIER_PUSHES]))
+        return replace(self, earlier=tuple(kept[:_MAX_EARLIER_PUSHES]))
 
 
-class Sticky:
+class StickyComment:
     def __init__(self, repo: Repo, number: int, name: str) -> None:
         self._repo, self._number = repo, number
         self._comments: list[Comment] = []
         self.memo = Memo(name=name)
-        self.memos: list[Memo] = []
-        """Of the bot's comments under every name."""
+        self.all_memos: list[Memo] = []
+        """These include the memos of the bot's comments under other names."""
 
     @property
     def exists(self) -> bool:
@@ -62,42 +89,39 @@ class Sticky:
         return f"{body}\n".partition("\n")[2].rsplit(_BEFORE_EARLIER, 1)[0]
 
     async def read(self) -> None:
-        """Anyone can post the hidden line, so the author must match too."""
+        """Find the comment. Anyone can post the hidden line, so the author must match too."""
         login, own = await self._repo.own_login(), []
         async for comment in self._repo.comments(self._number):
             if comment.user and is_same(comment.user.login, login) and (memo := _memo(comment)):
                 own.append((comment, memo))
-        self.memos = [memo for _, memo in own]
+        self.all_memos = [memo for _, memo in own]
         named = [(comment, memo) for comment, memo in own if memo.name == self.memo.name]
         self._comments = [comment for comment, _ in named]
         self.memo = named[0][1] if named else self.memo
 
     async def write(self, memo: Memo, text: str) -> None:
         hidden = base64.b64encode(msgspec.json.encode(memo)).decode()
-        parts = [f"<!-- speedstats {hidden} -->\n", text, _BEFORE_EARLIER]
-        body = "".join([*parts, earlier_pushes(memo.earlier)]).rstrip()
+        earlier = folded(wording.EARLIER_PUSHES, "\n".join(push.line() for push in memo.earlier))
+        body = f"<!-- speedstats {hidden} -->\n{text}{_BEFORE_EARLIER}{earlier}".rstrip()
         if not self._comments:
             added = await self._repo.add_comment(self._number, body)
             await self.read()  # Another job, or a request that seemed lost, may have added one too.
             self._comments = self._comments or [added]
-        first, *twins = self._comments
-        for twin in twins:
-            await self._repo.delete_comment(twin)
-        if first.body != body:
-            await self._edit(first, body)
-        self._comments, self.memo = [replace(first, body=body)], memo
-
-    async def _edit(self, comment: Comment, body: str) -> None:
+        first, *duplicates = self._comments
+        for duplicate in duplicates:
+            await self._repo.delete_comment(duplicate)
         try:
-            await self._repo.edit_comment(comment, body)
+            if first.body != body:
+                await self._repo.edit_comment(first, body)
         except Refused as error:
             if error.status == 404:
                 raise Unavailable("The comment was deleted just now") from error
             raise
+        self._comments, self.memo = [replace(first, body=body)], memo
 
 
 def _memo(comment: Comment) -> Memo | None:
-    if head := _HEAD.match(comment.body or ""):
+    if hidden := _HIDDEN_LINE.match(comment.body or ""):
         with contextlib.suppress(ValueError, msgspec.DecodeError):
-            return msgspec.json.decode(base64.b64decode(head[1]), type=Memo)
+            return msgspec.json.decode(base64.b64decode(hidden[1]), type=Memo)
     return None

@@ -1,1 +1,2 @@
-"""`speedstats serve`: from webhooks to measured and posted results."""
+"""`speedstats serve`: `webhook` stores a job, `dispatcher` triages it, `measurer` runs it, and
+`dispatcher` posts the result. `serve` connects these parts."""

@@ -1,4 +1,4 @@
-"""Who may see the dashboard, read the service's figures and upload runs."""
+"""Who may see the dashboard, read the service's metrics and upload runs."""
 
 import hashlib
 import hmac
@@ -14,69 +14,63 @@ from aiohttp import web
 from speedstats.core.errors import InputError
 
 _COOKIE_S = 90 * 24 * 3600
+_CHALLENGE = {"WWW-Authenticate": "Bearer"}
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Doors:
-    viewing: str
-    api: str | None
-    uploading: tuple[str, ...]
+class Auth:
+    dashboard_token: str
+    api_token: str | None
+    upload_tokens: tuple[str, ...]
     is_public: bool
-    is_secure: bool
-    """Whether people reach it over HTTPS."""
+    is_https: bool
 
-    def require_api(self, request: web.Request) -> None:
-        _require_bearer(request, [self.api], "SPEEDSTATS_API_TOKEN")
+    def require_api_token(self, request: web.Request) -> None:
+        _require_bearer(request, [self.api_token], "SPEEDSTATS_API_TOKEN")
 
-    def require_uploader(self, request: web.Request) -> None:
-        _require_bearer(request, self.uploading, "SPEEDSTATS_UPLOAD_TOKEN")
+    def require_upload_token(self, request: web.Request) -> None:
+        _require_bearer(request, self.upload_tokens, "SPEEDSTATS_UPLOAD_TOKEN")
 
-    def admit(self, request: web.Request) -> bool:
-        """To a page. Returns whether with its logs."""
-        if _is_one_of(request.query.get("token", ""), [self.viewing]):
-            # The token leaves the address, where it would be copied and kept.
+    def check_page_access(self, request: web.Request) -> bool:
+        """Check access to a page. Return whether the visitor may see logs."""
+        # Browsers share cookies between a host's ports, so each service names its own.
+        cookie = f"speedstats-{hashlib.sha256(self.dashboard_token.encode()).hexdigest()[:8]}"
+        if _is_one_of(request.query.get("token", ""), [self.dashboard_token]):
+            # Move the token from the URL to a cookie, because people copy and share URLs.
             rest = urlencode([pair for pair in request.query.items() if pair[0] != "token"])
             page = quote(request.path.rpartition("/")[2])
-            onward = web.HTTPSeeOther(f"./{page}{rest and f'?{rest}'}")
-            onward.set_cookie(
-                self._cookie,
-                self.viewing,
+            redirect = web.HTTPSeeOther(f"./{page}?{rest}" if rest else f"./{page}")
+            redirect.set_cookie(
+                cookie,
+                self.dashboard_token,
                 max_age=_COOKIE_S,
                 samesite="Lax",
                 httponly=True,
-                secure=self.is_secure,
+                secure=self.is_https,
             )
-            raise onward
-        given = (request.cookies.get(self._cookie, ""), _bearer(request))
-        is_known = any(_is_one_of(each, [self.viewing, self.api]) for each in given)
+            raise redirect
+        given = (request.cookies.get(cookie, ""), _bearer(request))
+        is_known = any(_is_one_of(each, [self.dashboard_token, self.api_token]) for each in given)
         if not (is_known or self.is_public):
-            raise web.HTTPUnauthorized(
-                text="Open the link that speedstats serve printed when it started, and then this "
-                "page again.\n",
-                headers={"WWW-Authenticate": "Bearer"},
-            )
+            text = "Open the link that speedstats serve printed when it started, then try again.\n"
+            raise web.HTTPUnauthorized(text=text, headers=_CHALLENGE)
         return is_known
 
-    @property
-    def _cookie(self) -> str:
-        """Browsers share cookies between a host's ports, so each service names its own."""
-        return f"speedstats-{hashlib.sha256(self.viewing.encode()).hexdigest()[:8]}"
 
-
-def read_doors(data: Path, *, is_public: bool, url: str) -> Doors:
-    uploading = os.environ.get("SPEEDSTATS_UPLOAD_TOKEN", "").split(",")
-    return Doors(
-        viewing=os.environ.get("SPEEDSTATS_DASHBOARD_TOKEN")
-        or _kept_token(data / "dashboard-token"),
-        api=os.environ.get("SPEEDSTATS_API_TOKEN"),
-        uploading=tuple(each.strip() for each in uploading),
+def read_auth(data: Path, *, is_public: bool, url: str) -> Auth:
+    token = os.environ.get("SPEEDSTATS_DASHBOARD_TOKEN") or _stored_token(data / "dashboard-token")
+    upload_tokens = os.environ.get("SPEEDSTATS_UPLOAD_TOKEN", "").split(",")
+    return Auth(
+        dashboard_token=token,
+        api_token=os.environ.get("SPEEDSTATS_API_TOKEN"),
+        upload_tokens=tuple(each.strip() for each in upload_tokens),
         is_public=is_public,
-        is_secure=url.startswith("https://"),
+        is_https=url.startswith("https://"),
     )
 
 
-def _kept_token(file: Path) -> str:
-    """The same after a restart, so that people stay signed in."""
+def _stored_token(file: Path) -> str:
+    """The token is kept in a file, so that people stay signed in after a restart."""
     try:
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         file.touch(mode=0o600)
@@ -103,7 +97,5 @@ def _is_one_of(given: str, tokens: Iterable[str | None]) -> bool:
 
 def _require_bearer(request: web.Request, tokens: Iterable[str | None], variable: str) -> None:
     if not _is_one_of(_bearer(request), tokens):
-        raise web.HTTPUnauthorized(
-            text=f"Send the service's {variable} as a bearer token.\n",
-            headers={"WWW-Authenticate": "Bearer"},
-        )
+        text = f"Send the service's {variable} as a bearer token.\n"
+        raise web.HTTPUnauthorized(text=text, headers=_CHALLENGE)

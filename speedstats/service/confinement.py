@@ -1,4 +1,4 @@
-"""Where a pull request's code runs, as whom, and with what in its environment."""
+"""The folder, user, sandbox and environment in which a pull request's code runs."""
 
 import asyncio
 import contextlib
@@ -12,28 +12,28 @@ import stat
 import sys
 import tempfile
 from collections.abc import AsyncIterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from speedstats.core.errors import InputError
 from speedstats.core.paths import PACKAGE
 from speedstats.service.settings import Settings
-from speedstats.service.supervised_run import Ended, Launch, run_warded
+from speedstats.service.supervised_run import Completed, Launch, run_supervised
 
 _KEPT = {"PATH", "LANG", "LC_ALL", "TZ", "LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES", "SSL_CERT_FILE"}
 _KEPT_IF_TRUSTED = {"HOME", "XDG_CACHE_HOME", "SPEEDSTATS_CACHE", "SPEEDSTATS_CACHE_LIMIT"}
-_CHECK_S = 60
+_PROBE_TIMEOUT_S = 60
+_ENTRY_MODULE = "speedstats.service.job_entry"
 
 
 class Confinement:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._ids = _ids(settings.run_as) if settings.run_as else None
+        self._ids = _user_ids(settings.run_as) if settings.run_as else None
         try:
             self._sandbox = shlex.split(settings.sandbox or "")
         except ValueError as error:
-            raise InputError(f"--sandbox cannot be read: {error}. Mend its quotes.") from error
+            raise InputError(f"--sandbox cannot be read: {error}. Fix its quotes.") from error
         self._is_trusted = not (self._ids or self._sandbox)
         if self._is_trusted and not settings.trusts_pr_code:
             raise InputError(
@@ -42,10 +42,10 @@ class Confinement:
             )
         if settings.ray and not self._is_trusted:
             raise InputError(
-                "Ray confines nothing, so a job could do anything on its nodes. Use --ray only "
+                "Ray does not confine jobs, so they could do anything on its nodes. Use --ray only "
                 "with --trust-pr-code, and without --run-as or --sandbox."
             )
-        # Named after the data folder, so that a restart finds what a kill left.
+        # The prefix depends on the data folder, so a restart finds the folders that a kill left.
         self._prefix = f"speedstats-{hashlib.sha256(bytes(settings.data)).hexdigest()[:8]}-"
 
     def remove_leftovers(self) -> None:
@@ -55,7 +55,7 @@ class Confinement:
 
     @contextlib.asynccontextmanager
     async def folder(self) -> AsyncIterator[Path]:
-        """The job may read it, and write only in `own`."""
+        """Yield a temporary folder. The job may read it, but write only in its subfolder `own`."""
         folder = Path(tempfile.mkdtemp(prefix=self._prefix, dir=self._settings.work))
         try:
             (folder / "own").mkdir(mode=0o700)
@@ -67,49 +67,44 @@ class Confinement:
         finally:
             await asyncio.to_thread(_remove, folder)
 
-    async def run(self, folder: Path, timeout_s: float, task: str, **arguments: Any) -> Ended:
-        """A task of `inside.py`."""
+    async def run(self, folder: Path, timeout_s: float, task: str, **arguments: Any) -> Completed:
+        """Run one function of `job_entry.py` with a job's rights."""
         own = folder / "own"
         kept = {*_KEPT, *self._settings.passed_variables}
         kept |= _KEPT_IF_TRUSTED if self._is_trusted else set()
         env = {"HOME": str(own), "TMPDIR": str(own), "SPEEDSTATS_LOCK": str(own / "turn.lock")}
         env |= {name: os.environ[name] for name in kept & os.environ.keys()}
-        # Isolated, so that no file of the pull request can stand in for a module of ours.
-        inside = [
-            sys.executable,
-            "-I",
-            "-m",
-            "speedstats.service.job_entry",
-            task,
-            json.dumps(arguments),
-        ]
-        command = [*(word.replace("{job}", str(folder)) for word in self._sandbox), *inside]
-        spec = Launch(command=command, env=env, cwd=str(own), ids=self._ids)
-        return await run_warded(replace(spec, takes_turn=task == "compare"), timeout_s)
+        # With -I, no file of the pull request can shadow one of our modules.
+        command = [word.replace("{job}", str(folder)) for word in self._sandbox]
+        command += [sys.executable, "-I", "-m", _ENTRY_MODULE, task, json.dumps(arguments)]
+        launch = Launch(command, env, str(own), ids=self._ids, locks_machine=task == "compare")
+        return await run_supervised(launch, timeout_s)
 
     async def check(self, private: Sequence[Path]) -> None:
-        """Try, as a job would, what a job must not be able to do."""
+        """Run a probe job, and raise `InputError` if it can read secrets or change the service."""
         secret = [*map(str, private), f"/proc/{os.getpid()}/environ"]
-        fixed = [str(path) for path in (self._settings.data, PACKAGE, Path(sys.prefix))]
+        read_only = [str(path) for path in (self._settings.data, PACKAGE, Path(sys.prefix))]
         async with self.folder() as folder:
-            ended = await self.run(folder, _CHECK_S, "probe", secret=secret, fixed=fixed)
-        if ended.trouble:
+            probe = await self.run(
+                folder, _PROBE_TIMEOUT_S, "probe", secret=secret, read_only=read_only
+            )
+        if probe.failure:
             raise InputError(
-                f"A probe job {ended.trouble}: {ended.log.strip()[-500:]}\nA job must be able to "
+                f"A probe job {probe.failure}: {probe.log.strip()[-500:]}\nA job must be able to "
                 f"run git and {sys.executable}, and write in its folder in {self._settings.work}."
             )
-        if (breaches := ended.out.decode(errors="replace").strip()) and not self._is_trusted:
+        if (breaches := probe.out.decode(errors="replace").strip()) and not self._is_trusted:
             raise InputError(
-                f"A pull request's code could {breaches}. Close that to it, with the file's "
-                "permissions or in the sandbox."
+                f"A pull request's code could {breaches}. Prevent that with file permissions "
+                "or in the sandbox."
             )
 
 
-def _ids(name: str) -> tuple[int, int, list[int]]:
+def _user_ids(name: str) -> tuple[int, int, list[int]]:
     try:
         user = pwd.getpwnam(name)
     except KeyError:
-        raise InputError(f"There is no user {name!r}. Make one for --run-as.") from None
+        raise InputError(f"There is no user {name!r}. Create one for --run-as.") from None
     if user.pw_uid == 0:
         raise InputError("--run-as must name a user other than root.")
     if os.geteuid() != 0:

@@ -1,4 +1,4 @@
-"""A program that runs with a job's rights: `inside.py TASK ARGUMENTS_AS_JSON`."""
+"""A program that runs with a job's rights: `job_entry.py TASK ARGUMENTS_AS_JSON`."""
 
 import contextlib
 import json
@@ -12,13 +12,14 @@ from pathlib import Path
 
 
 def compare(bundle: str, refspecs: list[str], origin: str, config: str, options: list[str]) -> None:
-    """Check the pull request out, and become `speedstats compare` under the given configuration."""
+    """Check out the pull request, and replace this process with `speedstats compare`."""
     os.chdir(tempfile.mkdtemp(prefix="repository-"))
     _git("init", "--quiet", "--template=")
     _git("fetch", "--quiet", bundle, *refspecs)
     _git("remote", "add", "origin", origin)
     _git("checkout", "--quiet", "--detach", "refs/speedstats/head")
-    # It must be at the top, since its paths count from there. No commit can foresee its name.
+    # Paths in the configuration are relative to it, so it goes in the repository's root. Its name
+    # is random, so that no commit can contain a file of that name.
     name = f"base-{uuid.uuid4().hex}.toml"
     shutil.copyfile(config, name)
     Path(".git/info").mkdir(exist_ok=True)
@@ -27,16 +28,17 @@ def compare(bundle: str, refspecs: list[str], origin: str, config: str, options:
     os.execv(sys.executable, command)
 
 
-def probe(secret: list[str], fixed: list[str]) -> None:
-    """Print what it can do of what it should not."""
+def probe(secret: list[str], read_only: list[str]) -> None:
+    """Print each secret file that the job can read, and each read-only folder it can write in."""
     _git("init", "--quiet", tempfile.mkdtemp())
-    done = []
+    breaches = []
     for path in secret:
         with contextlib.suppress(OSError), open(path, "rb") as file:
-            done += [f"read {path}"] if file.read(1) else []
+            if file.read(1):
+                breaches.append(f"read {path}")
     # An empty folder is one that a sandbox has mounted over the real one.
-    writable = [p for p in fixed if os.access(p, os.W_OK | os.R_OK) and os.listdir(p)]
-    print(", ".join([*done, *(f"write in {path}" for path in writable)]))
+    writable = [p for p in read_only if os.access(p, os.W_OK | os.R_OK) and os.listdir(p)]
+    print(", ".join([*breaches, *(f"write in {path}" for path in writable)]))
 
 
 def _git(*arguments: str) -> None:

@@ -1,4 +1,4 @@
-"""A job: one thing that the forge has told the service, and what has come of it."""
+"""A job is one event from the forge, with its state. Its fields are columns of the database."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,15 +6,15 @@ from typing import Literal
 
 Kind = Literal["opened", "pushed", "reopened", "retargeted", "closed", "labelled", "run", "cancel"]
 State = Literal["new", "ignored", "obeyed", "held", "queued", "done", "cancelled", "superseded"]
-"""An `obeyed` one needed no measuring. A `held` one needs approval. A job stays `queued` while it
-is measured, so that a restart finds it there."""
+"""An `obeyed` job was handled without measuring. A `held` job needs approval. A job stays `queued`
+while it is measured, so that a restart finds it there."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
     id: int = 0
     key: str
-    """The same for every delivery of one event."""
+    """Every delivery of the same event has the same key."""
     kind: Kind
     repo: str
     number: int
@@ -22,13 +22,13 @@ class Job:
     suite: str = ""
     sender: str
     sent_at: float
-    """By the forge's clock."""
+    """This time comes from the forge's clock."""
     state: State = "new"
     note: str = ""
     is_cleared: bool = False
-    """Whether someone who may write stands behind its commit."""
+    """Someone with write access has pushed or approved the commit."""
     is_owed: bool = True
-    """Whether it has yet to be decided on, or its state has yet to be posted."""
+    """The dispatcher must still triage the job or post its state."""
     failures: int = 0
     not_before: float = 0
     starts: int = 0
@@ -39,7 +39,7 @@ class Job:
 
 @dataclass(frozen=True)
 class Decision:
-    """What a new job has become, and what that does to others."""
+    """Triage gives a new job its state. It can also end other jobs and add one more."""
 
     job: Job
     ended: Sequence[Job] = ()

@@ -10,6 +10,7 @@ from speedstats.github.repo import Repo
 from speedstats.method.outcome import EXIT_STATUSES
 from speedstats.plan.config import Comparison
 from speedstats.pull_requests.base_config import base_config
+from speedstats.pull_requests.comment_wording import NO_CONFIG
 from speedstats.pull_requests.message import Section
 from speedstats.results import store
 from speedstats.results.records import Fault, Result
@@ -17,7 +18,7 @@ from speedstats.service.confinement import Confinement
 from speedstats.service.jobs import Job
 from speedstats.service.mirror import BASE_REF, HEAD_REF, write_bundle
 from speedstats.service.settings import Settings
-from speedstats.service.supervised_run import Ended
+from speedstats.service.supervised_run import Completed
 
 
 class Runner:
@@ -28,10 +29,9 @@ class Runner:
         pull = await repo.pull(job.number)
         config, text = await base_config(repo, pull)
         if text is None:
-            raise InputError(
-                f"The branch {pull.base.ref} has no speedstats.toml to say what to measure. "
-                "Write one with speedstats init, and merge it there."
-            )
+            raise InputError(NO_CONFIG.format(branch=pull.base.ref))
+        refspecs = [f"{BASE_REF}:refs/remotes/origin/{pull.base.ref}", f"{HEAD_REF}:{HEAD_REF}"]
+        on_ray = [f"--ray={self._settings.ray}"] if self._settings.ray else []
         sections = []
         async with self._confinement.folder() as folder:
             bundle, config_file = folder / "commits.bundle", folder / "base.toml"
@@ -42,43 +42,37 @@ class Runner:
                 file.chmod(0o644)
             for comparison in config.pull_requests.comparisons:
                 options = _options(comparison, job, pull.base.ref, config.pull_requests.check)
-                on_ray = [f"--ray={self._settings.ray}"] if self._settings.ray else []
-                ended = await self._confinement.run(
+                done = await self._confinement.run(
                     folder,
                     self._settings.timeout_s,
                     "compare",
                     bundle=str(bundle),
-                    refspecs=[
-                        f"{BASE_REF}:refs/remotes/origin/{pull.base.ref}",
-                        f"{HEAD_REF}:{HEAD_REF}",
-                    ],
+                    refspecs=refspecs,
                     origin=pull.base.repo.clone_url if pull.base.repo else "",
                     config=str(config_file),
                     options=[*options, *on_ray, "--format=json"],
                 )
                 title = f"{comparison.name}, suite {job.suite}" if job.suite else comparison.name
-                content = await asyncio.to_thread(_content, ended, options)
+                content = await asyncio.to_thread(_parse_output, done, options)
                 sections.append(Section(title=title, content=content))
         return sections
 
 
 def _options(comparison: Comparison, job: Job, base: str, is_checked: bool) -> list[str]:
-    suite = job.suite or comparison.suite
-    return [
-        f"--baseline={comparison.baseline or f'git:origin/{base}...{job.sha}'}",
-        f"--candidate={comparison.candidate or f'git:{job.sha}'}",
-        *([f"--suite={suite}"] if suite else []),
-        *(["--check"] if is_checked else []),
-    ]
+    baseline = comparison.baseline or f"git:origin/{base}...{job.sha}"
+    candidate = comparison.candidate or f"git:{job.sha}"
+    options = [f"--baseline={baseline}", f"--candidate={candidate}"]
+    if suite := job.suite or comparison.suite:
+        options.append(f"--suite={suite}")
+    return [*options, "--check"] if is_checked else options
 
 
-def _content(ended: Ended, options: list[str]) -> Result | Fault:
-    if ended.status not in EXIT_STATUSES.values() or not ended.out:
-        return Fault(
-            message=f"speedstats compare {ended.trouble or 'gave no result'}.", log=ended.log
-        )
+def _parse_output(done: Completed, options: list[str]) -> Result | Fault:
+    if done.status not in EXIT_STATUSES.values() or not done.out:
+        failure = done.failure or "gave no result"
+        return Fault(message=f"speedstats compare {failure}.", log=done.log)
     try:
-        result = store.parse(ended.out.decode(errors="replace"), Path("The job's output"))
+        result = store.parse(done.out.decode(errors="replace"), Path("The job's output"))
     except InputError as error:
-        return Fault(message=str(error), log=ended.log)
+        return Fault(message=str(error), log=done.log)
     return replace(result, command=shlex.join(["speedstats", "compare", *options]))

@@ -1,20 +1,18 @@
-"""What the operator has set."""
+"""The service's options, and its secrets for the forge."""
 
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from speedstats.core.errors import InputError
-from speedstats.github.client import api_url
 from speedstats.github.credentials import App, Credentials, Token
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     repos: frozenset[str]
-    """In lower case. Without any, there is only the history."""
+    """The names are in lower case. With none, the service only serves the history."""
     url: str
-    """At which people reach it."""
     is_public: bool
     host: str
     port: int
@@ -29,36 +27,26 @@ class Settings:
     timeout_s: float
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
-class Access:
-    """It comes from the environment, since anyone on the machine can read a command's arguments."""
+@dataclass(frozen=True, repr=False)
+class ForgeAccess:
+    """These come from the environment, because any user can read a command's arguments."""
 
     webhook_secret: str
-    api_url: str
     credentials: Credentials
-    key_file: Path | None
+    key_file: Path | None = None
 
 
-def read_access() -> Access:
+def read_forge_access() -> ForgeAccess:
     if not (secret := os.environ.get("SPEEDSTATS_WEBHOOK_SECRET", "")).strip():
         raise InputError(
             "SPEEDSTATS_WEBHOOK_SECRET is not set, and without it anyone could start a job. "
             "Set it to the secret of the forge's webhook."
         )
-    token, app_id, key = (
-        os.environ.get(f"GITHUB_{n}") for n in ("TOKEN", "APP_ID", "APP_KEY_FILE")
-    )
-    key_file = Path(key).absolute() if key else None
-    credentials: Credentials
-    if app_id and key_file and not token:
-        credentials = App(app_id, key_file)
-    elif token and not (app_id or key_file):
-        credentials = Token(token)
-    else:
-        raise InputError("Set either GITHUB_TOKEN, or both GITHUB_APP_ID and GITHUB_APP_KEY_FILE.")
-    return Access(
-        webhook_secret=secret,
-        api_url=api_url(),
-        credentials=credentials,
-        key_file=key_file,
-    )
+    token = os.environ.get("GITHUB_TOKEN")
+    app_id, key = os.environ.get("GITHUB_APP_ID"), os.environ.get("GITHUB_APP_KEY_FILE")
+    if app_id and key and not token:
+        key_file = Path(key).absolute()
+        return ForgeAccess(secret, App(app_id, key_file), key_file)
+    if token and not (app_id or key):
+        return ForgeAccess(secret, Token(token))
+    raise InputError("Set either GITHUB_TOKEN, or both GITHUB_APP_ID and GITHUB_APP_KEY_FILE.")

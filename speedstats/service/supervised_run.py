@@ -1,4 +1,4 @@
-"""Running a command under the warden, with limits on its time and its output."""
+"""Running a command under `supervisor.py`, with limits on its time and its output."""
 
 import asyncio
 import json
@@ -11,65 +11,67 @@ from speedstats.core.units import duration_text, size_text
 MAX_OUTPUT_BYTES = 32 * 2**20
 _LOG_BYTES = 16 * 1024
 _CHUNK_BYTES = 2**16
-_ENDING_S = 10
+_KILL_TIMEOUT_S = 10
+_SUPERVISOR = (sys.executable, "-I", "-m", "speedstats.service.supervisor")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Launch:
     command: list[str]
     env: dict[str, str]
     cwd: str
     ids: tuple[int, int, list[int]] | None = None
-    """The user, the group and the further groups to run as."""
-    takes_turn: bool = False
+    """The command runs as this user, with this group and these supplementary groups."""
+    locks_machine: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
-class Ended:
+@dataclass(frozen=True)
+class Completed:
     status: int | None
     out: bytes
     log: str
-    """The end of its standard error."""
-    trouble: str
-    """Empty if it exited with 0."""
+    """Only the end of standard error is kept."""
+    failure: str
+    """This says what went wrong. It is empty if the command exited with 0."""
 
 
-async def run_warded(spec: Launch, timeout_s: float) -> Ended:
-    """When this returns or is cancelled, nothing that the command started is left."""
+async def run_supervised(launch: Launch, timeout_s: float) -> Completed:
+    """When this returns or is cancelled, no process that the command started is left."""
     pipe = asyncio.subprocess.PIPE
-    warden = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-I", "-m", "speedstats.service.supervisor"),
+    process = await asyncio.create_subprocess_exec(
+        *_SUPERVISOR,
         stdin=pipe,
         stdout=pipe,
         stderr=pipe,
         env={n: os.environ[n] for n in ("SPEEDSTATS_LOCK", "LD_LIBRARY_PATH") if n in os.environ},
         start_new_session=True,
     )
-    assert warden.stdin and warden.stdout and warden.stderr
-    leash, out, log = warden.stdin, bytearray(), bytearray()
-    leash.write(json.dumps(asdict(spec)).encode() + b"\n")
+    assert process.stdin and process.stdout and process.stderr
+    control, out, log = process.stdin, bytearray(), bytearray()
+    control.write(json.dumps(asdict(launch)).encode() + b"\n")
 
-    async def keep_all(stream: asyncio.StreamReader) -> None:
+    async def read_output(stream: asyncio.StreamReader) -> None:
         while chunk := await stream.read(_CHUNK_BYTES):
             if len(out) > MAX_OUTPUT_BYTES:
-                leash.close()
+                control.close()
             else:
                 out.extend(chunk)
 
-    async def keep_end(stream: asyncio.StreamReader) -> None:
+    async def read_log(stream: asyncio.StreamReader) -> None:
         while chunk := await stream.read(_CHUNK_BYTES):
             log[:] = (log + chunk)[-_LOG_BYTES:]
 
-    ending = asyncio.gather(keep_all(warden.stdout), keep_end(warden.stderr), warden.wait())
+    finished = asyncio.gather(read_output(process.stdout), read_log(process.stderr), process.wait())
     try:
-        is_in_time, _ = await asyncio.wait([ending], timeout=timeout_s)
+        is_in_time, _ = await asyncio.wait([finished], timeout=timeout_s)
     finally:
-        leash.close()
-        await asyncio.wait([ending], timeout=_ENDING_S)
-    status, trouble = warden.returncode, f"exited with status {warden.returncode}"
+        control.close()  # This tells the supervisor to kill the command.
+        await asyncio.wait([finished], timeout=_KILL_TIMEOUT_S)
+    status, failure = None, ""
     if not is_in_time:
-        status, trouble = None, f"took longer than {duration_text(timeout_s)}"
+        failure = f"took longer than {duration_text(timeout_s)}"
     elif len(out) > MAX_OUTPUT_BYTES:
-        status, trouble = None, f"wrote more than {size_text(MAX_OUTPUT_BYTES)}"
-    text = log.decode(errors="replace")
-    return Ended(status=status, out=bytes(out), log=text, trouble=trouble if status != 0 else "")
+        failure = f"wrote more than {size_text(MAX_OUTPUT_BYTES)}"
+    elif (status := process.returncode) != 0:
+        failure = f"exited with status {status}"
+    return Completed(status, bytes(out), log.decode(errors="replace"), failure)

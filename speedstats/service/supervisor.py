@@ -1,6 +1,7 @@
-"""A program that runs one command, and leaves nothing of it behind.
+"""A program that runs one command, and then kills every process that the command started.
 
-The first line of standard input says what to run. That pipe closes however the service dies.
+The first line of standard input is a `Launch` in JSON. The command is killed when that pipe closes,
+which also happens however the service dies.
 """
 
 import contextlib
@@ -12,9 +13,8 @@ import sys
 import threading
 from typing import NoReturn
 
-import psutil
-
 from speedstats.core.errors import InputError
+from speedstats.core.guardian import kill_leftovers
 from speedstats.measure.machine_lock import machine_turn
 
 _PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 36, 38
@@ -22,33 +22,31 @@ _NOT_STARTED = 127
 _starting = threading.Lock()
 
 
-def end_all(status: int) -> NoReturn:
-    _starting.acquire()
-    while left := psutil.Process().children(recursive=True):
-        for process in left:
-            with contextlib.suppress(psutil.Error):
-                process.kill()
-        psutil.wait_procs(left, timeout=0.1)
+def _clean_up_and_exit(status: int) -> NoReturn:
+    _starting.acquire()  # The command must not start after the search for leftovers.
+    kill_leftovers()
     os._exit(status)
 
 
-def end_with_the_service() -> None:
+def _exit_when_stdin_closes() -> None:
     sys.stdin.read()
-    end_all(1)
+    _clean_up_and_exit(1)
 
 
 def main() -> None:
-    spec = json.loads(sys.stdin.readline() or sys.exit(1))
+    if not (line := sys.stdin.readline()):
+        sys.exit(1)
+    spec = json.loads(line)
     user, group, groups = spec["ids"] or (None, None, None)
     if sys.platform == "linux":
         prctl = ctypes.CDLL(None).prctl
-        prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # Orphans stay within reach.
+        prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # Orphans become children of this process.
         if user is not None:
             prctl(_PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
-    threading.Thread(target=end_with_the_service, daemon=True).start()
-    turn = machine_turn(lambda text: None) if spec["takes_turn"] else contextlib.nullcontext()
+    threading.Thread(target=_exit_when_stdin_closes, daemon=True).start()
+    lock = machine_turn(lambda _: None) if spec["locks_machine"] else contextlib.nullcontext()
     try:
-        with turn:
+        with lock:
             with _starting:
                 child = subprocess.Popen(
                     spec["command"],
@@ -61,10 +59,10 @@ def main() -> None:
                     start_new_session=True,
                 )
             status = child.wait()
-            end_all(status if status >= 0 else 128 - status)
+            _clean_up_and_exit(status if status >= 0 else 128 - status)
     except (OSError, InputError) as error:
         print(f"Cannot run {spec['command'][0]}: {error}", file=sys.stderr, flush=True)
-        end_all(_NOT_STARTED)
+        _clean_up_and_exit(_NOT_STARTED)
 
 
 if __name__ == "__main__":

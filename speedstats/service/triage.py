@@ -1,6 +1,6 @@
-"""Deciding on a new job.
+"""Deciding what to do with a new job: measure it, hold it for approval, or ignore it.
 
-Events come late, twice and out of order, so the pull request as it is now has the last word.
+Events come late, twice and out of order, so the pull request's current state decides.
 """
 
 import contextlib
@@ -15,6 +15,7 @@ from speedstats.github.client import Refused, Unavailable
 from speedstats.github.records import COMMIT_PATTERN, Pull
 from speedstats.github.repo import Repo
 from speedstats.plan.job import find_suite
+from speedstats.pull_requests import comment_wording as wording
 from speedstats.pull_requests.base_config import base_config
 from speedstats.service.jobs import Decision, Job, State
 
@@ -30,15 +31,15 @@ class Triage:
         self._active = [each for each in others if each.state in _ACTIVE]
 
     async def decide(self) -> Decision:
-        job, is_open = self._job, self._pull.state == "open"
+        job = self._job
         if job.kind not in ("run", "cancel"):
             self._require_no_lag()
-        if not is_open:
+        if self._pull.state != "open":
             return Decision(self._as("obeyed", is_owed=False), self._active, "cancelled")
         if job.kind in ("run", "cancel"):
-            if not await self._may_write(job.sender):
-                return self._ignored(f"{job.sender} may not write")
-            return await self._run() if job.kind == "run" else self._cancel()
+            if not await self._is_writer(job.sender):
+                return self._ignored(f"{job.sender} has no write access")
+            return await self._run_command() if job.kind == "run" else self._cancel_command()
         if job.kind == "closed" or job.sha != self._head:
             return self._ignored("the pull request has moved on")
         if job.kind == "labelled":
@@ -63,71 +64,70 @@ class Triage:
             outdated += known
         elif known or (job.kind != "reopened" and self._of_head("cancelled")):
             return Decision(self._as("obeyed"), [each for each in outdated if each.kind != "run"])
-        is_cleared = await self._is_cleared()
+        is_cleared = await self._is_head_cleared()
         if not is_cleared and job.kind in ("opened", "pushed"):
-            is_cleared = await self._author_may_write() and await self._may_write(job.sender)
-        return Decision(
-            self._as("queued" if is_cleared else "held", is_cleared=is_cleared), outdated
-        )
+            is_cleared = await self._is_author_writer() and await self._is_writer(job.sender)
+        state: State = "queued" if is_cleared else "held"
+        return Decision(self._as(state, is_cleared=is_cleared), outdated)
 
-    async def _run(self) -> Decision:
+    async def _run_command(self) -> Decision:
         job = self._job
         cancels = (each for each in self._others if each.kind == "cancel")
         if any(each.sent_at > job.sent_at for each in cancels):
             return self._ignored("it was cancelled before it arrived")
-        if complaint := await self._about_suite():
-            return Decision(self._as("obeyed", sha=self._head, note=complaint))
+        if error := await self._suite_error():
+            return self._rejected(wording.NO_SUCH_SUITE.format(error=error))
         # A short hash can be forged, and "the head" can change between the review and the command.
         is_exact = bool(re.fullmatch(COMMIT_PATTERN, job.sha))
-        if not is_exact and not (self._head.startswith(job.sha) and await self._is_cleared()):
-            note = "That command did not run: it needs the whole hash of the commit."
-            return Decision(self._as("obeyed", sha=self._head, note=note))
+        if not is_exact and not (self._head.startswith(job.sha) and await self._is_head_cleared()):
+            return self._rejected(wording.NEEDS_FULL_HASH)
         sha = job.sha if is_exact else self._head
         if sha != self._head and not await self._repo.has_commit(sha):
-            note = f"That command did not run: there is no commit {sha}."
-            return Decision(self._as("obeyed", sha=self._head, note=note))
+            return self._rejected(wording.NO_SUCH_COMMIT.format(commit=sha))
         if any((e.state, e.sha, e.suite) == ("queued", sha, job.suite) for e in self._active):
-            return self._ignored("that is queued already")
+            return self._ignored("the same run is queued already")
         outdated = [each for each in self._active if sha == self._head != each.sha]
         queued = self._as("queued", sha=sha, is_cleared=True)
-        # The status stands for the default suite, which a milder one must not replace.
-        usual = [e for e in self._others if (e.sha, e.suite) == (sha, "")]
-        is_lacking = job.suite and not any(each.state in ("queued", "done") for each in usual)
-        added = replace(queued, key=f"{job.key} default", suite="") if is_lacking else None
+        # A milder suite must not decide the status alone, so the default suite runs too.
+        default_runs = [e for e in self._others if (e.sha, e.suite) == (sha, "")]
+        needs_default = job.suite and not any(
+            each.state in ("queued", "done") for each in default_runs
+        )
+        added = replace(queued, key=f"{job.key} default", suite="") if needs_default else None
         return Decision(queued, outdated, added=added)
 
-    def _cancel(self) -> Decision:
+    def _cancel_command(self) -> Decision:
         ended = [e for e in self._active if e.state == "queued" and e.sent_at <= self._job.sent_at]
         return Decision(self._as("obeyed", sha="", is_owed=False), ended, "cancelled")
 
-    async def _about_suite(self) -> str:
-        # A configuration that cannot be read is the run's to report.
+    async def _suite_error(self) -> InputError | None:
+        # If the configuration cannot be read, the run will report that.
         with contextlib.suppress(InputError, Refused):
             if self._job.suite:
                 config, _ = await base_config(self._repo, self._pull)
                 try:
                     find_suite(self._job.suite, config)
                 except InputError as error:
-                    return f"That command did not run. {error}"
-        return ""
+                    return error
+        return None
 
-    async def _is_cleared(self) -> bool:
-        """Of the head. Only those who may write can push to the repository's own branches."""
+    async def _is_head_cleared(self) -> bool:
+        """Return whether the head may run. Only writers can push to the repository's branches."""
         if any(each.is_cleared and each.sha == self._head for each in self._others):
             return True
-        is_own_push = self._job.kind in ("opened", "pushed")
-        return not (is_own_push or self._pull.is_from_fork or self._of_head("held")) and (
-            await self._author_may_write()
-        )
+        is_push = self._job.kind in ("opened", "pushed")
+        if is_push or self._pull.is_from_fork or self._of_head("held"):
+            return False
+        return await self._is_author_writer()
 
-    async def _author_may_write(self) -> bool:
-        return self._pull.user is not None and await self._may_write(self._pull.user.login)
+    async def _is_author_writer(self) -> bool:
+        return self._pull.user is not None and await self._is_writer(self._pull.user.login)
 
-    async def _may_write(self, login: str) -> bool:
+    async def _is_writer(self, login: str) -> bool:
         try:
-            return await self._repo.may_write(login)
+            return await self._repo.has_write_access(login)
         except Refused as error:
-            _log.warning("Cannot tell whether %s may write: %s", login, error)
+            _log.warning("Cannot tell whether %s has write access: %s", login, error)
             return False
 
     def _of_head(self, *states: State) -> list[Job]:
@@ -136,5 +136,8 @@ class Triage:
     def _as(self, state: State, **changes: Any) -> Job:
         return replace(self._job, state=state, **changes)
 
-    def _ignored(self, why: str) -> Decision:
-        return Decision(self._as("ignored", note=why, is_owed=False))
+    def _rejected(self, remark: str) -> Decision:
+        return Decision(self._as("obeyed", sha=self._head, note=remark))
+
+    def _ignored(self, reason: str) -> Decision:
+        return Decision(self._as("ignored", note=reason, is_owed=False))

@@ -1,4 +1,4 @@
-"""The webhook's route: check the signature, store the job, answer."""
+"""The webhook's route: it checks the signature, stores the job and responds."""
 
 import asyncio
 import hmac
@@ -16,17 +16,14 @@ from speedstats.service.queue import Queue
 
 MAX_BYTES = 25 * 2**20
 _IN_MEMORY_BYTES = 2**17
-_READING_S = 10
+_READ_TIMEOUT_S = 10
 _log = logging.getLogger(__name__)
 
 
 class Webhook:
     def __init__(self, queue: Queue, secret: str, repos: Collection[str]) -> None:
-        self._queue, self._secret, self._repos = (
-            queue,
-            secret.encode(errors="surrogateescape"),
-            repos,
-        )
+        self._queue, self._repos = queue, repos
+        self._secret = secret.encode(errors="surrogateescape")
 
     async def receive(self, request: web.Request) -> web.Response:
         body = await self._signed_body(request)
@@ -40,21 +37,21 @@ class Webhook:
         if not job:
             return web.Response(text="Nothing to do.\n")
         if job.repo not in self._repos:
-            _log.warning("Refused a webhook of %s, which no --repo names", job.repo)
+            _log.warning("Refused a webhook for %s, which no --repo names", job.repo)
             raise web.HTTPForbidden(text="This repository is not served. Add it with --repo.\n")
         if not await self._queue.add(job):
             return web.Response(text="Stored already.\n")
         return web.Response(status=202, text="Stored.\n")
 
     async def _signed_body(self, request: web.Request) -> bytes:
-        """Until it is known to be the forge's, a large body waits on disk."""
+        """Return the verified body. A large body stays on disk until its signature is checked."""
         if (request.content_length or 0) > MAX_BYTES:
             raise web.HTTPRequestEntityTooLarge(MAX_BYTES, request.content_length or 0)
         claimed = request.headers.get("X-Hub-Signature-256", "")
         if re.fullmatch("sha256=[0-9a-f]{64}", claimed):
             with tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES) as file:
                 try:
-                    signature = await asyncio.wait_for(self._spool(request, file), _READING_S)
+                    signature = await asyncio.wait_for(self._spool(request, file), _READ_TIMEOUT_S)
                 except (asyncio.TimeoutError, ConnectionError):
                     raise web.HTTPRequestTimeout from None
                 except web.RequestPayloadError:

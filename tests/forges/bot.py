@@ -77,10 +77,10 @@ class Bot:
         body = json.dumps(common | payload).encode()
         return self.ask("/webhook", body, signed(event, body, delivery))[0]
 
-    def tell(self, action, pull, **how):
+    def send_pull_event(self, action, pull, **how):
         return self.send("pull_request", {"action": action, "pull_request": pull}, **how)
 
-    def command_in(self, comment):
+    def send_comment_event(self, comment):
         issue = {"number": comment["number"], "pull_request": {}}
         payload = {"action": "created", "issue": issue, "comment": comment}
         return self.send("issue_comment", payload, by=comment["user"]["login"])
@@ -92,7 +92,7 @@ class Bot:
         return json.loads(self.private("/jobs"))["jobs"][::-1]
 
     def settle(self, busy=("new", "queued"), within_s=300):
-        """The jobs' states, once there is nothing left to do."""
+        """Wait until the service is idle, and return the jobs' states."""
 
         def is_idle():
             return not any(job["is_owed"] or job["state"] in busy for job in self.jobs())

@@ -15,14 +15,14 @@ import tempfile
 import urllib.request
 from pathlib import Path
 
-# Not the home folder, which the user that servers run as may be unable to enter.
+# Servers run as another user, who may be unable to enter the home folder.
 FOLDER = Path(tempfile.gettempdir(), f"speedstats-test-tools-{os.getuid()}")
 NOT_ROOT = {"user": 65534, "group": 65534, "extra_groups": []} if os.getuid() == 0 else {}
 
 
 @contextlib.contextmanager
 def turn():
-    """Tests run side by side, and one installs at a time."""
+    """Tests run in parallel, so this lock lets only one install at a time."""
     FOLDER.mkdir(exist_ok=True)
     FOLDER.chmod(0o755)
     with open(FOLDER / "lock", "w") as lock:
@@ -31,7 +31,7 @@ def turn():
 
 
 def programs(*specs):
-    """The `bin` folder of an environment with those packages."""
+    """Return the `bin` folder of an environment with those packages."""
     prefix = FOLDER / "-".join(specs).replace("=", "")
     with turn():
         if not (prefix / "ready").exists():
@@ -58,7 +58,7 @@ def npm_json(package, version, member):
 
 
 def server_folder():
-    """A temporary folder that belongs to the user that servers run as."""
+    """Return a temporary folder that belongs to the user that servers run as."""
     folder = tempfile.TemporaryDirectory(prefix="speedstats-test-")
     if NOT_ROOT:
         os.chown(folder.name, NOT_ROOT["user"], NOT_ROOT["group"])

@@ -1,4 +1,4 @@
-"""A stand-in for GitHub on loopback, with its limits. It checks every request, and git is real."""
+"""A fake GitHub on loopback, with its limits. It checks every request, and git is real."""
 
 import asyncio
 import base64
@@ -38,7 +38,7 @@ class GitHub:
         self.pulls, self.comments, self.timeline, self.files = {}, [], [], {}
         self.statuses, self.check_runs, self.requests, self.faults = [], [], [], []
         self.issues, self.history = [], []
-        """The history is of commits, each the child of the one before."""
+        """Each commit in the history is the child of the one before."""
         self.tokens = {TOKEN: BOT}
         self.app_key = None
         self._troubles, self._ids = [], itertools.count(1)
@@ -80,7 +80,7 @@ class GitHub:
         return [s["state"] for s in self.statuses if (s["sha"], s["context"]) == (sha, context)]
 
     def trouble(self, request, status, *, times=1, headers=None, message="No", after_effect=False):
-        """Answer so to requests that match, such as `POST .*/comments`. No status lets one by."""
+        """Fail requests that match, such as `POST .*/comments`. A status of None lets one pass."""
         answer = {"data": {"message": message}, "status": status, "headers": headers}
         self._troubles += [(request, answer, after_effect)] * times
 

@@ -1,4 +1,4 @@
-"""A small repository for the service to measure, on a clock that no load on the machine sways."""
+"""A small repository for the service to measure, on a fake clock that load cannot affect."""
 
 import os
 
@@ -16,7 +16,7 @@ HANG = "import os, select\nopen({0!r}, 'w').write(str(os.getpid()))\nselect.sele
 
 
 def start():
-    """In the current folder."""
+    """Create the repository in the current folder, and return its path."""
     git("init", "-qb", "main")
     commit({"bench.py": BENCH, "model.py": "SECONDS = 0.2", "speedstats.toml": CONFIG})
     git("checkout", "-qb", "topic")

@@ -78,42 +78,24 @@ def gitea(*users):
 
 @contextlib.contextmanager
 def postgres():
-    """Gives the URL of its database."""
+    """Run PostgreSQL, and yield the URL of its database."""
     folder, port = programs("postgresql=17"), free_port()
     with server_folder() as data:
         how = {"cwd": data, "stdout": subprocess.DEVNULL, **NOT_ROOT}
         subprocess.run(
             [folder / "initdb", "-D", data, "-U", "bot", "-A", "trust"], check=True, **how
         )
-        options = [
-            "-D",
-            data,
-            "-h",
-            "127.0.0.1",
-            "-p",
-            str(port),
-            "-k",
-            "",
-            "--log_min_messages=fatal",
-        ]
-        with _running([folder / "postgres", *options], how):
-            is_ready = [
-                folder / "pg_isready",
-                "-q",
-                "-h",
-                "127.0.0.1",
-                "-p",
-                str(port),
-                "-U",
-                "bot",
-            ]
-            wait_for(lambda: subprocess.call([*is_ready, "-d", "postgres"]) == 0)
+        address = ["-h", "127.0.0.1", "-p", str(port)]
+        command = [folder / "postgres", "-D", data, *address, "-k", "", "--log_min_messages=fatal"]
+        is_ready = [folder / "pg_isready", "-q", *address, "-U", "bot", "-d", "postgres"]
+        with _running(command, how):
+            wait_for(lambda: subprocess.call(is_ready) == 0)
             yield f"postgresql://bot@127.0.0.1:{port}/postgres"
 
 
 @contextlib.contextmanager
 def s3():
-    """SeaweedFS. Gives the variables that lead a client to it, and nowhere else."""
+    """Run SeaweedFS, and yield the variables that send a client to it and nowhere else."""
     program = programs("seaweedfs") / "weed"
     with server_folder() as data:
         keys = {"AWS_ACCESS_KEY_ID": "key", "AWS_SECRET_ACCESS_KEY": "secret"}

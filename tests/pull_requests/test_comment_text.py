@@ -68,7 +68,7 @@ def test_it_fits_and_keeps_the_worst_rows(is_classic):
 def test_it_fits_whatever_the_texts():
     warnings = tuple(Notice(code="x", message=f"{n}" + "&" * 9000) for n in range(100))
     found = result(crashed("&" * 10**6), outcome="error", warnings=warnings)
-    body = render(*[found] * comment_text.MOST_SECTIONS, title="&" * 999)
+    body = render(*[found] * comment_text.MAX_SECTIONS, title="&" * 999)
     assert len(body.encode()) <= comment_text.COMMENT_BYTES and "Action needed" in body
 
 

@@ -95,7 +95,7 @@ def test_the_list_of_earlier_pushes_stays_short(github):
     assert [line[0] for line in lines] == list("76543")
 
 
-def test_only_an_enforced_gate_takes_the_label_off(github):
+def test_only_an_enforced_gate_removes_the_label(github):
     github.files["pyproject.toml"] = "[tool.speedstats.pull_requests]\nremove_label = 'ship it/now'"
     github.push(A)
     github.label("Ship it/now")
@@ -104,7 +104,7 @@ def test_only_an_enforced_gate_takes_the_label_off(github):
     github.label("speed-binding")
     post(slower(enforced=False))
     assert (github.labels(), github.states(A)[-1]) == (["speed-binding"], "failure")
-    assert "Ship it/now was taken off: an enforced gate failed" in github.own()[0]
+    assert "Ship it/now was removed: an enforced gate failed" in github.own()[0]
 
 
 def test_a_writer_accepts_a_slowdown_until_the_next_push(github):
@@ -123,7 +123,7 @@ def test_a_writer_accepts_a_slowdown_until_the_next_push(github):
     for _ in range(2):
         post(slower(), status=2)
     assert github.states(B) == ["failure", "failure"] and github.labels() == ["speed-accepted"]
-    assert "not allowed to take off the label speed-accepted" in github.own()[0]
+    assert "not allowed to remove the label speed-accepted" in github.own()[0]
 
 
 @pytest.mark.parametrize("unread", ["timeline", "contents/speedstats.toml"])
@@ -222,7 +222,7 @@ def test_a_result_stays_with_the_commit_that_was_measured(github, monkeypatch):
     assert (github.states(A), github.states(B)) == (["success"], [])
 
 
-def test_unread_settings_pass_no_failed_gate_and_a_crash_takes_the_label_off(github):
+def test_unread_settings_pass_no_failed_gate_and_a_crash_removes_the_label(github):
     github.push(A)
     github.label("automerge")
     post(result(outcome="error", complete=False))

@@ -16,7 +16,7 @@ from tests.forges.github import TOKEN
 from tests.repositories import commit
 from tests.running import ROOT
 
-PRYING = """
+PROBE = """
     import os, subprocess
     def can(act, path):
         try:
@@ -35,7 +35,7 @@ PRYING = """
 
 @pytest.fixture(scope="module")
 def open_install():
-    """speedstats where any user can run it."""
+    """Install speedstats where any user can run it."""
     python = programs("python=3.11") / "python"
     with tempfile.TemporaryDirectory(prefix="speedstats-test-") as folder:
         os.chmod(folder, 0o755)
@@ -45,14 +45,14 @@ def open_install():
         yield Path(folder, "v")
 
 
-def pry(bot, github, install):
+def run_probe(bot, github, install):
     private = [str(bot.data / "speedstats.sqlite"), str(bot.data / "service.lock")]
     fixed = [str(install), str(bot.data / "mirrors"), os.environ["SPEEDSTATS_CACHE"]]
     os.mkdir(fixed[-1])
     with bot:
         secrets = [SECRET.encode(), TOKEN.encode()]
-        sha = commit({"model.py": PRYING % (secrets, bot.process.pid, private, fixed)})
-        bot.tell("opened", github.push(sha))
+        sha = commit({"model.py": PROBE % (secrets, bot.process.pid, private, fixed)})
+        bot.send_pull_event("opened", github.push(sha))
         bot.settle()
         commands = (each.info["cmdline"] for each in psutil.process_iter(["cmdline"]))
         assert ["/bin/sleep", "987"] not in commands
@@ -64,7 +64,7 @@ def test_as_another_user_it_reaches_nothing(github, open_install):
     folder = Path(tempfile.mkdtemp(dir=open_install.parent))
     folder.chmod(0o755)
     bot = Bot(folder, github.env, "--run-as=nobody", program=[open_install / "bin/speedstats"])
-    assert pry(bot, github, open_install) == (65534, 0)
+    assert run_probe(bot, github, open_install) == (65534, 0)
 
 
 def test_in_a_sandbox_it_reaches_nothing(github, open_install, tmp_path):
@@ -74,16 +74,17 @@ def test_in_a_sandbox_it_reaches_nothing(github, open_install, tmp_path):
     if subprocess.call([*sandbox, "true"]):
         pytest.skip("this kernel lets bubblewrap make no namespace")
     sandbox += ["--tmpfs", str(tmp_path / "data"), "--bind", "{job}/own", "{job}/own"]
-    assert pry(Bot(tmp_path, github.env, "--sandbox", " ".join(sandbox)), github, ROOT)[1] == 0
+    assert (
+        run_probe(Bot(tmp_path, github.env, "--sandbox", " ".join(sandbox)), github, ROOT)[1] == 0
+    )
 
 
 def test_trusted_code_reaches_all_of_it_but_leaves_no_process(github, tmp_path):
     (tmp_path / "install").mkdir()
     bot = Bot(tmp_path, github.env, "--trust-pr-code")
-    assert pry(bot, github, tmp_path / "install")[1] >= 6
+    assert run_probe(bot, github, tmp_path / "install")[1] >= 6
 
 
 def test_ray_is_only_for_trusted_jobs(github, tmp_path):
-    assert (
-        "Ray confines nothing" in Bot(tmp_path, github.env, "--sandbox=env", "--ray=auto").refusal()
-    )
+    bot = Bot(tmp_path, github.env, "--sandbox=env", "--ray=auto")
+    assert "Ray does not confine jobs" in bot.refusal()

@@ -48,7 +48,7 @@ def test_a_kill_at_each_step_ends_in_one_comment(github, database, tmp_path):
     with Bot(tmp_path, github.env | {"SPEEDSTATS_DB": database}, *TRUSTING) as bot:
         other = Bot(tmp_path / "other", bot.env, *TRUSTING)
         assert "Another service is using" in other.refusal()
-        assert bot.tell("opened", pull) == 202
+        assert bot.send_pull_event("opened", pull) == 202
         for step in steps:
             if step == "PATCH .*":
                 pid = int(wait_for(lambda: file.exists() and file.read_text()))
@@ -60,7 +60,7 @@ def test_a_kill_at_each_step_ends_in_one_comment(github, database, tmp_path):
             bot.start()
         assert bot.settle() == ["done"]
     (body,) = github.own()
-    assert "❌ Action needed." in body and "automerge was taken off" in body
+    assert "❌ Action needed." in body and "automerge was removed" in body
     assert (github.states(sha)[-1], github.labels()) == ("failure", [])
     assert not list((tmp_path / "work").iterdir())
 
@@ -68,7 +68,7 @@ def test_a_kill_at_each_step_ends_in_one_comment(github, database, tmp_path):
 def test_a_result_waits_out_a_rate_limit_and_a_locked_thread_keeps_no_status_back(bot, github):
     github.trouble("PATCH .*", 429, headers={"Retry-After": "3"})
     github.trouble("PATCH .*", 403, message="Unable to create comment because issue is locked.")
-    bot.tell("opened", github.push(sha := project.taking(0.8)))
+    bot.send_pull_event("opened", github.push(sha := project.taking(0.8)))
     bot.settle()
     assert github.states(sha) == ["pending", "failure"]
     assert "waits 3 s" in bot.log.read_text() and "issue is locked" in bot.log.read_text()
@@ -81,8 +81,8 @@ def test_trouble_with_one_commit_holds_no_other_back(bot, github):
     github.trouble("GET .*/pulls/1", 502)  # The third is the measurer's.
     github.trouble(f"POST .*/statuses/{old}", 422, times=99)
     github.trouble("PATCH .*", 403, times=2)
-    bot.tell("opened", github.push(old))
-    wait_for(lambda: "reached nobody" in bot.log.read_text(), 200)
-    bot.tell("synchronize", github.push(new))
+    bot.send_pull_event("opened", github.push(old))
+    wait_for(lambda: "nor its status was posted" in bot.log.read_text(), 200)
+    bot.send_pull_event("synchronize", github.push(new))
     wait_for(lambda: "failure" in github.states(new), 200)
     assert "waits 1 s" in bot.log.read_text()

@@ -71,7 +71,7 @@ def test_a_slowdown_fails_and_its_fix_turns_the_same_comment(in_tmp, monkeypatch
             ask("POST", "/pulls", title="Slow", head="topic", base="main", labels=[automerge])
             first, labels = seen(slow, "failure")
             assert "**❌ Action needed.**" in first["body"] and "PyTorch" in first["body"]
-            assert labels == [] and "automerge was taken off" in first["body"]
+            assert labels == [] and "automerge was removed" in first["body"]
 
             ask("POST", "/issues/1/labels", labels=[accepted])
             wait_for(lambda: ask("GET", f"/commits/{slow}/status")["state"] == "success")

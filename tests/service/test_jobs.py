@@ -14,7 +14,7 @@ from tests.running import wait_for
 
 
 def hanging(tmp_path):
-    """A commit that never ends, and a function that waits for its process."""
+    """Return a commit that hangs, and a function that waits for its process id."""
     file = tmp_path / "pid"
     sha = commit({"model.py": project.HANG.format(str(file))})
     return sha, lambda: int(wait_for(lambda: file.exists() and file.read_text()))
@@ -25,25 +25,25 @@ def test_the_gates_are_the_base_branchs_and_labels_count_at_once(bot, github):
     sha = project.taking(0.8, **{"speedstats.toml": lenient, "speedstats/__main__.py": "exit(9)"})
     pull = github.push(sha)
     github.label("automerge")
-    bot.tell("opened", pull)
+    bot.send_pull_event("opened", pull)
     bot.settle()
     assert (github.states(sha), github.labels()) == (["pending", "failure"], [])
-    bot.command_in(github.say("/speedstats run mild"))
+    bot.send_comment_event(github.say("/speedstats run mild"))
     bot.settle()
     (body,) = github.own()
     assert github.states(sha)[-1] == "failure" and "✔️ Against the merge base, suite mild" in body
-    bot.command_in(github.say("/speedstats run mlid"))
+    bot.send_comment_event(github.say("/speedstats run mlid"))
     bot.settle()
     assert "Did you mean mild?" in github.own()[0] and github.states(sha)[-1] == "failure"
     github.label("speed-accepted")
-    bot.tell("labeled", pull)
+    bot.send_pull_event("labeled", pull)
     assert bot.settle() == ["done", "done", "obeyed", "obeyed"]
     assert github.states(sha)[-1] == "success" and "writer has accepted" in github.own()[0]
 
 
 def test_the_comment_links_to_the_run_on_the_dashboard(github, tmp_path):
     with Bot(tmp_path, github.env, *TRUSTING, "--url=https://speed.test/") as bot:
-        bot.tell("opened", github.push(project.taking(0.8)))
+        bot.send_pull_event("opened", github.push(project.taking(0.8)))
         bot.settle()
         path = re.search(r"\(https://speed.test(/runs/\w+.html)\)", github.own()[0])[1]
         assert "pull request 1" in bot.private(path) and "done" in bot.private("/jobs.html")
@@ -52,16 +52,16 @@ def test_the_comment_links_to_the_run_on_the_dashboard(github, tmp_path):
 
 def test_a_strangers_code_runs_only_by_its_whole_hash(bot, github, tmp_path):
     reviewed = project.taking(0.8)
-    bot.tell("opened", github.push(reviewed, author=STRANGER, fork=True), by=STRANGER)
+    bot.send_pull_event("opened", github.push(reviewed, author=STRANGER, fork=True), by=STRANGER)
     assert bot.settle() == ["held"] and f"/speedstats run {reviewed}" in github.own()[0]
     later, _ = hanging(tmp_path)
-    bot.tell("synchronize", github.push(later), by=STRANGER)
-    bot.command_in(github.say(f"/speedstats run {later}", by=STRANGER))
+    bot.send_pull_event("synchronize", github.push(later), by=STRANGER)
+    bot.send_comment_event(github.say(f"/speedstats run {later}", by=STRANGER))
     for vague in ("", later[:12]):
-        bot.command_in(github.say(f"/speedstats run {vague}"))
-    bot.tell("reopened", github.pulls[1])
+        bot.send_comment_event(github.say(f"/speedstats run {vague}"))
+    bot.send_pull_event("reopened", github.pulls[1])
     assert "queued" not in bot.settle(busy=["new"])
-    bot.command_in(github.say(f"/speedstats run {reviewed}"))
+    bot.send_comment_event(github.say(f"/speedstats run {reviewed}"))
     bot.settle()
     (body,) = github.own()
     assert github.states(reviewed)[-1] == "failure" and set(github.states(later)) == {"pending"}
@@ -69,39 +69,39 @@ def test_a_strangers_code_runs_only_by_its_whole_hash(bot, github, tmp_path):
 
 
 def test_a_strangers_push_to_a_writers_pull_request_is_held(bot, github):
-    bot.tell("synchronize", github.push(project.taking(0.3), fork=True), by=STRANGER)
+    bot.send_pull_event("synchronize", github.push(project.taking(0.3), fork=True), by=STRANGER)
     assert bot.settle() == ["held"]
 
 
 def test_a_push_supersedes_and_late_or_repeated_events_change_nothing(bot, github, tmp_path):
     old, its_process = hanging(tmp_path)
     opened = github.push(old)
-    bot.tell("opened", opened)
+    bot.send_pull_event("opened", opened)
     pid = its_process()
     pushed = github.push(new := project.taking(0.05))
-    bot.tell("synchronize", pushed)
+    bot.send_pull_event("synchronize", pushed)
     assert bot.settle() == ["superseded", "done"] and not psutil.pid_exists(pid)
     (body,) = github.own()
     for action, pull in (("opened", opened), ("closed", opened), ("synchronize", pushed)):
-        bot.tell(action, pull)
+        bot.send_pull_event(action, pull)
     assert bot.settle()[2:] == ["ignored", "ignored", "obeyed"] and github.own() == [body]
     assert github.states(old) == ["pending", "error"] and github.states(new)[-1] == "success"
 
 
 def test_a_command_or_closing_cancels(bot, github, tmp_path):
     sha, its_process = hanging(tmp_path)
-    bot.tell("opened", github.push(sha))
+    bot.send_pull_event("opened", github.push(sha))
     pid, late = its_process(), github.say("/speedstats run")
-    bot.command_in(github.say("/speedstats cancel", by=STRANGER))
+    bot.send_comment_event(github.say("/speedstats cancel", by=STRANGER))
     assert bot.settle(busy=["new"]) == ["queued", "ignored"]
-    bot.command_in(github.say("/speedstats cancel"))
-    bot.command_in(late)
+    bot.send_comment_event(github.say("/speedstats cancel"))
+    bot.send_comment_event(late)
     assert bot.settle() == ["cancelled", "ignored", "obeyed", "ignored"]
     assert "cancelled" in github.own()[0] and wait_for(lambda: not psutil.pid_exists(pid))
-    bot.command_in(github.say("/speedstats run"))
+    bot.send_comment_event(github.say("/speedstats run"))
     assert bot.settle(busy=["new"])[-1] == "queued"
     github.pulls[1]["state"] = "closed"
-    bot.tell("closed", github.pulls[1])
+    bot.send_pull_event("closed", github.pulls[1])
     assert bot.settle()[-2:] == ["cancelled", "obeyed"] and len(github.own()) == 1
 
 
@@ -118,7 +118,7 @@ def test_what_broke_is_posted(github, tmp_path):
             1,
         ):
             github.files = {"speedstats.toml": config} if config else {}
-            bot.tell("opened", github.push(sha, number))
+            bot.send_pull_event("opened", github.push(sha, number))
             bot.settle()
             (body,) = github.own(number)
             assert "❔ No verdict." in body and words in body
@@ -143,7 +143,7 @@ def test_an_app_runs_several_comparisons_and_renews_its_token(github, tmp_path):
         "GITHUB_APP_KEY_FILE": str(tmp_path / "key.pem"),
     }
     with Bot(tmp_path, github.env | app, *TRUSTING) as bot:
-        bot.tell("opened", github.push(sha := project.taking(0.8)))
+        bot.send_pull_event("opened", github.push(sha := project.taking(0.8)))
         bot.settle()
     (body,) = github.own()
     assert "### ❌ Base" in body and "### ✔️ Itself" in body and "not blocking" in body
@@ -151,14 +151,16 @@ def test_an_app_runs_several_comparisons_and_renews_its_token(github, tmp_path):
 
 
 def test_no_typo_milder_suite_or_second_pull_request_changes_the_verdict(bot, github):
-    bot.tell("opened", github.push(sha := project.taking(0.8), author=STRANGER), by=STRANGER)
-    bot.command_in(github.say(f"/speedstats run {'f' * 40}"))
+    bot.send_pull_event(
+        "opened", github.push(sha := project.taking(0.8), author=STRANGER), by=STRANGER
+    )
+    bot.send_comment_event(github.say(f"/speedstats run {'f' * 40}"))
     assert bot.settle() == ["held", "obeyed"] and "there is no commit" in github.own()[0]
-    bot.command_in(github.say(f"/speedstats run {sha} mild"))
+    bot.send_comment_event(github.say(f"/speedstats run {sha} mild"))
     assert bot.settle()[2:] == ["done", "done"] and "success" not in github.states(sha)
     states = github.states(sha)
-    bot.tell("opened", github.push(sha, 2, STRANGER, fork=True), by=STRANGER)
+    bot.send_pull_event("opened", github.push(sha, 2, STRANGER, fork=True), by=STRANGER)
     bot.settle()
     github.pulls[2]["state"] = "closed"
-    bot.tell("closed", github.pulls[2], by=STRANGER)
+    bot.send_pull_event("closed", github.pulls[2], by=STRANGER)
     assert bot.settle()[4] == "cancelled" and github.states(sha) == states
