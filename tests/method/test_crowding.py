@@ -135,7 +135,7 @@ def test_stored_runs_did_not_share_a_crowd(load, marker):
 
 def test_a_spoilt_ratio_reaches_no_filter_and_clears_no_suspect(monkeypatch):
     calm, crowded = (
-        with_cases(UNLIKE, [thrice_as_slow(UNLIKE, load=load)]) for load in (CALM, CROWD)
+        with_cases(result_of(UNLIKE), [thrice_as_slow(UNLIKE, load=load)]) for load in (CALM, CROWD)
     )
     assert "Relative speed: 0.33" in classic.render(calm)
     assert "Relative speed" not in classic.render(crowded)
@@ -149,10 +149,10 @@ def test_a_crowded_run_replaces_no_reading_of_a_release(tmp_path):
     for day, (version, time_ms, load) in enumerate(
         [("1.0", 100, CALM), ("1.1", 150, CALM), ("1.1", 100, CROWD)], 1
     ):
-        conditions = replace(RUN, run_id=str(day), started_at=f"2026-01-0{day}T00:00:00+00:00")
-        case = judged(None, timed(*[time_ms] * 12, **load), conditions, ())
-        add_run(engine, with_cases(conditions, [case]), Placement(version=version))
-    assert [each.code for each in warnings_for(case, conditions)] == ["crowded"]
+        result = replace(result_of(RUN), run_id=str(day), started_at=f"2026-01-0{day}T00:00:00+00:00")
+        case = judged(None, timed(*[time_ms] * 12, **load), RUN, ())
+        add_run(engine, with_cases(result, [case]), Placement(version=version))
+    assert [each.code for each in warnings_for(case, RUN)] == ["crowded"]
     with engine.connect() as connection:
         (cell,) = release_table(connection, "1.0").sheets[0].rows["c"]
     engine.dispose()
