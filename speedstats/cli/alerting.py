@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from speedstats.cli.delivering import deliver
+from speedstats.cli.posting import deliver
 from speedstats.cli.printing import print_line, print_plain
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from speedstats.cli import measuring
+from speedstats.cli import shared_options
 from speedstats.cli.printing import FILE, print_plain
 from speedstats.cli.to_options import to_options
 
@@ -13,14 +13,14 @@ from speedstats.cli.to_options import to_options
 @click.command()
 @click.argument("good")
 @click.argument("bad")
-@measuring.workloads_argument
+@shared_options.workloads_argument
 @click.option(
     "--versions", metavar="V[,V...]", help="Search these versions or targets, oldest first."
 )
 @click.option("--package", default="torch", show_default=True, help="The package of --versions.")
-@measuring.selection_options
-@measuring.case_options
-@measuring.effort_options
+@shared_options.selection_options
+@shared_options.case_options
+@shared_options.effort_options
 @click.option(
     "--out", type=FILE, default="speedstats-bisect.json", show_default=True, help="Save steps here."
 )

@@ -5,14 +5,14 @@ from typing import Any
 
 import click
 
-from speedstats.cli import measuring, values
+from speedstats.cli import shared_options, values
 from speedstats.cli.to_options import take_side, to_options
 
 
 @click.command()
 @click.argument("workload", required=False)
-@measuring.side_options(None)
-@measuring.case_options
+@shared_options.side_options(None)
+@shared_options.case_options
 @click.option("--budget", "budget_s", type=values.DURATION, default="10m", show_default=True)
 @click.option(
     "--format",

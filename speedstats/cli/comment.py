@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from speedstats.cli import values
-from speedstats.cli.delivering import deliver, repo_option
+from speedstats.cli.posting import deliver, repo_option
 from speedstats.cli.printing import files_argument, print_utf8
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from speedstats.cli import measuring, values
+from speedstats.cli import shared_options, values
 from speedstats.cli.listing import list_cases, measure_and_report
 from speedstats.cli.to_options import take_side, to_options
 from speedstats.frameworks import EXECUTIONS
@@ -15,10 +15,10 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@measuring.workloads_argument
-@measuring.side_options("baseline")
-@measuring.side_options("candidate")
-@measuring.case_options
+@shared_options.workloads_argument
+@shared_options.side_options("baseline")
+@shared_options.side_options("candidate")
+@shared_options.case_options
 @click.option(
     "--execution",
     type=values.choices(*EXECUTIONS),
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     help="What to do if the sides compute different things.  "
     "[default: require, or warn if the workload's source differs]",
 )
-@measuring.min_speed_option
+@shared_options.min_speed_option
 @click.option("--profile", is_flag=True, help="For a slower case, list the operators that changed.")
 @click.option(
     "--traces",
@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     show_default=True,
     help="The folder for --profile's traces.",
 )
-@measuring.run_options
+@shared_options.run_options
 def compare(format_name: str, dry_run: bool, **given: Any) -> None:
     """Time the same work under two targets, and say which is slower.
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from speedstats.cli import measuring, values
+from speedstats.cli import shared_options, values
 from speedstats.cli.printing import FILE, format_option, out_option, print_report
 from speedstats.cli.to_options import to_options
 
@@ -33,11 +33,11 @@ class _Command(click.Command):
 @click.option("--across", type=_ACROSS, help="Pair cases that differ only on this axis.")
 @click.option("--metric", metavar="NAME", help="Compare this metric, if a case has several.")
 @click.option("--suite", metavar="NAME", help="Use this suite's gates.")
-@measuring.config_options
-@measuring.min_speed_option
-@measuring.gate_options
+@shared_options.config_options
+@shared_options.min_speed_option
+@shared_options.gate_options
 @out_option
-@measuring.meta_option
+@shared_options.meta_option
 @format_option
 def diff(format_name: str, **given: Any) -> None:
     """Compare stored results.

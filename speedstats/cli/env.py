@@ -41,11 +41,11 @@ def remove(names: tuple[str, ...], everything: bool) -> None:
       speedstats env remove oneflow
       speedstats env remove --all
     """
-    from speedstats.targets import inventory, store
+    from speedstats.targets import cache, inventory
 
     if bool(names) == everything:
         raise click.UsageError("Give either --all, or names or specs from `speedstats env`.")
-    chosen = store.environments() if everything else inventory.select(names)
+    chosen = cache.environments() if everything else inventory.select(names)
     if not chosen:
         click.echo("Nothing to remove.")
     inventory.remove(chosen, say=click.echo)

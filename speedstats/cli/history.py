@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from speedstats.cli import history_export, measuring, values
+from speedstats.cli import history_export, shared_options, values
 from speedstats.cli.alerting import check_and_notify, db_option, issues_option
 from speedstats.cli.printing import (
     files_argument,
@@ -55,7 +55,7 @@ def history() -> None:
     help="Store it for this pull request, in no series.",
 )
 @click.option("--to", metavar="URL", help="Upload to this service, with SPEEDSTATS_UPLOAD_TOKEN.")
-@measuring.config_option
+@shared_options.config_option
 @db_option
 def add(
     files: tuple[Path, ...], to: str | None, db: str | None, config: Path | None, **placed: Any
@@ -139,7 +139,7 @@ def show(name: str, db: str | None, last: int, format_name: str, **wanted: str |
 )
 @issues_option
 @click.option("--dry-run", is_flag=True, help="Send and file nothing. Alerts are still recorded.")
-@measuring.config_option
+@shared_options.config_option
 @db_option
 def check(
     db: str | None,

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from speedstats.cli import measuring, values
+from speedstats.cli import shared_options, values
 from speedstats.cli.alerting import db_option
 from speedstats.cli.printing import FILE, print_line, print_plain, print_utf8
 from speedstats.core.errors import InputError
@@ -72,7 +72,7 @@ def release(
     show_default=True,
     help="site is the dashboard as static files, without logs.",
 )
-@measuring.config_option
+@shared_options.config_option
 @db_option
 def export(place: str, format_name: str, config: Path | None, db: str | None) -> None:
     """Export the history to a folder or to S3.

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from speedstats.cli import measuring
+from speedstats.cli import shared_options
 from speedstats.cli.alerting import check_and_notify, db_option, issues_option
 from speedstats.cli.printing import FILE, print_line
 from speedstats.cli.to_options import to_options
@@ -15,11 +15,11 @@ from speedstats.cli.to_options import to_options
 @click.command()
 @click.option("--only", metavar="TEXT", default="", help="Only targets whose names contain this.")
 @click.option("--dry-run", is_flag=True, help="List the targets. Install and run nothing.")
-@measuring.selection_options
-@measuring.effort_options
+@shared_options.selection_options
+@shared_options.effort_options
 @click.option("--results", type=FILE, metavar="FOLDER", help="Also save each target's result here.")
 @issues_option
-@measuring.config_option
+@shared_options.config_option
 @db_option
 def nightly(
     only: str, dry_run: bool, results: Path | None, repo: str | None, db: str | None, **given: Any

@@ -4,16 +4,16 @@ from typing import Any
 
 import click
 
-from speedstats.cli import measuring
+from speedstats.cli import shared_options
 from speedstats.cli.listing import list_cases, measure_and_report
 from speedstats.cli.to_options import take_side, to_options
 
 
 @click.command()
-@measuring.workloads_argument
-@measuring.side_options(None)
-@measuring.case_options
-@measuring.run_options
+@shared_options.workloads_argument
+@shared_options.side_options(None)
+@shared_options.case_options
+@shared_options.run_options
 def run(format_name: str, dry_run: bool, **given: Any) -> None:
     """Time one target, torch by default, with nothing to compare it to.
 

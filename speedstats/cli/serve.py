@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from speedstats.cli import measuring, values
+from speedstats.cli import shared_options, values
 from speedstats.core.errors import InputError
 from speedstats.core.secret_env import SECRETS
 
@@ -48,8 +48,8 @@ _FOLDER = click.Path(path_type=Path, readable=False, resolve_path=True)
     help="The service's public URL, for links in comments.",
 )
 @click.option("--public", "is_public", is_flag=True, help="Show the pages to anyone, without logs.")
-@measuring.ray_option
-@measuring.config_option
+@shared_options.ray_option
+@shared_options.config_option
 @click.option("--data", type=_FOLDER, help="The service's private folder.")
 @click.option("--work", type=_FOLDER, help="Where jobs run.  [default: the temporary folder]")
 @click.option(

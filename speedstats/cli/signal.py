@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from speedstats.cli import measuring, values
-from speedstats.cli.delivering import deliver, repo_option
+from speedstats.cli import shared_options, values
+from speedstats.cli.posting import deliver, repo_option
 from speedstats.cli.printing import FILE, print_line
 
 
@@ -13,7 +13,7 @@ from speedstats.cli.printing import FILE, print_line
 @click.argument("file", type=FILE)
 @repo_option
 @click.option("--name", type=values.NAME, help="Keeps this job's issues apart from another's.")
-@measuring.config_option
+@shared_options.config_option
 @click.option("--dry-run", is_flag=True, help="Print what would be done, and change nothing.")
 def signal(
     file: Path, repo: str | None, name: str | None, config: Path | None, dry_run: bool

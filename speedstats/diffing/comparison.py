@@ -11,7 +11,7 @@ from speedstats.core.files import require_writable
 from speedstats.diffing import pairing
 from speedstats.diffing.pairing import Across
 from speedstats.diffing.warnings import warnings_for
-from speedstats.formats import own, reading
+from speedstats.formats import native, reading
 from speedstats.formats.source import Source
 from speedstats.formats.table import FAILURES_ONLY
 from speedstats.plan import regating
@@ -63,7 +63,7 @@ def _judged(runs: Sequence[Result], request: Request) -> Result:
 def load_any(path: Path, options: Options) -> Result:
     """Load a speedstats result as it was judged, or judge another tool's file as `diff` does."""
     source = reading.open_source(path)
-    return own.read(source) or _with_date(judged_alone(source, options))
+    return native.read(source) or _with_date(judged_alone(source, options))
 
 
 def judged_alone(source: Source, options: Options) -> Result:

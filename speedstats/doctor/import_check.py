@@ -1,9 +1,9 @@
 """Checking that a target's framework really imports, and which devices it sees."""
 
 from speedstats.core import children
-from speedstats.targets.environment import process_environment
 from speedstats.targets.interpreter import run_probe
 from speedstats.targets.target import Target
+from speedstats.targets.variables import process_environment
 
 _IMPORT_TIMEOUT_S = 180
 _PROGRAM = """

@@ -25,7 +25,7 @@ class _Reader(Protocol):
 # To add a format, write a module here that fits `_Reader`, and add its name above "table".
 # The first reader that recognises a file reads it.
 _READERS = (
-    "own",
+    "native",
     "torchbench",
     "pytest_benchmark",
     "google_benchmark",

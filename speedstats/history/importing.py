@@ -7,7 +7,7 @@ from pathlib import Path
 from speedstats.core.errors import InputError
 from speedstats.core.text import counted
 from speedstats.diffing.comparison import judged_alone
-from speedstats.formats import own, reading
+from speedstats.formats import native, reading
 from speedstats.github import ci
 from speedstats.history.adding import Added
 from speedstats.history.records import Placement
@@ -34,7 +34,7 @@ def add_files(
     for file in files:
         try:
             source = reading.open_source(file)
-            result = own.read(source) or judged_alone(source, Options(config=config))
+            result = native.read(source) or judged_alone(source, Options(config=config))
             is_dated = placement.date or result.started_at
             if len(files) > 1 and not is_dated:
                 raise InputError("It has no date. Add it on its own, with --date.")

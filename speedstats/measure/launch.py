@@ -10,8 +10,8 @@ from pathlib import Path
 
 from speedstats.measure import machine
 from speedstats.results.records import Allocator, Execution
-from speedstats.targets.environment import process_environment
 from speedstats.targets.target import Target
+from speedstats.targets.variables import process_environment
 
 # glibc moves its mmap and trim thresholds as a program runs, so that one process takes thousands
 # of page faults a step and its twin none. These keep all memory in a heap that never shrinks.

@@ -13,7 +13,7 @@ from speedstats.github.credentials import Token
 from speedstats.github.records import COMMIT_PATTERN, is_same
 from speedstats.github.repo import Repo
 from speedstats.plan.config import Config
-from speedstats.pull_requests import comment_text
+from speedstats.pull_requests import comment_layout
 from speedstats.pull_requests.merge_policy import advisory_message
 from speedstats.pull_requests.message import Message, Section, of_sections, results_of
 from speedstats.pull_requests.posting import Posting, PostOptions
@@ -37,9 +37,9 @@ class Destination:
 
 
 def read_sections(files: Sequence[Path]) -> list[Section]:
-    if len(files) > comment_text.MAX_SECTIONS:
+    if len(files) > comment_layout.MAX_SECTIONS:
         raise InputError(
-            f"One comment holds at most {comment_text.MAX_SECTIONS} results. "
+            f"One comment holds at most {comment_layout.MAX_SECTIONS} results. "
             "Post the rest under another --name."
         )
     titles = [file.name.removesuffix(".gz").removesuffix(".json") for file in files]
@@ -53,7 +53,7 @@ def preview(sections: Sequence[Section], where: Destination, options: PostOption
     event = actions.read_event()
     message = _offline_message(sections, _with_ci_settings(options, event))
     commit = where.commit or (event.pull_request and event.pull_request.head.sha)
-    return comment_text.render(message, commit or "", is_classic=options.is_classic)
+    return comment_layout.render(message, commit or "", is_classic=options.is_classic)
 
 
 async def post_results(
@@ -88,7 +88,7 @@ async def post_results(
             f"{error}. Check --repo and --pr, and that the token may read them."
         ) from error
     finally:
-        summary = comment_text.render(
+        summary = comment_layout.render(
             message, commit, is_classic=options.is_classic, max_bytes=SUMMARY_BYTES
         )
         actions.append("GITHUB_STEP_SUMMARY", summary)

@@ -14,7 +14,7 @@ from speedstats.github.client import Refused
 from speedstats.github.records import Pull
 from speedstats.github.repo import Repo
 from speedstats.plan.config import Config
-from speedstats.pull_requests import comment_text, merge_policy
+from speedstats.pull_requests import comment_layout, merge_policy
 from speedstats.pull_requests import comment_wording as wording
 from speedstats.pull_requests.base_config import base_config
 from speedstats.pull_requests.message import Message, Section
@@ -155,7 +155,7 @@ class Posting:
 
     async def _render(self, message: Message) -> str:
         return await asyncio.to_thread(
-            comment_text.render, message, self.commit, is_classic=self._options.is_classic
+            comment_layout.render, message, self.commit, is_classic=self._options.is_classic
         )
 
     @contextlib.contextmanager

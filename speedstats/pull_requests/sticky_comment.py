@@ -11,7 +11,7 @@ from speedstats.github.client import Refused, Unavailable
 from speedstats.github.records import Comment, is_same
 from speedstats.github.repo import Repo
 from speedstats.pull_requests import comment_wording as wording
-from speedstats.pull_requests.comment_text import TITLE_CHARACTERS
+from speedstats.pull_requests.comment_layout import TITLE_CHARACTERS
 from speedstats.pull_requests.message import Message
 from speedstats.reports.markup import escape, folded
 from speedstats.reports.verdicts import MARKERS

@@ -14,7 +14,7 @@ from speedstats.results.records import Result, Side
 from speedstats.run.progress import Progress
 from speedstats.run.slowdown_profile import earlier_traces
 from speedstats.run.state import empty_result
-from speedstats.targets import store
+from speedstats.targets import cache
 from speedstats.targets.builds import BuildFailed
 from speedstats.targets.prepare import Needs, prepare_target
 from speedstats.targets.spec import Spec, parse_spec
@@ -28,7 +28,7 @@ class SideNotBuilt(Exception):
 
 def prepare_sides(job: Job, cases: Sequence[PlannedCase], progress: Progress) -> dict[str, Target]:
     specs = side_specs(job)
-    store.cache_limit_bytes()
+    cache.cache_limit_bytes()
     workloads = {case.workload for case in cases}
     needs = Needs(
         build=job.config.build,
@@ -65,7 +65,7 @@ def prepare_sides(job: Job, cases: Sequence[PlannedCase], progress: Progress) ->
     if (differing := version_differences(targets)) and job.options.install:
         # A side from the cache has the versions of its day, which are not the change's doing.
         targets |= {role: prepare(role, differing) for role, t in targets.items() if not t.is_fresh}
-    store.trim(progress.say)
+    cache.trim(progress.say)
     return targets
 
 

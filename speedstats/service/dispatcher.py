@@ -9,7 +9,7 @@ from speedstats.github.client import Refused, Unavailable
 from speedstats.github.records import Pull
 from speedstats.github.repo import Repo
 from speedstats.pull_requests import message
-from speedstats.pull_requests.comment_text import MAX_SECTIONS
+from speedstats.pull_requests.comment_layout import MAX_SECTIONS
 from speedstats.pull_requests.posting import Posting, PostOptions
 from speedstats.service import metrics
 from speedstats.service.forge import Forge

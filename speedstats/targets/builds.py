@@ -15,13 +15,13 @@ from speedstats.core.redaction import without_secrets
 from speedstats.frameworks import framework_of_distribution
 from speedstats.results.records import Fault
 from speedstats.targets import installer, layers
-from speedstats.targets.environment import interpreter_environment
+from speedstats.targets.cache import Environment, Receipt
 from speedstats.targets.install import undeclared_requirements
 from speedstats.targets.interpreter import Interpreter, inspect_installed
 from speedstats.targets.pythons import obtain_python
 from speedstats.targets.recipes import default_python
 from speedstats.targets.sources import Source
-from speedstats.targets.store import Environment, Receipt
+from speedstats.targets.variables import interpreter_environment
 
 _LOG_CHARACTERS = 16 * 1024
 

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from speedstats.core.errors import InputError
 from speedstats.frameworks import FRAMEWORKS
 from speedstats.targets import installer
+from speedstats.targets.cache import Environment, Receipt
 from speedstats.targets.interpreter import inspect_installed
 from speedstats.targets.pythons import obtain_python
 from speedstats.targets.recipes import Recipe, newest_python
-from speedstats.targets.store import Environment, Receipt
 
 
 def install_recipe(recipe: Recipe, into: Environment, say: Callable[[str], None]) -> Receipt:

@@ -17,7 +17,7 @@ from packaging.utils import canonicalize_name
 from speedstats.core import children
 from speedstats.core.errors import InputError
 from speedstats.frameworks import FRAMEWORKS
-from speedstats.targets.environment import interpreter_environment
+from speedstats.targets.variables import interpreter_environment
 
 _PROBE = Path(__file__).with_name("probe.py")
 _PROBE_TIMEOUT_S = 30

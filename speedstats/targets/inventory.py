@@ -9,7 +9,7 @@ from tabulate import tabulate
 from speedstats.core.errors import InputError
 from speedstats.core.paths import cache_dir
 from speedstats.frameworks import FRAMEWORKS
-from speedstats.targets.store import Environment, environments
+from speedstats.targets.cache import Environment, environments
 
 
 def listing() -> str:

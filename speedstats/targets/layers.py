@@ -11,8 +11,8 @@ from packaging.version import Version
 
 from speedstats.core import children
 from speedstats.targets import installer
+from speedstats.targets.cache import Environment
 from speedstats.targets.interpreter import Interpreter
-from speedstats.targets.store import Environment
 
 
 def added_packages(layer: Environment) -> dict[str, str]:

@@ -10,10 +10,9 @@ from packaging.requirements import Requirement
 
 from speedstats.core.errors import InputError
 from speedstats.frameworks import DEFAULT_FRAMEWORK, FRAMEWORKS, framework_of_distribution
-from speedstats.targets import installer, layers, recipes, store
+from speedstats.targets import cache, installer, layers, recipes
 from speedstats.targets.builds import Build, BuildSettings
 from speedstats.targets.checkout import Checkout
-from speedstats.targets.environment import interpreter_environment
 from speedstats.targets.install import install_recipe
 from speedstats.targets.interpreter import (
     Interpreter,
@@ -24,6 +23,7 @@ from speedstats.targets.interpreter import (
 from speedstats.targets.sources import Source, find_source
 from speedstats.targets.spec import Spec, parse_spec
 from speedstats.targets.target import Target
+from speedstats.targets.variables import interpreter_environment
 
 _FRAMEWORK_OPTIONS = "--baseline-framework or --candidate-framework"
 
@@ -141,7 +141,7 @@ def _from_requirement(request: _Request) -> Target:
         return _from_recipe(request, recipe)
     if request.install and (newest := recipes.pin_to_newest(recipe)):
         return _from_recipe(request, newest)
-    if not request.install and (cached := store.last_used_for(spec.text, needs.python)):
+    if not request.install and (cached := cache.last_used_for(spec.text, needs.python)):
         cached.claim()
         found = inspect_interpreter(cached.python, request.env)
         return _target(request, found, f"{recipe.origin}, as last resolved", root=cached.folder)
@@ -219,9 +219,9 @@ def _with_packages(request: _Request, target: Target) -> Target:
         return target
     names = ", ".join(requirements)
     wanted = [sorted(requirements), installer.package_sources(), request.needs.edition]
-    layer = store.Environment.named("packages", [layers.identity(base), *wanted])
+    layer = cache.Environment.named("packages", [layers.identity(base), *wanted])
 
-    def build() -> store.Receipt:
+    def build() -> cache.Receipt:
         request.say(f"Adding {names} to {target.spec} in {layer.folder}")
         done = installer.create_venv(layer.folder, base.python)
         if not done.returncode:
@@ -232,7 +232,7 @@ def _with_packages(request: _Request, target: Target) -> Target:
                 "Check the names and the network, or install them in that target yourself."
             )
         layers.link(layer, base)
-        return store.Receipt(f"{names} for {target.spec}", base.version, packages={})
+        return cache.Receipt(f"{names} for {target.spec}", base.version, packages={})
 
     layer.provide(build, what=names, install=request.install, say=request.say)
     origin = f"{target.origin}, with {names}"

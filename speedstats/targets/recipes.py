@@ -14,9 +14,9 @@ from speedstats.core.errors import InputError
 from speedstats.core.redaction import without_secrets
 from speedstats.frameworks import FRAMEWORKS, find_framework, framework_of_distribution
 from speedstats.targets import installer
+from speedstats.targets.cache import Environment
 from speedstats.targets.pythons import OWN_VERSION
 from speedstats.targets.spec import Spec, wheel_name
-from speedstats.targets.store import Environment
 
 
 @dataclass(frozen=True)

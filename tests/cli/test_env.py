@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from speedstats.cli.main import main
-from speedstats.targets.store import Environment, environments
+from speedstats.targets.cache import Environment, environments
 from tests.targets.support import build_wheel, install_elsewhere, isolate, start_harness
 
 

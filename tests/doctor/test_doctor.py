@@ -8,8 +8,8 @@ from click.testing import CliRunner
 
 from speedstats.cli.main import main
 from speedstats.frameworks import oneflow
+from speedstats.targets.cache import environments
 from speedstats.targets.interpreter import inspect_interpreter
-from speedstats.targets.store import environments
 from tests.targets.support import isolate, prepare
 
 

@@ -149,7 +149,9 @@ def test_a_crowded_run_replaces_no_reading_of_a_release(tmp_path):
     for day, (version, time_ms, load) in enumerate(
         [("1.0", 100, CALM), ("1.1", 150, CALM), ("1.1", 100, CROWD)], 1
     ):
-        result = replace(result_of(RUN), run_id=str(day), started_at=f"2026-01-0{day}T00:00:00+00:00")
+        result = replace(
+            result_of(RUN), run_id=str(day), started_at=f"2026-01-0{day}T00:00:00+00:00"
+        )
         case = judged(None, timed(*[time_ms] * 12, **load), RUN, ())
         add_run(engine, with_cases(result, [case]), Placement(version=version))
     assert [each.code for each in warnings_for(case, RUN)] == ["crowded"]

@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from speedstats.targets.environment import process_environment
+from speedstats.targets.variables import process_environment
 from tests.running import BRIEF, ROOT, compare, is_alive, needs_oneflow, speedstats, wait_for, write
 from tests.targets.support import output_of, prepare
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from speedstats.targets.environment import process_environment
 from speedstats.targets.prepare import prepare_target
 from speedstats.targets.spec import parse_spec
 from speedstats.targets.target import Target
+from speedstats.targets.variables import process_environment
 
 _HARNESS = """
 import sys

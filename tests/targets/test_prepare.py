@@ -7,8 +7,8 @@ import venv
 import pytest
 
 from speedstats.core.errors import InputError
+from speedstats.targets.cache import environments
 from speedstats.targets.pythons import OWN_VERSION, find_python
-from speedstats.targets.store import environments
 from tests.targets.support import build_wheel, output_of, prepare, value_in
 
 

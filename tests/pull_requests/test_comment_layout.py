@@ -9,7 +9,7 @@ import cmarkgfm
 import pytest
 from cmarkgfm.cmark import Options
 
-from speedstats.pull_requests import comment_text
+from speedstats.pull_requests import comment_layout
 from speedstats.pull_requests.message import Section, of_sections
 from speedstats.results.records import Fault, Notice, Side
 from tests.reports.examples import case, crashed, eventful, gate, result
@@ -23,7 +23,7 @@ HOSTILE = (
 
 def render(*contents, title="main", **how):
     sections = [Section(title=title, content=each) for each in contents]
-    return comment_text.render(of_sections(sections), "a" * 40, **how)
+    return comment_layout.render(of_sections(sections), "a" * 40, **how)
 
 
 def test_the_layout():
@@ -32,7 +32,7 @@ def test_the_layout():
         Section(title="against main", content=eventful()),
     ]
     expected = Path(__file__).with_name("golden") / "comment.txt"
-    text = comment_text.render(of_sections(sections), "a" * 40)
+    text = comment_layout.render(of_sections(sections), "a" * 40)
     if os.environ.get("UPDATE_GOLDEN"):
         expected.write_text(text, encoding="utf-8")
     assert text == expected.read_text(encoding="utf-8")
@@ -61,15 +61,15 @@ def test_it_fits_and_keeps_the_worst_rows(is_classic):
     slow = {"verdict": "slower", "marker": "fail", "gates": (gate("fail", enforced=True),)}
     cases = [case(n, (100, 100 + n / 10), workload="模型" * 20, **slow) for n in range(1, 3001)]
     body = render(result(*cases, outcome="fail"), result(case()), is_classic=is_classic)
-    assert 50_000 < len(body.encode()) <= comment_text.COMMENT_BYTES
+    assert 50_000 < len(body.encode()) <= comment_layout.COMMENT_BYTES
     assert "400.0" in body and "100.1" not in body and "140.3" in body and "no room" in body
 
 
 def test_it_fits_whatever_the_texts():
     warnings = tuple(Notice(code="x", message=f"{n}" + "&" * 9000) for n in range(100))
     found = result(crashed("&" * 10**6), outcome="error", warnings=warnings)
-    body = render(*[found] * comment_text.MAX_SECTIONS, title="&" * 999)
-    assert len(body.encode()) <= comment_text.COMMENT_BYTES and "Action needed" in body
+    body = render(*[found] * comment_layout.MAX_SECTIONS, title="&" * 999)
+    assert len(body.encode()) <= comment_layout.COMMENT_BYTES and "Action needed" in body
 
 
 def test_a_baseline_that_does_not_build_is_not_the_authors_fault():

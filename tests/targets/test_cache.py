@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from speedstats.targets.store import environments
+from speedstats.targets.cache import environments
 from tests.targets.support import build_wheel, prepare, start_harness, value_in
 
 WAIT_S = 60

@@ -4,8 +4,8 @@ import venv
 from pathlib import Path
 
 from speedstats.core.paths import PACKAGE, cache_dir
-from speedstats.targets.environment import process_environment
 from speedstats.targets.target import Target
+from speedstats.targets.variables import process_environment
 from tests.targets.support import output_of, prepare
 
 

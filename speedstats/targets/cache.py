@@ -17,7 +17,7 @@ from speedstats.core.errors import InputError
 from speedstats.core.files import write_atomically
 from speedstats.core.paths import cache_dir
 from speedstats.core.units import parse_size_bytes
-from speedstats.targets.environment import bytecode_dir
+from speedstats.targets.variables import bytecode_dir
 
 _DEFAULT_CACHE_LIMIT = "40GiB"
 _built: set[Path] = set()
