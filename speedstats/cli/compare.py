@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from speedstats.cli import shared_options, values
-from speedstats.cli.listing import list_cases, measure_and_report
+from speedstats.cli.measuring import list_cases, measure_and_report
 from speedstats.cli.to_options import take_side, to_options
 from speedstats.frameworks import EXECUTIONS
 

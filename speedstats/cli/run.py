@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from speedstats.cli import shared_options
-from speedstats.cli.listing import list_cases, measure_and_report
+from speedstats.cli.measuring import list_cases, measure_and_report
 from speedstats.cli.to_options import take_side, to_options
 
 
