@@ -16,7 +16,7 @@ from tabulate import tabulate
 
 from speedstats.dashboard.site import SECTIONS
 from speedstats.database import tables
-from speedstats.database.engine import open_database, writing
+from speedstats.database.engine import open_database, write_transaction
 from speedstats.history import queries
 from speedstats.results import store
 from tests.forges import servers
@@ -42,7 +42,7 @@ def speed(model: str, number: int) -> float | str:
 def lengthen(place: str, nights: int) -> None:
     """Insert earlier nights directly into the tables, because adding each would take hours."""
     engine = open_database(place)
-    with writing(engine) as connection:
+    with write_transaction(engine) as connection:
         runs = queries.runs_of(connection, 1)
         newest = connection.scalar(sa.func.max(tables.runs.c.id))
         first = {key: value for key, value in vars(runs[0]).items() if key != "id"}

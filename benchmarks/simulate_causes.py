@@ -9,7 +9,7 @@ from dataclasses import replace
 import click
 from tabulate import tabulate
 
-from speedstats.causes.changes import explained
+from speedstats.causes.changes import with_causes
 from speedstats.method import stored_cases
 from speedstats.results.records import Case, Measurement, Result
 
@@ -48,7 +48,7 @@ def report(rng: random.Random, draw: Draw, models: int) -> Result:
         replace(case, candidate=Measurement(status="ok", value=math.exp(draw(rng, case))))
         for case in cases
     )
-    return explained(replace(head, cases=tuple(stored_cases.judge(case, head) for case in drawn)))
+    return with_causes(replace(head, cases=tuple(stored_cases.judge(case, head) for case in drawn)))
 
 
 def counts(draw: Draw, models: int, reports: int) -> tuple[int, int]:

@@ -12,11 +12,11 @@ import click
 from speedstats.cli import compare as compare_command
 from speedstats.cli import diff as diff_command
 from speedstats.core.errors import InputError
+from speedstats.core.redaction import without_secrets
 from speedstats.diffing import comparison as diffing
 from speedstats.distributed.fleet import measure
 from speedstats.plan.options import Options
 from speedstats.results.records import Result
-from speedstats.targets.spec import without_secrets
 
 File = str | os.PathLike[str]
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from speedstats.targets import oneflow
+from speedstats.frameworks import oneflow
 
 ROOT = Path(__file__).parent.parent
 SPEEDSTATS = [sys.executable, "-m", "speedstats"]

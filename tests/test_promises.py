@@ -8,7 +8,7 @@ from unittest.mock import AsyncMock
 import pytest
 
 from speedstats.github.records import Comment, Issue, User
-from speedstats.issues.tracked_issues import body_of, read_tickets
+from speedstats.issues.tracked_issues import issue_body, read_tracked_issues
 from speedstats.pull_requests.sticky_comment import StickyComment
 from tests.interface import describe
 from tests.running import ROOT, write_on_fake_clock
@@ -40,9 +40,9 @@ def test_a_released_comment_is_recognised_and_left_as_it_is():
 def test_a_released_regression_issue_is_recognised_with_all_that_it_remembers():
     body = (FIRST / "issue.md").read_text().rstrip()
     repo = AsyncMock(own_issues=AsyncMock(return_value=[Issue(number=9, state="open", body=body)]))
-    (ticket,) = asyncio.run(read_tickets(repo, "nightly"))
+    (ticket,) = asyncio.run(read_tracked_issues(repo, "nightly"))
     assert (ticket.memo.where, ticket.memo.cases[0].level) == ({"optimizer": "Adam"}, 0.25)
-    assert body_of(ticket.memo, "It is still slower.", ticket.report) == body
+    assert issue_body(ticket.memo, "It is still slower.", ticket.report) == body
 
 
 @pytest.mark.usefixtures("in_tmp")

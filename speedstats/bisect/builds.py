@@ -15,7 +15,7 @@ Builds = Mapping[str, str]
 
 def commits_between(good: str, bad: str, progress: Progress) -> Builds:
     """List the commits along first parents, so that a merged branch is one step."""
-    repository = Repository.around(Path.cwd())
+    repository = Repository.containing(Path.cwd())
     first, last = (
         repository.commit_of(name.removeprefix("git:"), fetch=True, say=progress.say)
         for name in (good, bad)

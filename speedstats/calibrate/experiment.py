@@ -15,6 +15,7 @@ from dataclasses import replace
 from speedstats.calibrate.records import Calibration, RealRun, Replays, is_biased
 from speedstats.core.errors import InputError
 from speedstats.core.units import duration_text
+from speedstats.frameworks import DEFAULT_FRAMEWORK
 from speedstats.method import estimators, intervals, statuses
 from speedstats.method.conditions import Conditions
 from speedstats.method.replay import Draw, recorded_draw, replay
@@ -97,7 +98,7 @@ def _one_case(options: Options) -> Options:
     if any(len(values) > 1 for values in options.axes.values()):
         raise InputError("A calibration is for one case. Give one batch size and one world size.")
     side = options.candidate
-    target = replace(side, target=side.target or side.framework or "torch")
+    target = replace(side, target=side.target or side.framework or DEFAULT_FRAMEWORK)
     defaults: Matrix = {} if "input_shape" in options.axes else {"batch_size": (1,)}
     if options.workloads == ("image_loader",):
         defaults = {**defaults, "workers": (1,)}

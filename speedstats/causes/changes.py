@@ -40,7 +40,7 @@ _ELIGIBLE: dict[Change, Callable[[Case], bool]] = {
 }
 
 
-def explained(result: Result) -> Result:
+def with_causes(result: Result) -> Result:
     """Return the result with its causes. A diff also gets its noise and its outliers marked."""
     table = _Table(result.cases)
     changed = {change: table.positions(test) for change, test in _CHANGED.items()}
@@ -66,7 +66,7 @@ def explained(result: Result) -> Result:
 
 def causes_of(result: Result) -> tuple[Cause, ...]:
     """Return the stored causes, or compute them if the file has none."""
-    return result.causes if result.causes or result.noise else explained(result).causes
+    return result.causes if result.causes or result.noise else with_causes(result).causes
 
 
 def changed_cases(result: Result, change: Change) -> list[Case]:

@@ -7,6 +7,7 @@ from speedstats.causes.changes import Where, causes_of, changed_cases, workload_
 from speedstats.method.case_state import is_noisy
 from speedstats.results.records import Case, Change, Result, Side
 from speedstats.results.signatures import signature
+from speedstats.results.warnings import has_warning
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +32,7 @@ def signals(result: Result, *, with_suspects: bool = False) -> list[Signal]:
         for change in ("failed", "slower", "removed")
     )
     if not with_suspects or is_noisy(result):
-        slower = [case for case in slower if is_believed(case, result)]
+        slower = [case for case in slower if is_credible(case, result)]
     slower.sort(key=lambda case: case.relative_speed.estimate if case.relative_speed else 1)
     return [
         *(
@@ -43,11 +44,11 @@ def signals(result: Result, *, with_suspects: bool = False) -> list[Signal]:
     ]
 
 
-def is_believed(case: Case, result: Result) -> bool:
+def is_credible(case: Case, result: Result) -> bool:
     """Tell whether a change is not explained by noise, the machines or an edited workload."""
     if result.kind != "diff":
         return True
-    machines_differ = any(warning.code == "machines" for warning in result.warnings)
+    machines_differ = has_warning(result, "machines")
     return bool(case.stands_out) and case.same_work != "differs" and not machines_differ
 
 

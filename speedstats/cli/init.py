@@ -12,9 +12,9 @@ def init(workloads: tuple[str, ...]) -> None:
     Example:
       speedstats init model.py:Net && speedstats compare
     """
-    from speedstats.plan.init_config import write_starter
+    from speedstats.plan.init_config import write_initial_config
 
-    click.echo(f"Wrote {click.format_filename(write_starter(workloads))}.")
+    click.echo(f"Wrote {click.format_filename(write_initial_config(workloads))}.")
     if not workloads:
         click.echo("It times the built-in resnet18. To time your own code, edit `workload` there.")
     click.echo("Next: speedstats compare")

@@ -34,6 +34,7 @@ def nightly(
       speedstats nightly --repo OWNER/NAME
     """
     from speedstats.core.files import require_folder
+    from speedstats.core.redaction import without_secrets
     from speedstats.history import queries
     from speedstats.history.connect import open_history
     from speedstats.method.outcome import EXIT_STATUSES
@@ -42,7 +43,6 @@ def nightly(
     from speedstats.reports.outcome import summarize
     from speedstats.reports.verdicts import MARKERS
     from speedstats.run.progress import Progress
-    from speedstats.targets.spec import without_secrets
 
     options = to_options(given)
     config = load_config(options.config)

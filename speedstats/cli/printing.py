@@ -47,9 +47,9 @@ def print_utf8(text: str) -> None:
 
 def print_plain(text: str) -> None:
     """Print text for a person, adapted to the terminal's width and encoding."""
-    from speedstats.reports.terminal import fitted
+    from speedstats.reports.terminal import fit_to_screen
 
-    click.echo(fitted(text, _screen()), nl=False)
+    click.echo(fit_to_screen(text, _screen()), nl=False)
 
 
 def print_line(text: str) -> None:

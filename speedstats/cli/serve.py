@@ -91,15 +91,15 @@ def serve(
     import tempfile
 
     from speedstats.core.paths import data_dir
-    from speedstats.database.engine import parse_place
+    from speedstats.database.engine import parse_url
     from speedstats.github.repo import checked_name
-    from speedstats.history.connect import database_place
+    from speedstats.history.connect import database_url
     from speedstats.plan.config import Config
     from speedstats.plan.config_file import load_config
     from speedstats.service.serve import serve as run_service
     from speedstats.service.settings import Settings, read_forge_access
 
-    if repos and db and ((url := parse_place(db)).password or "password" in url.query):
+    if repos and db and ((url := parse_url(db)).password or "password" in url.query):
         raise InputError("A job could read a password in --db. Put the URL in SPEEDSTATS_DB.")
     if passed := {*SECRETS}.intersection(given["passed_variables"]):
         raise InputError(f"{min(passed)} is the service's secret. Remove it from --pass-env.")
@@ -108,7 +108,7 @@ def serve(
         repos=frozenset(checked_name(name).casefold() for name in repos),
         data=data,
         work=work or Path(tempfile.gettempdir()).resolve(),
-        database=database_place(db, data),
+        database=database_url(db, data),
         **given,
     )
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")

@@ -18,7 +18,7 @@ _ADVICE = "Give a file's path for SQLite, or postgresql://USER@HOST/NAME."
 
 
 def open_database(place: str) -> sa.Engine:
-    url = parse_place(place)
+    url = parse_url(place)
     try:
         engine = _sqlite(url) if url.drivername == "sqlite" else _postgres(url)
         if _revision(engine) != REVISION:
@@ -27,12 +27,14 @@ def open_database(place: str) -> sa.Engine:
         raise InputError("PostgreSQL needs a driver. Install speedstats[postgres].") from error
     except (sa.exc.DBAPIError, OSError) as error:
         cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
-        raise InputError(f"Cannot open the database {shown(url)}: {cause}. {_ADVICE}") from error
+        raise InputError(
+            f"Cannot open the database {without_password(url)}: {cause}. {_ADVICE}"
+        ) from error
     return engine
 
 
 @contextlib.contextmanager
-def writing(engine: sa.Engine) -> Iterator[sa.Connection]:
+def write_transaction(engine: sa.Engine) -> Iterator[sa.Connection]:
     """Begin a transaction that excludes all other writers, so it can safely read and then write."""
     with engine.execution_options(is_writing=True).begin() as connection:
         if engine.name == "postgresql":
@@ -40,12 +42,12 @@ def writing(engine: sa.Engine) -> Iterator[sa.Connection]:
         yield connection
 
 
-def shown(url: sa.URL) -> str:
+def without_password(url: sa.URL) -> str:
     """Format the URL without its password, which can also be in the query string."""
     return str(url.difference_update_query(["password"]))
 
 
-def parse_place(place: str) -> sa.URL:
+def parse_url(place: str) -> sa.URL:
     if "://" not in place:
         return sa.URL.create("sqlite", database=str(Path(place).absolute()))
     try:
@@ -55,7 +57,7 @@ def parse_place(place: str) -> sa.URL:
     if url.get_backend_name() in ("postgres", "postgresql"):
         return url.set(drivername="postgresql+psycopg")
     if url.drivername != "sqlite" or url.database in (None, "", ":memory:"):
-        raise InputError(f"The database {shown(url)} is not supported. {_ADVICE}")
+        raise InputError(f"The database {without_password(url)} is not supported. {_ADVICE}")
     return url
 
 
@@ -111,10 +113,11 @@ def _migrate(engine: sa.Engine) -> None:
     folder = Path(__file__).with_name("migrations")
     config.set_main_option("script_location", str(folder).replace("%", "%%"))
     try:
-        with writing(engine) as connection:
+        with write_transaction(engine) as connection:
             config.attributes["connection"] = connection
             alembic.command.upgrade(config, "head")
     except alembic.util.CommandError as error:
         raise InputError(
-            f"A newer speedstats wrote the database {shown(engine.url)}. Upgrade speedstats."
+            f"A newer speedstats wrote the database {without_password(engine.url)}. "
+            "Upgrade speedstats."
         ) from error

@@ -19,6 +19,7 @@ from speedstats.plan.config_file import load_config
 from speedstats.plan.options import Options
 from speedstats.results import store
 from speedstats.results.records import Result
+from speedstats.results.warnings import has_warning
 from speedstats.version import __version__
 
 
@@ -63,10 +64,10 @@ def _judged(runs: Sequence[Result], request: Request) -> Result:
 def load_any(path: Path, options: Options) -> Result:
     """Load a speedstats result as it was judged, or judge another tool's file as `diff` does."""
     source = reading.open_source(path)
-    return native.read(source) or _with_date(judged_alone(source, options))
+    return native.read(source) or _with_date(judge_file(source, options))
 
 
-def judged_alone(source: Source, options: Options) -> Result:
+def judge_file(source: Source, options: Options) -> Result:
     return _judged(_runs([source]), Request(files=[source.path], options=options))
 
 
@@ -106,7 +107,9 @@ def _combine(baseline: Result, candidate: Result) -> Result:
     for run in runs:
         if len({case.id for case in run.cases}) < len(run.cases):
             raise InputError("A result has duplicate case ids. Repeat the run that wrote it.")
-    absent = [pairing.UNLISTED if FAILURES_ONLY in run.warnings else pairing.ABSENT for run in runs]
+    absent = [
+        pairing.UNLISTED if has_warning(run, FAILURES_ONLY.code) else pairing.ABSENT for run in runs
+    ]
     pairs = pairing.pairs(baseline.cases, candidate.cases)
     result = Result(
         kind="diff",

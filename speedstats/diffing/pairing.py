@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from speedstats.core.errors import InputError
 from speedstats.core.units import scale_of
 from speedstats.formats.entries import case_id
-from speedstats.method.stored_cases import is_valueless, stands_for
+from speedstats.method.stored_cases import is_valueless, matches_without_shape
 from speedstats.plan import axes
 from speedstats.results.records import Case, Fault, Measurement, Result
 
@@ -55,7 +55,9 @@ def _loose_pairs(failed: Sequence[Case], others: Sequence[Case]) -> Iterator[tup
             by_workload.setdefault(case.workload, []).append(case)
     for case in others:
         early = by_workload.get(case.workload, [])[:_MAX_EARLY_FAILURES]
-        if found := next((each for each in early if stands_for(each.params, case.params)), None):
+        if found := next(
+            (each for each in early if matches_without_shape(each.params, case.params)), None
+        ):
             yield found, case
 
 

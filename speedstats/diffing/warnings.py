@@ -8,11 +8,12 @@ from speedstats.diffing.pairing import ABSENT
 from speedstats.formats.table import FAILURES_ONLY
 from speedstats.method.stored_cases import CONFIRMING_TRIALS
 from speedstats.results.records import Notice, Result
+from speedstats.results.warnings import has_warning
 
 
 def warnings_for(baseline: Result, candidate: Result, result: Result) -> Iterator[Notice]:
     """Yield the warnings for `result`, which pairs the cases of the two runs."""
-    if FAILURES_ONLY in (*baseline.warnings, *candidate.warnings):
+    if any(has_warning(run, FAILURES_ONLY.code) for run in (baseline, candidate)):
         yield FAILURES_ONLY
     yield from _unmatched(result)
     pairs = [(case.baseline, case.candidate) for case in result.cases if case.baseline]

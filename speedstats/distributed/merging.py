@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from speedstats.causes.changes import explained
+from speedstats.causes.changes import with_causes
 from speedstats.core.errors import InputError
 from speedstats.core.files import require_writable
 from speedstats.core.text import listed
@@ -107,7 +107,7 @@ def joined(
         warnings=tuple(dict.fromkeys([*gaps, *warnings])),
         complete=complete,
     )
-    return explained(with_cases(result, cases))
+    return with_causes(with_cases(result, cases))
 
 
 def _fingerprint(part: Result) -> Fingerprint:

@@ -119,7 +119,7 @@ class _Packer:
                 side, target=self._add(Path(spec.source), apart=f"wheel{len(self.files)}")
             )
         if spec.kind == "source":
-            repository = Repository.around(Path.cwd())
+            repository = Repository.containing(Path.cwd())
             commit = repository.commit_of(
                 spec.source, fetch=self._job.options.install, say=self._say
             )
@@ -166,7 +166,7 @@ class _Packer:
         for step in (
             ("init", "--quiet", "--template="),
             *([("remote", "add", "origin", origin)] if (origin := repository.origin()) else []),
-            repository.fetching(head, *self._commits),
+            repository.fetch_arguments(head, *self._commits),
             ("update-ref", "--no-deref", "HEAD", head),
             ("read-tree", head),
         ):

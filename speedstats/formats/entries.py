@@ -93,7 +93,7 @@ def case_id(workload: str, params: Mapping[str, ParamValue]) -> str:
     return " ".join([workload, *(f"{key}={value}" for key, value in sorted(params.items()))])
 
 
-def moment(text: object) -> str:
+def utc_timestamp(text: object) -> str:
     """Return a time as ISO 8601 in UTC, or an empty string. A time without a zone counts as UTC."""
     with contextlib.suppress(ValueError, OverflowError):
         found = datetime.fromisoformat(re.sub(r"\.\d+", "", str(text)).replace("Z", "+00:00"))
@@ -128,7 +128,7 @@ def to_run(
         kind="run",
         outcome="error",
         complete=True,
-        started_at=moment(date),
+        started_at=utc_timestamp(date),
         candidate=side,
         machines={machine.host: machine} if machine else {},
         cases=tuple(_case(each, machine) for each in repeats.values()),

@@ -101,9 +101,6 @@ async def with_retries(work: Callable[[], Awaitable[T]], say: Callable[[str], No
     return await work()
 
 
-patiently = with_retries
-
-
 def _failure(request: str, status: int, headers: Mapping[str, str], content: bytes) -> Exception:
     reason = ""
     with contextlib.suppress(ValueError, TypeError, KeyError):

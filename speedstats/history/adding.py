@@ -13,9 +13,9 @@ import sqlalchemy as sa
 
 from speedstats.core.digests import digest
 from speedstats.core.errors import InputError
-from speedstats.database.engine import writing
+from speedstats.database.engine import write_transaction
 from speedstats.database.tables import documents, points, runs, segments, series, streams
-from speedstats.formats.entries import moment
+from speedstats.formats.entries import utc_timestamp
 from speedstats.history.documents import pack
 from speedstats.history.points import point_of, segment_of, storable
 from speedstats.history.records import Placement
@@ -37,7 +37,7 @@ class Added:
 
 def add_run(engine: sa.Engine, result: Result, placement: Placement) -> Added:
     row, packed = run_row(result, placement), pack(result)
-    with writing(engine) as connection:
+    with write_transaction(engine) as connection:
         return Added(row["key"], insert_run(connection, result, row, packed))
 
 
@@ -49,7 +49,7 @@ def run_row(result: Result, placement: Placement) -> dict[str, Any]:
         raise InputError("The result has no cases, so there is nothing to add.")
     if len({case.id for case in result.cases}) < len(result.cases):
         raise InputError("The result has two cases with the same id. Repeat the run that wrote it.")
-    date = moment(placement.date or result.started_at)
+    date = utc_timestamp(placement.date or result.started_at)
     at = datetime.fromisoformat(date).timestamp() if date else time.time()
     if (placement.date and not date) or not 0 <= at <= time.time() + _MAX_FUTURE_S:
         raise InputError(
@@ -69,7 +69,7 @@ def run_row(result: Result, placement: Placement) -> dict[str, Any]:
     own_id = "" if stored_cases.is_stored(result) else result.run_id
     identity = store.encode([values, names, date, placement.pull, own_id])
     summary = outcome.summarize(result)
-    url = placement.commits_url or builds.home_of(side)
+    url = placement.commits_url or builds.repository_url_of(side)
     is_same_framework = side and reference and side.framework == reference.framework
     is_versioned = result.kind == "compare" and is_same_framework
     return names | {
@@ -162,7 +162,11 @@ def _by_series_name(
                 older.setdefault(row.workload, []).append(row)
     for case in cases:
         rows = older.get(case.workload, []) if case.candidate.fault else []
-        rows = [row for row in rows if stored_cases.stands_for(case.params, json.loads(row.params))]
+        rows = [
+            row
+            for row in rows
+            if stored_cases.matches_without_shape(case.params, json.loads(row.params))
+        ]
         latest = max((row.last_at for row in rows), default=None)
         for name in [row.name for row in rows if row.last_at == latest] or [storable(case.id)]:
             yield name, case

@@ -8,7 +8,7 @@ import msgspec
 import sqlalchemy as sa
 
 from speedstats.core.errors import InputError
-from speedstats.database.engine import writing
+from speedstats.database.engine import write_transaction
 from speedstats.database.tables import alerts, streams
 from speedstats.history.grouped_changes import MAX_OFFSET_RUNS, StreamReport
 from speedstats.history.records import Alert, Finding, Stream
@@ -30,7 +30,7 @@ def reconcile(engine: sa.Engine, report: StreamReport, tolerance: float | None) 
     """Open or update an alert for each finding, and return them in order. Close all others."""
     stream = report.stream
     names = {"branch": stream.branch, "configuration": stream.configuration}
-    with writing(engine) as connection:
+    with write_transaction(engine) as connection:
         older = _alerts_of(connection, stream)
         connection.execute(alerts.update().filter_by(**names), {"is_open": False})
         current = []
@@ -53,12 +53,12 @@ def reconcile(engine: sa.Engine, report: StreamReport, tolerance: float | None) 
 
 
 def mark_notified(engine: sa.Engine, numbers: Sequence[int]) -> None:
-    with writing(engine) as connection:
+    with write_transaction(engine) as connection:
         connection.execute(alerts.update().where(alerts.c.id.in_(numbers)), {"is_notified": True})
 
 
 def accept(engine: sa.Engine, numbers: Sequence[int]) -> None:
-    with writing(engine) as connection:
+    with write_transaction(engine) as connection:
         for number in numbers:
             chosen = alerts.update().where(alerts.c.id == number)
             if not connection.execute(chosen, {"is_accepted": True}).rowcount:

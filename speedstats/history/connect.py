@@ -9,21 +9,21 @@ import sqlalchemy as sa
 
 from speedstats.core.errors import InputError
 from speedstats.core.paths import data_dir
-from speedstats.database.engine import open_database, parse_place, shown
+from speedstats.database.engine import open_database, parse_url, without_password
 
 
-def database_place(given: str | None, data: Path) -> str:
+def database_url(given: str | None, data: Path) -> str:
     return given or os.environ.get("SPEEDSTATS_DB") or str(data / "speedstats.sqlite")
 
 
 @contextlib.contextmanager
 def open_history(place: str | None, *, may_create: bool = False) -> Iterator[sa.Engine]:
     """Open the database at that path or URL. The default is the one that the service uses."""
-    place = database_place(place, data_dir())
+    place = database_url(place, data_dir())
     if Path(place).parent == data_dir():
         with contextlib.suppress(OSError):  # open_database reports the error with more context.
             data_dir().mkdir(mode=0o700, parents=True, exist_ok=True)
-    url = parse_place(place)
+    url = parse_url(place)
     if url.drivername == "sqlite" and not (may_create or Path(str(url.database)).exists()):
         raise InputError(
             f"There is no history in {url.database}. Check --db, or start one with history add."
@@ -33,6 +33,8 @@ def open_history(place: str | None, *, may_create: bool = False) -> Iterator[sa.
         yield engine
     except sa.exc.OperationalError as error:
         cause = str(error.orig).strip().partition("\n")[0]
-        raise InputError(f"The database {shown(url)} failed: {cause}. Fix it and retry.") from error
+        raise InputError(
+            f"The database {without_password(url)} failed: {cause}. Fix it and retry."
+        ) from error
     finally:
         engine.dispose()

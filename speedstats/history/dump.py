@@ -16,7 +16,7 @@ import sqlalchemy as sa
 
 from speedstats.core import decoding
 from speedstats.core.errors import InputError
-from speedstats.database.engine import writing
+from speedstats.database.engine import write_transaction
 from speedstats.database.tables import alerts, jobs, runs
 from speedstats.history import adding, documents, queries
 from speedstats.history.records import Placement, Run
@@ -45,7 +45,7 @@ def write_dump(connection: sa.Connection, folder: Path) -> None:
 
 def restore(engine: sa.Engine, path: Path) -> int:
     """Restore the dump in one transaction, and return the number of runs."""
-    with writing(engine) as connection:
+    with write_transaction(engine) as connection:
         if any(connection.scalar(sa.select(t.c.id).limit(1)) for t in (runs, alerts, jobs)):
             raise InputError("The database is not empty. Give --db a new one.")
         try:

@@ -12,7 +12,7 @@ from speedstats.history import overdue, queries
 from speedstats.history.records import Finding, Run, Stream
 from speedstats.history.series_changes import SeriesAnalyzer, SeriesChange
 from speedstats.plan.config import Config
-from speedstats.plan.regating import excuser
+from speedstats.plan.regating import mute_applier
 from speedstats.results.records import Case
 from speedstats.results.signatures import signature
 
@@ -47,7 +47,7 @@ def examine(
     tolerance = tolerance or runs[-1].tolerance
     analyzer, excuse = (
         SeriesAnalyzer(runs, queries.segments(connection), tolerance),
-        excuser(config),
+        mute_applier(config),
     )
     cases, changes = list[Case](), list[SeriesChange]()
     series = {each.id: each for each in queries.series_of(connection, stream.id)}

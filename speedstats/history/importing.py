@@ -6,14 +6,14 @@ from pathlib import Path
 
 from speedstats.core.errors import InputError
 from speedstats.core.text import counted
-from speedstats.diffing.comparison import judged_alone
+from speedstats.diffing.comparison import judge_file
 from speedstats.formats import native, reading
 from speedstats.github import ci
 from speedstats.history.adding import Added
 from speedstats.history.records import Placement
 from speedstats.plan.config_file import load_config
 from speedstats.plan.options import Options
-from speedstats.results.builds import home_of
+from speedstats.results.builds import repository_url_of
 from speedstats.results.records import Result
 
 _SUFFIXES = (".json", ".jsonl", ".csv", ".tsv", ".gz")
@@ -34,12 +34,12 @@ def add_files(
     for file in files:
         try:
             source = reading.open_source(file)
-            result = native.read(source) or judged_alone(source, Options(config=config))
+            result = native.read(source) or judge_file(source, Options(config=config))
             is_dated = placement.date or result.started_at
             if len(files) > 1 and not is_dated:
                 raise InputError("It has no date. Add it on its own, with --date.")
             # The commits of a framework are in its own repository, not in that of the CI job.
-            url = commits_url or ("" if home_of(result.candidate) else ci.repo_url())
+            url = commits_url or ("" if repository_url_of(result.candidate) else ci.repo_url())
             added = add(result, replace(placement, commits_url=url))
         except InputError as error:
             errors.append(str(error) if str(file) in str(error) else f"{file}: {error}")

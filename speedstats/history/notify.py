@@ -11,14 +11,14 @@ import sqlalchemy as sa
 
 from speedstats.core.errors import InputError
 from speedstats.core.text import counted, listed
-from speedstats.github.client import Unavailable, patiently, proxy_for
+from speedstats.github.client import Unavailable, proxy_for, with_retries
 from speedstats.history import alerts, wording
 from speedstats.history.alert_issues import file_issues
 from speedstats.history.checking import CheckedStream, group_by_cause
 from speedstats.history.records import Alert
 from speedstats.issues.filing import FilingOptions, Say
 from speedstats.plan.config import Config
-from speedstats.reports.markup import unlinked
+from speedstats.reports.markup import disable_links
 
 _MAX_MESSAGES = 10
 _TIMEOUT_S = 30
@@ -51,7 +51,7 @@ async def _notify_chat(
             if count > _MAX_MESSAGES:
                 continue
             if not is_dry:
-                await patiently(functools.partial(_post, url, _message(unsent)), say)
+                await with_retries(functools.partial(_post, url, _message(unsent)), say)
             say(f"{'Would post' if is_dry else 'Posted'} alert {unsent[0].id} to the chat.")
         if not is_dry:
             alerts.mark_notified(engine, [alert.id for alert in unsent])
@@ -64,7 +64,7 @@ def _message(found: Sequence[Alert]) -> str:
     places = listed([alert.place for alert in found], 6)
     texts = (f"speedstats, {places}: {wording.title(finding)}", wording.span(finding))
     links = (wording.compare_url(finding), os.environ.get("SPEEDSTATS_URL"))
-    lines = [*(unlinked(text, 1000) for text in texts), *filter(None, links)]
+    lines = [*(disable_links(text, 1000) for text in texts), *filter(None, links)]
     return html.escape("\n".join(lines), quote=False)
 
 

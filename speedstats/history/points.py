@@ -71,7 +71,7 @@ def _interval(case: Case, result: Result) -> Interval | None:
         return (
             None if crowding.invalidates_ratio(case, Conditions.of(result)) else case.relative_speed
         )
-    side, value = case.candidate, stored_cases.amount(case.candidate)
+    side, value = case.candidate, stored_cases.base_value(case.candidate)
     if stored_cases.is_valueless(case) or crowding.is_crowded(case, Conditions.of(result)):
         return None
     if not (value and side.value):

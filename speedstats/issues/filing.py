@@ -10,13 +10,13 @@ from speedstats.causes.changes import changed_cases
 from speedstats.causes.regressions import Signal, signals
 from speedstats.core.errors import InputError
 from speedstats.core.text import counted
-from speedstats.github.client import Refused, Unauthorized, api_url, connect, patiently
+from speedstats.github.client import Refused, Unauthorized, api_url, connect, with_retries
 from speedstats.github.credentials import Token
 from speedstats.github.repo import Repo
 from speedstats.issues import issue_text, remeasuring
 from speedstats.issues.report_context import context_for
 from speedstats.issues.snapshot import Snapshot, snapshot_of
-from speedstats.issues.tracked_issues import body_of, read_tickets
+from speedstats.issues.tracked_issues import issue_body, read_tracked_issues
 from speedstats.issues.tracking import Tracker, Update
 from speedstats.plan import regating
 from speedstats.plan.config import Config
@@ -37,7 +37,7 @@ class FilingOptions:
 
 async def file_result(result: Result, config: Config, options: FilingOptions, say: Say) -> None:
     """Find the regressions in a result, measure them again if so configured, and file them."""
-    result = regating.excused(result, config)
+    result = regating.with_mutes(result, config)
     snapshot, remeasure = snapshot_of(result), bool(config.signal.remeasure) and not options.is_dry
     async with _open_repo(options, say) as repo:
         filer = _Filer(snapshot, config, options, repo, say, is_remeasured=remeasure)
@@ -50,7 +50,7 @@ async def file_result(result: Result, config: Config, options: FilingOptions, sa
         dropped = [c for c in changed_cases(result, "slower") if c.id not in kept and not c.mute]
         if dropped:
             say(f"No issue for {counted(len(dropped), 'slower case')}: {filer.why_dropped()}.")
-        await patiently(lambda: filer.file(found), say)
+        await with_retries(lambda: filer.file(found), say)
 
 
 async def file_signals(
@@ -59,7 +59,7 @@ async def file_signals(
     """File regressions that are already confirmed. Return how many issues the snapshot opened."""
     async with _open_repo(options, say) as repo:
         filer = _Filer(snapshot, config, options, repo, say)
-        return await patiently(lambda: filer.file(found), say)
+        return await with_retries(lambda: filer.file(found), say)
 
 
 @contextlib.asynccontextmanager
@@ -97,7 +97,7 @@ class _Filer:
 
     async def drop_unconfirmed(self, found: list[Signal], result: Result) -> list[Signal]:
         """Measure again the cases that would open an issue, and drop those that are now fine."""
-        plan = (await patiently(self._tracker, self.say)).plan(found)
+        plan = (await with_retries(self._tracker, self.say)).plan(found)
         suspects = {case.id for each in plan.new for case in each.cases}
         if not suspects or plan.opened_before >= self.config.signal.max_new_issues:
             return found
@@ -134,7 +134,7 @@ class _Filer:
         return plan.opened_before + len(opened)
 
     async def _tracker(self) -> Tracker:
-        tickets = await read_tickets(self.repo, self.options.name) if self.repo else []
+        tickets = await read_tracked_issues(self.repo, self.options.name) if self.repo else []
         return Tracker(self.snapshot, self.options.name, tickets)
 
     async def _open(self, found: Signal, tracker: Tracker) -> None:
@@ -146,7 +146,7 @@ class _Filer:
         if self.options.is_dry or not self.repo:
             self.say(f"Would open: {title}\n\n{progress}\n\n{report}")
         else:
-            added = await self.repo.add_issue(title, body_of(memo, progress, report))
+            added = await self.repo.add_issue(title, issue_body(memo, progress, report))
             self.say(f"Opened {added.html_url}: {title}")
 
     async def _update(self, update: Update) -> None:
@@ -158,7 +158,7 @@ class _Filer:
         if (found := update.signal) and ticket.is_open:
             report = issue_text.report(self.snapshot.for_report(found), self._context(found), False)
         progress = issue_text.progress(memo, self.snapshot.candidate, report)
-        await self.repo.edit_issue(ticket.issue, body_of(memo, progress, report), close=close)
+        await self.repo.edit_issue(ticket.issue, issue_body(memo, progress, report), close=close)
         verb = "Updated" if ticket.is_open else "Updated, and left closed,"
         self.say(f"{'Closed' if close else verb} {url}")
 

@@ -4,7 +4,7 @@ from speedstats.causes.regressions import Signal
 from speedstats.core.text import counted
 from speedstats.issues.tracked_issues import Memo
 from speedstats.reports import failures, findings, signal
-from speedstats.reports.markup import blocks, escape, folded, unlinked
+from speedstats.reports.markup import blocks, disable_links, escape, folded
 from speedstats.reports.sides import build_text
 from speedstats.results.records import Result, Side
 
@@ -26,13 +26,13 @@ def title(found: Signal, name: str) -> str:
         what = cases[0].id if len(cases) == 1 else counted(len(cases), "case")
         where = findings.where_text(found.where) if len(cases) > 1 else ""
         text = f"{findings.WORDS[found.change].capitalize()}: {what}{where and f', {where}'}"
-    return unlinked(f"[{name}] {text}" if name else text, _TITLE_CHARACTERS)[:250]
+    return disable_links(f"[{name}] {text}" if name else text, _TITLE_CHARACTERS)[:250]
 
 
 def report(result: Result, context: signal.Context, is_remeasured: bool) -> str:
     remark = "These cases were measured again, with the same outcome." if is_remeasured else ""
     opening = blocks(signal.commits_text(result, context), remark)
-    return signal.fitted(opening, result, context, _REPORT_BYTES, with_checklist=False)
+    return signal.fit_to_size(opening, result, context, _REPORT_BYTES, with_checklist=False)
 
 
 def progress(memo: Memo, candidate: Side | None, report: str) -> str:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from speedstats.core.digests import digest
 from speedstats.core.units import scale_of
 from speedstats.issues.snapshot import Fingerprint, Snapshot
-from speedstats.method.stored_cases import amount
+from speedstats.method.stored_cases import base_value
 from speedstats.results.records import Case, Change
 
 _MODEL_CHARACTERS = 80
@@ -33,7 +33,7 @@ def key_of(case: Case) -> str:
 
 
 def watch(case: Case, snapshot: Snapshot) -> WatchedCase:
-    level, speed = case.baseline and amount(case.baseline), case.relative_speed
+    level, speed = case.baseline and base_value(case.baseline), case.relative_speed
     return WatchedCase(
         key_of(case),
         (case.workload or case.id)[:_MODEL_CHARACTERS],
@@ -61,7 +61,7 @@ def has_recovered(
     if before.scale != _scale(case, now):
         return before.is_recovered
     least, speed = 1 / (1 + now.tolerance), case.relative_speed
-    value, lost = amount(case.candidate), before.speed or 1
+    value, lost = base_value(case.candidate), before.speed or 1
     if now.kind == "diff" and then.machine == now.fingerprint.machine and before.level and value:
         ratio = before.level / value if case.metric.better == "lower" else value / before.level
         # A single value rarely returns exactly. Noise may explain up to a third of the loss.

@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Sequence
 from dataclasses import replace
 
-from speedstats.causes.regressions import Signal, is_believed
+from speedstats.causes.regressions import Signal, is_credible
 from speedstats.core import children
 from speedstats.core.errors import InputError
 from speedstats.core.secret_env import SECRETS
@@ -19,6 +19,7 @@ from speedstats.plan.config import Config
 from speedstats.plan.options import Options
 from speedstats.results.builds import commit_of
 from speedstats.results.records import Case, Result, Side
+from speedstats.results.warnings import has_warning
 
 
 def confirmed(signals: Sequence[Signal], result: Result, config: Config) -> list[Signal]:
@@ -29,7 +30,7 @@ def confirmed(signals: Sequence[Signal], result: Result, config: Config) -> list
     fresh = _measure(suspects, result, config)
     by_id = {case.id: case for case in fresh.cases}
     absent = [case.id for case in suspects if case.id not in by_id]
-    if absent and FAILURES_ONLY not in fresh.warnings:
+    if absent and not has_warning(fresh, FAILURES_ONLY.code):
         raise InputError(
             f"signal.remeasure left out {counted(len(absent), 'suspect')}, such as "
             f"{absent[0][:200]!r}. Make it run all the cases that $SPEEDSTATS_SUSPECTS lists."
@@ -58,7 +59,7 @@ def _is_bad_again(case: Case, by_id: dict[str, Case], fresh: Result) -> bool:
         return False
     # Without an interval to confirm it, at least half of the slowdown must appear again.
     is_half = again.relative_speed.estimate**2 <= case.relative_speed.estimate
-    return is_half or (again.confirmed and is_believed(again, fresh))
+    return is_half or (again.confirmed and is_credible(again, fresh))
 
 
 def _measure(suspects: Sequence[Case], result: Result, config: Config) -> Result:

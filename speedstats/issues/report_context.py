@@ -9,7 +9,7 @@ from speedstats.plan import axes
 from speedstats.plan.cases import point_of
 from speedstats.plan.config import Config
 from speedstats.plan.config_file import load_config
-from speedstats.plan.regating import excused
+from speedstats.plan.regating import with_mutes
 from speedstats.reports import signal
 from speedstats.results.records import Case, Result
 
@@ -18,7 +18,7 @@ _MAX_OWNERS = 50
 
 def signal_report(result: Result, config_path: Path | None) -> str:
     config = load_config(config_path)
-    result = excused(result, config)
+    result = with_mutes(result, config)
     cases = [case for each in signals(result) for case in each.cases]
     return signal.render(result, context_for(cases, config))
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field, replace
 
 from speedstats.causes.regressions import Signal
 from speedstats.core.digests import digest
-from speedstats.formats.entries import moment
+from speedstats.formats.entries import utc_timestamp
 from speedstats.formats.table import FAILURES_ONLY
 from speedstats.results.records import Case, Kind, Machine, Result, Settings, Side
+from speedstats.results.warnings import has_warning
 
 
 @dataclass(frozen=True)
@@ -62,13 +63,13 @@ def snapshot_of(result: Result) -> Snapshot:
     return Snapshot(
         cases=result.cases,
         candidate=result.candidate,
-        measured_at=moment(result.started_at),
+        measured_at=utc_timestamp(result.started_at),
         tolerance=result.settings.tolerance,
         command=result.command,
         kind=result.kind,
         fingerprint=_fingerprint(result.baseline, result.machines.values()),
         noise_spread=result.noise.spread if result.noise else None,
-        machines_differ=any(warning.code == "machines" for warning in result.warnings),
-        lists_only_failures=FAILURES_ONLY in result.warnings,
+        machines_differ=has_warning(result, "machines"),
+        lists_only_failures=has_warning(result, FAILURES_ONLY.code),
         source=result,
     )

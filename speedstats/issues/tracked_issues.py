@@ -48,7 +48,7 @@ class Memo:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Ticket:
+class TrackedIssue:
     issue: Issue
     memo: Memo
     report: str
@@ -58,14 +58,14 @@ class Ticket:
         return self.issue.state == "open"
 
 
-async def read_tickets(repo: Repo, name: str) -> list[Ticket]:
+async def read_tracked_issues(repo: Repo, name: str) -> list[TrackedIssue]:
     """Read the tracked issues. Anyone can copy a marker, so only the bot's own issues count."""
     found = []
     for issue in await repo.own_issues():
         body = (issue.body or "").replace("\r\n", "\n")
         if (memo := _decode(body)) and memo.name == name:
             report = body.partition(_BEFORE_REPORT)[2]
-            found.append(Ticket(issue=issue, memo=memo, report=report))
+            found.append(TrackedIssue(issue=issue, memo=memo, report=report))
     return found
 
 
@@ -76,7 +76,7 @@ def within_limit(memo: Memo) -> Memo:
     return memo
 
 
-def body_of(memo: Memo, progress: str, report: str) -> str:
+def issue_body(memo: Memo, progress: str, report: str) -> str:
     marker = f"<!-- speedstats-signal {_encode(memo)} -->"
     return f"{marker}\n{progress}\n{_BEFORE_REPORT}{report}".strip()
 

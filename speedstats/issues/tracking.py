@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from speedstats.causes.changes import has_values
 from speedstats.causes.regressions import Signal
 from speedstats.core.digests import digest
-from speedstats.formats.entries import case_id, moment
+from speedstats.formats.entries import case_id, utc_timestamp
 from speedstats.issues.recovery import WatchedCase, has_recovered, key_of, watch
 from speedstats.issues.snapshot import Snapshot
-from speedstats.issues.tracked_issues import Memo, Ticket, within_limit
+from speedstats.issues.tracked_issues import Memo, TrackedIssue, within_limit
 from speedstats.results.records import Case
 
 _MUCH_SLOWER = 0.9
@@ -19,7 +19,7 @@ _MANY_CASES = 100
 
 @dataclass(frozen=True, kw_only=True)
 class Update:
-    ticket: Ticket
+    ticket: TrackedIssue
     memo: Memo
     signal: Signal | None = None
     """The signal is None if the snapshot does not show the issue's cause."""
@@ -36,7 +36,7 @@ class Plan:
 
 
 class Tracker:
-    def __init__(self, snapshot: Snapshot, name: str, tickets: Sequence[Ticket]) -> None:
+    def __init__(self, snapshot: Snapshot, name: str, tickets: Sequence[TrackedIssue]) -> None:
         self._now, self._name, self._tickets = snapshot, name, tickets
         cases, side = snapshot.cases, snapshot.candidate
         self._cases = {key_of(_without_batch(c)): c for c in cases if "batch_size" in c.params}
@@ -90,11 +90,11 @@ class Tracker:
         )
         return within_limit(memo)
 
-    def _is_outdated(self, ticket: Ticket) -> bool:
+    def _is_outdated(self, ticket: TrackedIssue) -> bool:
         # Both times are in ISO 8601 and UTC, so they sort as text.
-        return "" < self._now.measured_at < moment(ticket.memo.as_of)
+        return "" < self._now.measured_at < utc_timestamp(ticket.memo.as_of)
 
-    def _may_claim(self, ticket: Ticket, found: Signal) -> bool:
+    def _may_claim(self, ticket: TrackedIssue, found: Signal) -> bool:
         """An issue that a person closed silences its cause until that recovers or gets worse."""
         memo = ticket.memo
         if memo.change != found.change:
@@ -115,7 +115,7 @@ class Tracker:
             return min(then.level / now.level, now.level / then.level) * ratio
         return ratio if memo.footing.baseline == self._now.fingerprint.baseline else 0
 
-    def _update(self, ticket: Ticket, found: Signal | None) -> Update | None:
+    def _update(self, ticket: TrackedIssue, found: Signal | None) -> Update | None:
         memo = ticket.memo
         if memo.last_result == self._hash or self._is_outdated(ticket):
             return None

@@ -39,7 +39,7 @@ class ProcessKey:
             return self.source, self.source
         if not target.checkout:
             return self.source, str(path.parent)
-        return str(target.checkout.source_of(path)), str(target.checkout.counterpart(path).parent)
+        return str(target.checkout.source_of(path)), str(target.checkout.map_path(path).parent)
 
 
 class WorkerPool:

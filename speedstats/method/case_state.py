@@ -1,6 +1,7 @@
 """What a judged case amounts to: pending, still open, noise or unchanged. Reports word these."""
 
 from speedstats.results.records import Case, Gate, Result
+from speedstats.results.warnings import has_warning
 
 _SETTLED_GATES = {("not_slower", "pass"), ("min_speed", "pass"), ("min_speed", "fail")}
 
@@ -45,11 +46,11 @@ def is_unresolved(case: Case) -> bool:
 
 
 def is_flaky(case: Case) -> bool:
-    return case.verdict != "failed" and any(warning.code == "flaky" for warning in case.warnings)
+    return case.verdict != "failed" and has_warning(case, "flaky")
 
 
 def times_nothing(case: Case) -> bool:
-    return any(warning.code == "no_work" for warning in case.warnings)
+    return has_warning(case, "no_work")
 
 
 def is_noisy(result: Result) -> bool:

@@ -37,7 +37,8 @@ def judge(case: Case, result: Result) -> Case:
     verdict, failure = statuses.verdict(case, conditions)
     baseline, speed, bounds = case.baseline, None, None
     is_crowded = crowding.is_crowded(case, conditions)
-    warnings = tuple(each for each in case.warnings if each not in (_ZERO, crowding.NOTICE))
+    own_codes = (_ZERO.code, crowding.NOTICE.code)
+    warnings = tuple(each for each in case.warnings if each.code not in own_codes)
     if is_crowded:
         warnings += (crowding.NOTICE,)
     if verdict is None and baseline:
@@ -66,7 +67,7 @@ def judge(case: Case, result: Result) -> Case:
     )
 
 
-def amount(side: Measurement) -> float | None:
+def base_value(side: Measurement) -> float | None:
     """Return the side's value in its base unit, such as seconds or bytes."""
     if side.status != "ok" or side.value is None:
         return None
@@ -79,7 +80,9 @@ def is_valueless(case: Case) -> bool:
     return is_accuracy or case.metric.name == STATUS_METRIC
 
 
-def stands_for(params: Mapping[str, ParamValue], fuller: Mapping[str, ParamValue]) -> bool:
+def matches_without_shape(
+    params: Mapping[str, ParamValue], fuller: Mapping[str, ParamValue]
+) -> bool:
     """Tell whether `params` equals `fuller` but lacks its batch size or input shape.
 
     A case that failed early may not know those. It then matches every size and shape.
@@ -95,7 +98,7 @@ def _verdict_without_ratio(case: Case, baseline: Measurement) -> Verdict:
 
 
 def _relative_speed(case: Case, baseline: Measurement, error_rate: float) -> Interval | None:
-    before, after = amount(baseline), amount(case.candidate)
+    before, after = base_value(baseline), base_value(case.candidate)
     if not (before and after) or is_valueless(case):
         return None
     ratio = before / after if case.metric.better == "lower" else after / before
@@ -126,7 +129,7 @@ def _bounds(speed: Interval, tolerance: float) -> Interval:
 
 def _mark_gate(gate: Gate, case: Case, speed: Interval | None, is_crowded: bool) -> Gate:
     own, side = None, case.candidate
-    if gate.kind in ("max_time", "max_memory") and (value := amount(side)) is not None:
+    if gate.kind in ("max_time", "max_memory") and (value := base_value(side)) is not None:
         factor = 1000 if gate.kind == "max_time" else 1  # A time limit is in milliseconds.
         point, size = float(f"{value * factor:.12g}"), factor * scale_of(side.unit)[1]
         low, high = (point if end is None else end * size for end in (side.low, side.high))

@@ -5,11 +5,12 @@ import re
 from dataclasses import dataclass, replace
 
 from speedstats.core.errors import InputError
+from speedstats.core.redaction import without_secrets
 from speedstats.history.records import stream_name
 from speedstats.plan.config import Config, Nightly
 from speedstats.plan.options import SideOptions
 from speedstats.targets.recipes import is_pinned
-from speedstats.targets.spec import parse_spec, without_secrets
+from speedstats.targets.spec import parse_spec
 
 _INDEX = "https://download.pytorch.org/whl/{channel}"
 _CHANNELS = {"nightly": ">=0.dev0", "test": ">=0", "stable": ">=0"}

@@ -7,6 +7,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from speedstats.core.errors import InputError
+from speedstats.core.redaction import without_secrets
 from speedstats.github import ci
 from speedstats.history.adding import add_run
 from speedstats.history.records import Placement
@@ -15,14 +16,13 @@ from speedstats.plan.config import Config
 from speedstats.plan.job import make_job
 from speedstats.plan.options import Options
 from speedstats.results import store
-from speedstats.results.builds import home_of, release_of
+from speedstats.results.builds import release_of, repository_url_of
 from speedstats.results.records import Fault, Result, Side
 from speedstats.run.comparison import compare
 from speedstats.run.planning import likely_cases
 from speedstats.run.preparing import side_specs
 from speedstats.run.progress import Progress
 from speedstats.run.state import empty_result
-from speedstats.targets.spec import without_secrets
 
 
 def plan_night(options: Options, config: Config, only: str = "") -> list[tuple[Entry, Options]]:
@@ -85,5 +85,5 @@ def _placement(entry: Entry, result: Result, config: Config) -> Placement:
         branch=entry.build,
         configuration=entry.configuration,
         version=version or (entry.build if entry.build[0].isdigit() else ""),
-        commits_url=config.signal.commits_url or home_of(side) or ci.repo_url(),
+        commits_url=config.signal.commits_url or repository_url_of(side) or ci.repo_url(),
     )

@@ -28,7 +28,7 @@ def key_path(steps: Iterable[str | int]) -> str:
     return json_path(steps).removeprefix("$").removeprefix(".")
 
 
-def nearest(word: str, known: Iterable[str]) -> str:
+def suggest(word: str, known: Iterable[str]) -> str:
     """Return a sentence that suggests the closest known word, or lists all if none is close."""
     by_lower = {each.lower(): each for each in known}
     if close := difflib.get_close_matches(word.lower(), by_lower, 1):
@@ -41,9 +41,9 @@ def _explain(error: Any) -> Iterator[str]:
     if error.validator == "additionalProperties":
         known = error.schema["properties"]
         for key in (key for key in found if key not in known):
-            yield f"{key_path([*steps, key])}: unknown key. {nearest(key, known)}"
+            yield f"{key_path([*steps, key])}: unknown key. {suggest(key, known)}"
     elif error.validator == "enum":
-        hint = nearest(str(found), error.validator_value)
+        hint = suggest(str(found), error.validator_value)
         yield f"{key_path(steps)}: {reprlib.repr(found)} is unknown. {hint}"
     else:
         message = error.message.replace(repr(found), reprlib.repr(found), 1)

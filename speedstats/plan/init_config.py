@@ -34,9 +34,9 @@ batch_size = [4]
 """
 
 
-def write_starter(workloads: tuple[str, ...]) -> Path:
+def write_initial_config(workloads: tuple[str, ...]) -> Path:
     """Write speedstats.toml in the repository's root, unless a configuration exists already."""
-    repository = Repository.around(Path.cwd())
+    repository = Repository.containing(Path.cwd())
     if existing := find_config(Path.cwd()):
         raise InputError(f"{existing} configures speedstats already. Edit it, or remove it first.")
     path, branch = repository.root / FILE_NAME, _main_branch(repository)

@@ -8,7 +8,7 @@ from speedstats.plan import axes
 from speedstats.plan.axes import Matrix, Point
 from speedstats.plan.config import Config, Suite
 from speedstats.plan.config_file import built_in_suites, load_config
-from speedstats.plan.config_schema import nearest
+from speedstats.plan.config_schema import suggest
 from speedstats.plan.options import DEFAULT_BUDGET_S, DEFAULT_TOLERANCE, Options, SideOptions
 from speedstats.plan.sides import resolve_sides
 from speedstats.plan.workloads import DEFAULT, Workload, parse_workloads
@@ -104,7 +104,7 @@ def find_suite(name: str | None, config: Config) -> Suite:
     known = {**built_in_suites(), **config.suites}
     name = name or config.suite or DEFAULT
     if name not in known:
-        raise InputError(f"There is no suite {name!r}. {nearest(name, known)}")
+        raise InputError(f"There is no suite {name!r}. {suggest(name, known)}")
     return replace(known[name], name=name)
 
 

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable
 from dataclasses import replace
 
-from speedstats.causes.changes import explained
+from speedstats.causes.changes import with_causes
 from speedstats.core.errors import InputError
 from speedstats.core.units import scale_of
 from speedstats.method import stored_cases
@@ -19,7 +19,7 @@ from speedstats.plan.options import Options, SideOptions
 from speedstats.results.records import Case, Gate, Result, Settings
 
 
-def binding(result: Result) -> Result:
+def all_enforced(result: Result) -> Result:
     """Enforce every gate that is not muted."""
     cases = (case if case.mute else _enforcing(case, True) for case in result.cases)
     return with_cases(result, cases)
@@ -39,21 +39,21 @@ def gated(result: Result, options: Options, config: Config) -> Result:
     return _under(result, options, config, suite)
 
 
-def excused(result: Result, config: Config) -> Result:
+def with_mutes(result: Result, config: Config) -> Result:
     """Add that configuration's mutes and known failures to the result's own."""
-    return with_cases(result, map(excuser(config), result.cases))
+    return with_cases(result, map(mute_applier(config), result.cases))
 
 
-def excuser(config: Config) -> Callable[[Case], Case]:
+def mute_applier(config: Config) -> Callable[[Case], Case]:
     job = _job(Options(), config, Suite())
 
-    def excuse(case: Case) -> Case:
+    def apply(case: Case) -> Case:
         point = point_of(case.workload, case.params)
         known = case.known_failure or gates.known_failure(job, point, case.candidate)
         case = replace(case, mute=case.mute or gates.mute_for(job, point), known_failure=known)
         return replace(case, failure="known") if known and case.failure == "new" else case
 
-    return excuse
+    return apply
 
 
 def _job(options: Options, config: Config, suite: Suite) -> Job:
@@ -80,7 +80,7 @@ def _under(result: Result, options: Options, config: Config, suite: Suite) -> Re
         )
         return mark_case(case, result)
 
-    return explained(with_cases(result, map(regated, result.cases)))
+    return with_causes(with_cases(result, map(regated, result.cases)))
 
 
 def _fitting(job: Job, point: Point, case: Case) -> tuple[Gate, ...]:

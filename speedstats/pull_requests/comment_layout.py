@@ -77,7 +77,7 @@ def _body(section: Section, is_classic: bool) -> Callable[[int], str]:
 
     def text(rows: int) -> str:
         shown = [content.cases[n] for n in sorted(worst[:rows])]
-        left_out = markdown.no_room(len(worst) - len(shown))
+        left_out = markdown.omitted_note(len(worst) - len(shown))
         return blocks(code(classic.lines(content, shown)), left_out)
 
     return text

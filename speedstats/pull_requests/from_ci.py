@@ -15,7 +15,7 @@ from speedstats.github.repo import Repo
 from speedstats.plan.config import Config
 from speedstats.pull_requests import comment_layout
 from speedstats.pull_requests.merge_policy import advisory_message
-from speedstats.pull_requests.message import Message, Section, of_sections, results_of
+from speedstats.pull_requests.message import Message, Section, message_for, results_of
 from speedstats.pull_requests.posting import Posting, PostOptions
 from speedstats.reports.markup import SUMMARY_BYTES
 from speedstats.results import store
@@ -110,7 +110,7 @@ def _with_ci_settings(options: PostOptions, event: actions.Event) -> PostOptions
 
 
 def _offline_message(sections: Sequence[Section], options: PostOptions) -> Message:
-    return advisory_message(sections, Config()) if options.is_untrusted else of_sections(sections)
+    return advisory_message(sections, Config()) if options.is_untrusted else message_for(sections)
 
 
 def _repo_and_token(where: Destination) -> tuple[str, Token]:

@@ -13,7 +13,7 @@ from speedstats.pull_requests.message import (
     Message,
     Section,
     is_candidate_broken,
-    of_sections,
+    message_for,
     results_of,
 )
 from speedstats.pull_requests.sticky_comment import Memo
@@ -59,7 +59,7 @@ def decide(
     if pull.label(policy.binding_label):
         sections = [_enforced(section) for section in sections]
         remarks.append(wording.ALL_ENFORCED.format(label=policy.binding_label))
-    message, results, to_remove = of_sections(sections), results_of(sections), {}
+    message, results, to_remove = message_for(sections), results_of(sections), {}
     is_failed = any(map(fails_gates, results))
     if is_failed and acceptance.accepted_by:
         remarks.append(wording.ACCEPTED_BY.format(login=acceptance.accepted_by))
@@ -83,10 +83,10 @@ def advisory_message(sections: Sequence[Section], config: Config) -> Message:
         for each in sections
         if isinstance(each.content, Result)
     ]
-    return replace(of_sections(regated), remarks=(wording.ADVISORY,))
+    return replace(message_for(regated), remarks=(wording.ADVISORY,))
 
 
 def _enforced(section: Section) -> Section:
     if isinstance(section.content, Result):
-        return replace(section, content=regating.binding(section.content))
+        return replace(section, content=regating.all_enforced(section.content))
     return section

@@ -54,7 +54,7 @@ def awaiting_approval(commit: str) -> Message:
     return replace(message, remarks=(wording.HOW_TO_APPROVE,), command=f"/speedstats run {commit}")
 
 
-def of_sections(sections: Sequence[Section]) -> Message:
+def message_for(sections: Sequence[Section]) -> Message:
     """Lead with the worst section, so that a gain in one cannot hide a slowdown in another."""
     ranked = tuple(sorted(sections, key=lambda each: list(_WORST_FIRST).index(_severity(each))))
     state, tone, advice = _WORST_FIRST[_severity(ranked[0])]

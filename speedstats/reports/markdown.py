@@ -47,13 +47,13 @@ class Details:
             _table(cases, [row for row in changed if not is_noise(self._result, row.case)]),
             folded(f"{counted(len(noisy), 'case')} within the noise", _table(cases, noisy)),
             folded(counted(len(unchanged), "unchanged case"), _table(cases, unchanged)),
-            no_room(len(self._rows) - len(rows)),
+            omitted_note(len(self._rows) - len(rows)),
             *(_note(note, number) for note, number in cases.notes.items() if note in wanted),
             self._bottom,
         )
 
 
-def no_room(cases: int) -> str:
+def omitted_note(cases: int) -> str:
     text = f"There is no room for {counted(cases, 'more case')}; the worst are shown."
     return text if cases else ""
 

@@ -26,11 +26,11 @@ _ZERO_WIDTH_SPACE = "\u200b"
 
 def escape(text: str, most: int = _MAX_CHARACTERS) -> str:
     """Return text that renders as itself, on one line, and that notifies nobody."""
-    text = _LIST_NUMBER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", unlinked(text, most)))
+    text = _LIST_NUMBER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", disable_links(text, most)))
     return html.escape(text, quote=False)
 
 
-def unlinked(text: str, most: int) -> str:
+def disable_links(text: str, most: int) -> str:
     """Disable mentions and links only. An issue's title has no markup, but mentions work there."""
     return _LINK_START.sub(rf"\g<0>{_ZERO_WIDTH_SPACE}", one_line(clipped(text, most)))
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from speedstats.causes.changes import changed_cases
-from speedstats.causes.regressions import is_believed
+from speedstats.causes.regressions import is_credible
 from speedstats.core.text import counted
 from speedstats.method.case_state import is_noise
-from speedstats.method.stored_cases import amount
+from speedstats.method.stored_cases import base_value
 from speedstats.reports import failures, findings, header, notes, quantities, sides
 from speedstats.reports.markdown import headline, method_text
 from speedstats.reports.markup import SUMMARY_BYTES, blocks, bullets, escape, folded, grid, overflow
@@ -36,10 +36,10 @@ def render(result: Result, context: Context | None = None) -> str:
     context = context or Context()
     commits = commits_text(result, context)
     opening = blocks(headline(result), commits, bullets(findings.sentences(result)))
-    return fitted(opening, result, context, SUMMARY_BYTES, with_checklist=True)
+    return fit_to_size(opening, result, context, SUMMARY_BYTES, with_checklist=True)
 
 
-def fitted(
+def fit_to_size(
     opening: str, result: Result, context: Context, most_bytes: int, *, with_checklist: bool
 ) -> str:
     """Add the details to `opening`. Drop the least important rows until the text fits."""
@@ -72,7 +72,7 @@ def _compare_url(result: Result, context: Context) -> str:
     base, head = result.baseline, result.candidate
     if not (base and head) or base.framework != head.framework:
         return ""
-    home = context.commits_url or builds.home_of(head) or context.own_url
+    home = context.commits_url or builds.repository_url_of(head) or context.own_url
     return builds.range_url(home, builds.commit_of(base), builds.commit_of(head))
 
 
@@ -106,7 +106,7 @@ def _sections(result: Result, most: int) -> list[str]:
 def _ranked(result: Result, verdict: str) -> list[Case]:
     def size(case: Case) -> tuple[bool, float, str]:
         speed = case.relative_speed.estimate if case.relative_speed else 1
-        return not is_believed(case, result), min(speed, 1 / speed), case.id
+        return not is_credible(case, result), min(speed, 1 / speed), case.id
 
     return sorted((case for case in result.cases if case.verdict == verdict), key=size)
 
@@ -129,7 +129,7 @@ def _changes(result: Result, cases: Sequence[Case], most: int) -> str:
 
 
 def _change(case: Case) -> str:
-    before, after = case.baseline and amount(case.baseline), amount(case.candidate)
+    before, after = case.baseline and base_value(case.baseline), base_value(case.candidate)
     return f"{after / before - 1:+.1%}" if before and after and after < before * 1e6 else ""
 
 

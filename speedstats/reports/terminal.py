@@ -55,7 +55,7 @@ def render(result: Result, screen: Screen = _PLAIN) -> str:
     return _encodable(text, screen.encoding)
 
 
-def fitted(text: str, screen: Screen) -> str:
+def fit_to_screen(text: str, screen: Screen) -> str:
     """Adapt any text to the screen. A line that is too wide continues, indented, on the next."""
     lines = []
     for line in text.split("\n"):

@@ -19,7 +19,7 @@ def release_of(side: Side | None) -> str:
     return version.partition("+")[0]
 
 
-def home_of(side: Side | None) -> str:
+def repository_url_of(side: Side | None) -> str:
     """Return the URL of the framework's repository, if the side's commit belongs to it."""
     if side is None or side.revision or not side.commit:
         return ""
@@ -36,6 +36,6 @@ def range_url(home: str, *commits: str) -> str:
     return f"{home}/{page}/{'...'.join(commits)}"
 
 
-def state_of(side: Side) -> tuple[str, str | None] | None:
+def revision_key(side: Side) -> tuple[str, str | None] | None:
     """Return the commit and the hash of uncommitted changes, for a build of the user's code."""
     return (side.revision.commit, side.revision.changes) if side.revision else None

@@ -11,6 +11,7 @@ from speedstats.measure.trial import Attempt, TrialRequest, process_key, run_tri
 from speedstats.measure.worker_pool import WorkerPool
 from speedstats.method import failures
 from speedstats.results.records import FAILED_STATUSES, Notice
+from speedstats.results.warnings import has_warning
 from speedstats.run.state import CaseState, RunState
 
 _IN_TURNS = (
@@ -41,7 +42,7 @@ class Attempts:
     def __init__(self, pool: WorkerPool, state: RunState, scratch: Path, start_s: float) -> None:
         self._pool, self._state, self._scratch = pool, state, scratch
         self._precautions = {
-            entry: _Precautions(any(n.code == sequential_trial.NOTICE.code for n in entry.notices))
+            entry: _Precautions(has_warning(entry.case, sequential_trial.NOTICE.code))
             for entry in state.entries
         }
         self.start_s = start_s

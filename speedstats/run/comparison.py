@@ -11,9 +11,9 @@ from speedstats.core import clock
 from speedstats.core.children import scratch_folder
 from speedstats.core.errors import InputError
 from speedstats.core.files import require_folder, require_writable
+from speedstats.core.locks import machine_turn
 from speedstats.measure import launch
 from speedstats.measure.launch import SideSetup
-from speedstats.measure.machine_lock import machine_turn
 from speedstats.measure.worker_pool import WorkerPool
 from speedstats.plan.job import Job, make_job
 from speedstats.plan.options import Options

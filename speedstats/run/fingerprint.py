@@ -7,7 +7,7 @@ record is left out of its fingerprint, and matches anything.
 from dataclasses import asdict
 
 from speedstats.method.statuses import sides
-from speedstats.results.builds import state_of
+from speedstats.results.builds import revision_key
 from speedstats.results.records import Result
 
 Fingerprint = dict[str, object]
@@ -30,7 +30,7 @@ def of_measurements(result: Result) -> Fingerprint:
     for role in ("baseline", "candidate"):
         if side := getattr(result, role):
             found[f"the {role}'s commit, or an uncommitted file that git does not ignore"] = (
-                state_of(side)
+                revision_key(side)
             )
             found[f"the {role}'s build"] = side.pin
     unrecorded = () if result.settings.timing else _OF_THE_METHOD

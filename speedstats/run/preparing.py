@@ -6,7 +6,7 @@ from pathlib import Path
 
 from speedstats.core.errors import InputError
 from speedstats.plan.cases import PlannedCase
-from speedstats.plan.config_schema import nearest
+from speedstats.plan.config_schema import suggest
 from speedstats.plan.job import Job
 from speedstats.plan.options import Options
 from speedstats.plan.sides import require_execution
@@ -32,8 +32,8 @@ def prepare_sides(job: Job, cases: Sequence[PlannedCase], progress: Progress) ->
     workloads = {case.workload for case in cases}
     needs = Needs(
         build=job.config.build,
-        for_pytorch=tuple(sorted({each.package for each in workloads if each.package})),
-        any_framework=any(each.is_built_in for each in workloads),
+        zoo_packages=tuple(sorted({each.package for each in workloads if each.package})),
+        needs_framework=any(each.is_built_in for each in workloads),
         outputs=_outputs(job.options),
     )
 
@@ -92,7 +92,7 @@ def side_specs(job: Job) -> dict[str, Spec]:
         except InputError as error:
             if not job.config.targets:
                 raise
-            hint = nearest(side.target or "", job.config.targets)
+            hint = suggest(side.target or "", job.config.targets)
             raise InputError(f"{error} For one from {job.config.path}: {hint}") from error
         if framework := side.framework or specs[role].framework:
             require_execution(role, side.execution, framework)

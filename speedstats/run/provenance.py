@@ -33,7 +33,7 @@ def note_imports(pool: WorkerPool, state: RunState) -> None:
         if not checkout:
             state.note_loose_files(file for file in files.values() if not is_installed(file))
             continue
-        _refuse_strays(role, setup.target.spec, checkout, files)
+        _refuse_work_tree_imports(role, setup.target.spec, checkout, files)
         tops = {name: file for name, file in files.items() if "." not in name}
         own = {n: str(f) for n, f in tops.items() if f.is_relative_to(checkout.folder.parent)}
         if revision := state.sides[role].revision:
@@ -66,9 +66,11 @@ def warn_of_doubts(state: RunState, targets: Mapping[str, Target]) -> None:
         )
 
 
-def _refuse_strays(role: str, spec: str, checkout: Checkout, files: Mapping[str, Path]) -> None:
+def _refuse_work_tree_imports(
+    role: str, spec: str, checkout: Checkout, files: Mapping[str, Path]
+) -> None:
     for name, file in files.items():
-        if checkout.is_stray(file):
+        if checkout.is_from_work_tree(file):
             raise InputError(
                 f"The {role} imported {name} from your work tree ({file}), not from its own "
                 f"build of {spec}. Take the work tree off its sys.path: an "

@@ -10,7 +10,7 @@ from speedstats.method.statuses import map_sides
 from speedstats.plan import gates
 from speedstats.plan.cases import PlannedCase
 from speedstats.plan.job import Job
-from speedstats.results.builds import state_of
+from speedstats.results.builds import revision_key
 from speedstats.results.records import (
     FAILED_STATUSES,
     Case,
@@ -88,7 +88,7 @@ def _default_policy(
 ) -> SameWorkPolicy:
     """Only warn of different work if the model's source changed, since that may be intended."""
     # The model may be defined in any file of a revision.
-    revisions = {state_of(side) for side in (conditions.baseline, conditions.candidate) if side}
+    revisions = {revision_key(side) for side in (conditions.baseline, conditions.candidate) if side}
     is_changed = len(revisions) > 1 and not planned.workload.is_built_in
     is_one_source = len(set(hashes.values())) < 2 and not is_changed
     return "require" if is_one_source or planned.scenario == "accuracy" else "warn"

@@ -8,7 +8,7 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
-from speedstats.causes.changes import explained
+from speedstats.causes.changes import with_causes
 from speedstats.core import clock
 from speedstats.core.digests import digest
 from speedstats.measure import launch
@@ -168,7 +168,7 @@ class RunState:
             if stopping.is_unsure(entry.case) and entry.case.trial_s:
                 more = forecast.trials_to_settle(entry.case, conditions)
                 entry.case = replace(entry.case, settle_s=more and more * entry.case.trial_s)
-        result = explained(self.result(complete=not (is_cut_short or is_short)))
+        result = with_causes(self.result(complete=not (is_cut_short or is_short)))
         if self._out:
             store.save(result, self._out)
         return result

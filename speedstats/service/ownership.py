@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from speedstats.core.errors import InputError
 from speedstats.core.locks import exclusive_if_free
-from speedstats.database.engine import shown
+from speedstats.database.engine import without_password
 
 _ADVISORY_LOCK = 0x73706473_01
 _IN_USE = "Another service is using {}. Stop it, or give this one its own {}."
@@ -52,7 +52,7 @@ def _postgres_lock(engine: sa.Engine) -> Iterator[None]:
         try:
             connection.execute(sa.select(sa.func.pg_advisory_lock(_ADVISORY_LOCK)))
         except sa.exc.OperationalError as error:
-            raise InputError(_IN_USE.format(shown(engine.url), "--db")) from error
+            raise InputError(_IN_USE.format(without_password(engine.url), "--db")) from error
         try:
             yield
         finally:

@@ -15,7 +15,7 @@ from typing import NoReturn
 
 from speedstats.core.errors import InputError
 from speedstats.core.guardian import kill_leftovers
-from speedstats.measure.machine_lock import machine_turn
+from speedstats.core.locks import machine_turn
 
 _PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 36, 38
 _NOT_STARTED = 127

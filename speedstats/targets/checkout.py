@@ -22,7 +22,7 @@ class Checkout:
     commit: str
     changes: str | None
 
-    def counterpart(self, path: Path) -> Path:
+    def map_path(self, path: Path) -> Path:
         """Map a path in the work tree to this copy. Return any other path unchanged."""
         real = Path(os.path.realpath(path))
         if not real.is_relative_to(self.work_tree) or is_installed(real):
@@ -31,17 +31,17 @@ class Checkout:
 
     def source_of(self, file: Path) -> Path:
         """Map a workload's file to this copy. Both sides share a file that git does not track."""
-        return file if _is_untracked(self.work_tree, file) else self.counterpart(file)
+        return file if _is_untracked(self.work_tree, file) else self.map_path(file)
 
     def working_folder(self) -> Path:
         """Map the current directory to this copy, so that relative paths find its files."""
-        here = self.counterpart(Path.cwd())
+        here = self.map_path(Path.cwd())
         return next(folder for folder in (here, *here.parents) if folder.is_dir())
 
-    def is_stray(self, file: Path) -> bool:
+    def is_from_work_tree(self, file: Path) -> bool:
         """Return whether a module was imported from the work tree instead of this copy."""
         ours = (PACKAGE, bundled("models"), cache_dir())
-        if self.counterpart(file) == file or any(map(file.is_relative_to, ours)):
+        if self.map_path(file) == file or any(map(file.is_relative_to, ours)):
             return False
         # A Python or a framework in a folder that git ignores is not part of any revision.
         return not _is_ignored(self.work_tree, file.parent)

@@ -30,7 +30,7 @@ class Repository:
     root: Path
 
     @staticmethod
-    def around(folder: Path) -> "Repository":
+    def containing(folder: Path) -> "Repository":
         done = run_git(folder, "rev-parse", "--show-toplevel")
         if done.returncode:
             cause = done.stderr.strip().partition("\n")[0]
@@ -70,7 +70,7 @@ class Repository:
             ("init", "--quiet"),
             # The URLs of submodules may be relative to origin.
             ("remote", "add", "origin", self.origin() or str(self.root)),
-            self.fetching(commit),
+            self.fetch_arguments(commit),
             ("-c", f"core.hooksPath={os.devnull}", "checkout", "--quiet", "--detach", commit),
             ("submodule", "update", "--quiet", "--init", "--recursive"),
         ):
@@ -78,7 +78,7 @@ class Repository:
                 return without_secrets(done.stderr)
         return None
 
-    def fetching(self, *commits: str) -> tuple[str, ...]:
+    def fetch_arguments(self, *commits: str) -> tuple[str, ...]:
         """Return git's arguments to fetch commits, without history, into another repository."""
         serve = "--upload-pack=git -c uploadpack.allowAnySHA1InWant=true upload-pack"
         return "fetch", "--quiet", "--depth=1", serve, self.root.as_uri(), *commits

@@ -33,12 +33,12 @@ class Needs:
     """The configuration and the workloads require these things of a target."""
 
     packages: tuple[str, ...] = ()
-    for_pytorch: tuple[str, ...] = ()
+    zoo_packages: tuple[str, ...] = ()
     """The packages of model zoos are added only if the target's framework can run them."""
     index_url: str | None = None
     python: str | None = None
     build: BuildSettings = field(default_factory=BuildSettings)
-    any_framework: bool = False
+    needs_framework: bool = False
     """This is true if the workloads need a framework, even when the repository imports none."""
     outputs: Sequence[Path] = ()
     """The files that the run writes do not count as changes to the work tree."""
@@ -47,7 +47,7 @@ class Needs:
 
     def packages_for(self, framework: str | None) -> tuple[str, ...]:
         if framework and FRAMEWORKS[framework].runs_model_zoos:
-            return self.packages + self.for_pytorch
+            return self.packages + self.zoo_packages
         return self.packages
 
 
@@ -190,7 +190,7 @@ def _base_of(source: Source, request: _Request) -> Target | None:
     if not text and asked and framework and request.framework in (None, framework):
         text = framework if _default_meets(framework, asked) else str(asked)
     text = text or request.framework or source.imported_framework()
-    if not text and not request.needs.any_framework:
+    if not text and not request.needs.needs_framework:
         return None
     spec = parse_spec(text or DEFAULT_FRAMEWORK)
     if spec.kind == "source":

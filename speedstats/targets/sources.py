@@ -36,7 +36,7 @@ class Source:
 def find_source(
     spec: Spec, *, leave_out: Sequence[Path], fetch: bool, say: Callable[[str], None]
 ) -> Source:
-    repository = Repository.around(Path.cwd())
+    repository = Repository.containing(Path.cwd())
     is_work_tree = spec.text == "."
     commit = repository.commit_of(spec.source, fetch=fetch and not is_work_tree, say=say)
     changes = changes_in(repository, leave_out) if is_work_tree else None

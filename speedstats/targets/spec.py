@@ -14,7 +14,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from speedstats.core.errors import InputError
-from speedstats.core.redaction import without_secrets as without_secrets
+from speedstats.core.redaction import without_secrets
 from speedstats.frameworks import FRAMEWORKS, framework_of_distribution
 
 _FORMS = (

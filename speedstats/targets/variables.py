@@ -18,7 +18,7 @@ def process_environment(target: Target) -> dict[str, str]:
     """Return all the environment variables for running a target's interpreter."""
     environment = interpreter_environment(target.python, target.env)
     if target.checkout and (entries := _entries(environment.get("PYTHONPATH", ""))):
-        own = map(target.checkout.counterpart, map(Path, entries))
+        own = map(target.checkout.map_path, map(Path, entries))
         environment["PYTHONPATH"] = _joined(map(str, own))
     if target.library_paths:
         needed = [str(path) for path in target.library_paths]

@@ -1,7 +1,7 @@
 import pytest
 
 from benchmarks.simulate_causes import DRAWS, counts
-from speedstats.causes.changes import explained
+from speedstats.causes.changes import with_causes
 from speedstats.reports.formats import render
 from tests.reports import examples
 
@@ -28,5 +28,5 @@ def test_a_comparisons_cases_are_grouped_too():
         for n in (1, 2, 4, 8)
     ]
     result = examples.result(*cases)
-    assert [cause.where for cause in explained(result).causes] == [{"workload": "b"}]
+    assert [cause.where for cause in with_causes(result).causes] == [{"workload": "b"}]
     assert "4 slower: all b (4 of 4 such cases)." in render(result, "terminal")

@@ -57,7 +57,7 @@ def test_a_table_that_is_too_wide_is_stacked():
     text = terminal.render(examples.eventful(), terminal.Screen(width=44))
     assert max(map(len, text.splitlines())) <= 44
     assert "batch 8: same" in text and "1.152" in text
-    fitted = terminal.fitted("key  " + "a long outcome " * 9, terminal.Screen(width=44))
+    fitted = terminal.fit_to_screen("key  " + "a long outcome " * 9, terminal.Screen(width=44))
     assert max(map(len, fitted.splitlines())) <= 44
 
 

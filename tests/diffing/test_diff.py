@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from speedstats.pull_requests import comment_layout
-from speedstats.pull_requests.message import Section, of_sections
+from speedstats.pull_requests.message import Section, message_for
 from speedstats.reports.formats import FORMATS
 from speedstats.results import store
 from tests.running import BRIEF, NO_FRAMEWORK, speedstats, write_on_fake_clock
@@ -85,7 +85,7 @@ def test_a_huge_report_becomes_a_comment_that_fits():
     )
     run = diff(torchbench(optim(150)), torchbench(after), options=["--format", "markdown"])
     section = Section(title="diff", content=store.load(Path("diff.json")))
-    text = comment_layout.render(of_sections([section]), "a" * 40)
+    text = comment_layout.render(message_for([section]), "a" * 40)
     assert len(run.out) > 300_000 and len(text.encode()) < 65_536
     assert re.search(r"\| ❌ \| (\w+)", text)[1] == "net77" and "no room for 2" in text
 

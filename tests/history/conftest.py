@@ -3,7 +3,7 @@ import itertools
 import pytest
 import sqlalchemy as sa
 
-from speedstats.database.engine import parse_place
+from speedstats.database.engine import parse_url
 from tests.forges import servers
 
 _NUMBERS = itertools.count()
@@ -15,7 +15,7 @@ def postgres():
     with servers.postgres() as url:
 
         def create():
-            engine = sa.create_engine(parse_place(url), isolation_level="AUTOCOMMIT")
+            engine = sa.create_engine(parse_url(url), isolation_level="AUTOCOMMIT")
             with engine.connect() as connection:
                 connection.exec_driver_sql(f"CREATE DATABASE test{(number := next(_NUMBERS))}")
             engine.dispose()

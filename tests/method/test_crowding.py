@@ -130,7 +130,8 @@ def test_stored_runs_did_not_share_a_crowd(load, marker):
     case = cases.mark_case(sides, result_of(conditions))
     assert [gate.marker for gate in case.gates] == [marker, marker]
     assert (case.confirmed, bool(case.warnings)) == (load is CALM, load is CROWD)
-    assert cases.mark_case(case, result_of(conditions)) == case
+    reworded = replace(case, warnings=tuple(replace(w, remedy="Older.") for w in case.warnings))
+    assert cases.mark_case(reworded, result_of(conditions)) == case
 
 
 def test_a_spoilt_ratio_reaches_no_filter_and_clears_no_suspect(monkeypatch):

@@ -10,7 +10,7 @@ import pytest
 from cmarkgfm.cmark import Options
 
 from speedstats.pull_requests import comment_layout
-from speedstats.pull_requests.message import Section, of_sections
+from speedstats.pull_requests.message import Section, message_for
 from speedstats.results.records import Fault, Notice, Side
 from tests.reports.examples import case, crashed, eventful, gate, result
 
@@ -23,7 +23,7 @@ HOSTILE = (
 
 def render(*contents, title="main", **how):
     sections = [Section(title=title, content=each) for each in contents]
-    return comment_layout.render(of_sections(sections), "a" * 40, **how)
+    return comment_layout.render(message_for(sections), "a" * 40, **how)
 
 
 def test_the_layout():
@@ -32,7 +32,7 @@ def test_the_layout():
         Section(title="against main", content=eventful()),
     ]
     expected = Path(__file__).with_name("golden") / "comment.txt"
-    text = comment_layout.render(of_sections(sections), "a" * 40)
+    text = comment_layout.render(message_for(sections), "a" * 40)
     if os.environ.get("UPDATE_GOLDEN"):
         expected.write_text(text, encoding="utf-8")
     assert text == expected.read_text(encoding="utf-8")

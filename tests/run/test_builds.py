@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from speedstats.measure.machine_lock import machine_turn
+from speedstats.core.locks import machine_turn
 from tests.repositories import BENCH, commit, git, times
 from tests.running import BRIEF, SPEEDSTATS, compare, write
 
