@@ -1,5 +1,6 @@
-# Copy to .github/workflows/. Put this repository, and a commit of it, in place of OWNER and the zeros.
-# A hosted runner keeps no file, so SPEEDSTATS_DB is the URL of a PostgreSQL database.
+# Copy this file to .github/workflows/. Replace OWNER by the account that hosts speedstats,
+# and the zeros by the hash of the speedstats commit that you want to use.
+# A hosted runner keeps no files between runs, so SPEEDSTATS_DB must be the URL of a PostgreSQL database.
 name: nightly speed
 on:
   schedule:
@@ -10,7 +11,7 @@ concurrency: nightly-speed
 jobs:
   nightly:
     runs-on: ubuntu-latest
-    environment: nightly-speed # It holds the secrets.
+    environment: nightly-speed # This environment holds the secrets.
     permissions: { contents: read, issues: write }
     steps:
       - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0

@@ -1,6 +1,7 @@
-# Posts what a fork's job measured. It checks nothing out, and reads the files only as data.
+# This workflow posts what a fork's job measured. It checks out no code, and reads the result files
+# only as data. Replace OWNER and the zeros as speed.yml describes.
 name: speed-post
-on: # zizmor: ignore[dangerous-triggers] Nothing of the fork's is run.
+on: # zizmor: ignore[dangerous-triggers] No code from the fork is run.
   workflow_run:
     workflows: [speed]
     types: [completed]

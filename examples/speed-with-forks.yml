@@ -1,4 +1,5 @@
-# In place of speed.yml, together with speed-post.yml. A fork's job can measure, but cannot post.
+# Use this file and speed-post.yml in place of speed.yml if pull requests come from forks.
+# A fork's job can measure, but it cannot post. Replace OWNER and the zeros as speed.yml describes.
 name: speed
 on: pull_request
 permissions: {}

@@ -1,4 +1,5 @@
-# Copy to .github/workflows/. Put this repository, and a commit of it, in place of OWNER and the zeros.
+# Copy this file to .github/workflows/. Replace OWNER by the account that hosts speedstats,
+# and the zeros by the hash of the speedstats commit that you want to use.
 name: speed
 on: pull_request
 permissions: {}

@@ -23,6 +23,7 @@ from tests.running import FAKE_CLOCK, ROOT
 from tests.stored import command, optim, save, torchbench
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+LINKED_PAGES = [*PAGES, ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md"]
 ONLY_READ = ("serve", "bisect", "calibrate")
 DRY = ("compare", "run", "nightly")
 MODEL = FAKE_CLOCK + "def build(): return lambda: time.sleep(0.02)\nNet = tagger = build\n"
@@ -34,7 +35,7 @@ def blocks(page, *languages):
 
 def commands(page):
     text = "".join(blocks(page, "sh", "console")).replace("\\\n", " ").replace("OWNER/NAME", REPO)
-    lines = re.findall(r"(?m)(?:^|&& |=… |\$ \.venv/bin/)speedstats ([^#|&\n]+)", text)
+    lines = re.findall(r"(?m)(?:^|&& |=… |\$ (?:\.venv/bin/)?)speedstats ([^#|&\n]+)", text)
     return [shlex.split(line) for line in lines]
 
 
@@ -85,12 +86,17 @@ def test_its_python_examples_run(project, capsys):
     assert capsys.readouterr().out.endswith("SGD, cuda, (pt2) foreach 0.5 False\npass\n")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", LINKED_PAGES, ids=lambda page: page.name)
 def test_its_links_lead_somewhere(page):
     for name, _, anchor in re.findall(
         r"\]\((?!https?:)([^)#]*)(#([^)]*))?\)", page.read_text("utf-8")
     ):
         target = page.parent / name if name else page
-        assert target.exists()
+        assert target.exists(), name
         titles = re.findall(r"(?m)^#+ (.+)", target.read_text("utf-8")) if anchor else [""]
         assert anchor in [re.sub(r"[^\w-]", "", t.lower().replace(" ", "-")) for t in titles], name
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text("utf-8")
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
