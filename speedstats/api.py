@@ -47,22 +47,7 @@ def compare(
     of the command's, such as `["--trials", "5"]`. Raises InputError for bad input.
     """
     named = {
-        "baseline": baseline,
-        "candidate": candidate,
-        "baseline-env": baseline_env,
-        "candidate-env": candidate_env,
-        "suite": suite,
-        "batch-size": batch_size,
-        "world-size": world_size,
-        "input-shape": input_shape,
-        "device": device,
-        "tolerance": tolerance,
-        "min-speed": min_speed,
-        "max-time": max_time,
-        "check": check,
-        "budget": budget,
-        "config": config,
-        "out": out,
+        name: value for name, value in locals().items() if name not in ("workloads", "options")
     }
     given, command = _parse(compare_command.compare, workloads, named, options)
     if given.pop("dry_run"):
@@ -86,14 +71,9 @@ def diff(
 ) -> Result:
     """Compare stored results, as `speedstats diff` does. Raises InputError for bad input."""
     named = {
-        "across": across,
-        "metric": metric,
-        "tolerance": tolerance,
-        "min-speed": min_speed,
-        "max-time": max_time,
-        "check": check,
-        "config": config,
-        "out": out,
+        name: value
+        for name, value in locals().items()
+        if name not in ("baseline", "candidate", "options")
     }
     files = [os.fspath(file) for file in (baseline, candidate) if file is not None]
     given, command = _parse(diff_command.diff, files, named, options)
@@ -102,19 +82,22 @@ def diff(
 
 
 def load(file: File) -> Result:
-    """A saved result, or one file of another tool's. Raises InputError for a bad one."""
+    """Read a saved result, or one file of another tool. Raises InputError for a bad one."""
     return diffing.load_any(Path(file), Options())
 
 
 def _parse(
     command: click.Command, words: Sequence[str], named: Mapping[str, object], more: Sequence[str]
 ) -> tuple[dict[str, Any], str]:
-    """The command's values, and the line that would repeat it."""
+    """Return the command's values, and the line that would repeat it."""
     if isinstance(more, str):
         raise InputError(f"options is a list of words. Write {shlex.split(more)}.")
-    flags = [flag for name, value in named.items() for flag in _flags(name, value)]
+    flags = [
+        flag for name, value in named.items() for flag in _flags(name.replace("_", "-"), value)
+    ]
     words, more = [*map(str, words)], [*map(str, more)]
-    line = [*flags, *more, *["--"] * any(word.startswith("-") for word in words), *words]
+    separator = ["--"] if any(word.startswith("-") for word in words) else []
+    line = [*flags, *more, *separator, *words]
     try:
         given = command.make_context(command.name, list(line), help_option_names=[]).params
     except click.UsageError as error:

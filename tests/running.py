@@ -58,7 +58,8 @@ def write_on_fake_clock(source, name="w.py"):
 
 def speedstats(*arguments, program=SPEEDSTATS):
     out = Path("result.json")
-    out.unlink(missing_ok=True)
+    if "--resume" not in arguments:
+        out.unlink(missing_ok=True)
     command = [*program, arguments[0], "--out", out, *arguments[1:]]
     done = subprocess.run(command, capture_output=True, text=True)
     assert "Traceback" not in done.stderr and "UserWarning" not in done.stderr, done.stderr

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @click.option(
     "--execution",
     type=values.choices(*EXECUTIONS),
-    help="For both sides.  [default: eager]",
+    help="How both sides run a module.  [default: eager]",
 )
 @click.option(
     "--same-work",

@@ -44,7 +44,12 @@ def history() -> None:
 @click.option(
     "--branch", type=values.LABEL, default="main", show_default=True, help="The branch or channel."
 )
-@click.option("--configuration", type=values.LABEL, default="", help="Such as 'py3.12 cu130'.")
+@click.option(
+    "--configuration",
+    type=values.LABEL,
+    default="",
+    help="A label for the setup, such as 'py3.12 cu130'.",
+)
 @click.option("--commit", type=values.LABEL, default="", help="Override the file's commit.")
 @click.option("--date", default="", metavar="DATE", help="Override the file's date, in ISO 8601.")
 @click.option("--version", type=values.LABEL, default="", help="Override the file's version.")
@@ -52,7 +57,7 @@ def history() -> None:
     "--pr",
     "pull",
     type=values.count(2**31 - 1),
-    help="Store it for this pull request, in no series.",
+    help="Store it for this pull request, and leave it out of the trends.",
 )
 @click.option("--to", metavar="URL", help="Upload to this service, with SPEEDSTATS_UPLOAD_TOKEN.")
 @shared_options.config_option

@@ -53,7 +53,7 @@ def side_options(role: str | None) -> Callable[[Command], Command]:
             f"{prefix}framework",
             f"{key}_framework",
             type=click.Choice(list(FRAMEWORKS)),
-            help=f"Which to measure, where {whose} has both.",
+            help=f"The framework to measure, if {whose} has several.",
         ),
     )
 
@@ -106,36 +106,40 @@ case_options = _all_of(
     click.option(
         "--world-size",
         type=values.counts(1024),
-        help="Ranks. Above 1, modules train with DDP.  [default: 1]",
+        help="The number of ranks. Above 1, modules train with DDP.  [default: 1]",
     ),
     click.option(
         "--batch-size",
         type=values.counts(2**20),
-        help="Per rank.  [default: 16,8,4,2,1]",
+        help="The batch size of each rank.  [default: 16,8,4,2,1]",
     ),
     click.option(
         "--image-size",
         type=values.count(2**14),
-        help="Height and width.  [default: 64 on a CPU, else 224]",
+        help="An image's height and width.  [default: 64 on a CPU, else 224]",
     ),
-    click.option("--input-shape", type=values.SHAPE, help="Such as 16x3x224x224, batch first."),
+    click.option(
+        "--input-shape", type=values.SHAPE, help="The input's shape, such as 16x3x224x224."
+    ),
     click.option(
         "--device",
         type=values.choices("cpu", "cuda", "xpu", "mps"),
-        help="[default: an accelerator that all sides see, else cpu]",
+        help="The kind of device.  [default: an accelerator that all sides see, else cpu]",
     ),
     click.option(
-        "--mode", type=values.choices("training", "inference"), help="[default: training]"
+        "--mode",
+        type=values.choices("training", "inference"),
+        help="Whether a step trains or only infers.  [default: training]",
     ),
     click.option(
         "--dtype",
         type=values.choices("float32", "float16", "bfloat16", "amp_fp16", "amp_bf16"),
-        help="[default: float32]",
+        help="The floating-point type of a module.  [default: float32]",
     ),
     click.option(
         "--broadcast-buffers/--no-broadcast-buffers",
         default=None,
-        help="DDP's setting.  [default: on]",
+        help="Whether DDP broadcasts buffers.  [default: on]",
     ),
     config_options,
     click.option(
@@ -166,7 +170,7 @@ case_options = _all_of(
         default="auto",
         show_default=True,
         help="auto runs both sides at once on one core wherever that is valid, and otherwise in "
-        "turns. shared also makes one thread the default, and warns where turns must decide.",
+        "turns. shared also makes one thread the default, and warns if a case is timed in turns.",
     ),
     click.option("--verbose", is_flag=True, help="Say why each trial was as long as it was."),
 )

@@ -95,7 +95,7 @@ class Tracker:
         return "" < self._now.measured_at < utc_timestamp(ticket.memo.as_of)
 
     def _may_claim(self, ticket: TrackedIssue, found: Signal) -> bool:
-        """An issue that a person closed silences its cause until that recovers or gets worse."""
+        """Do not file again what a person closed, until it has recovered or become worse."""
         memo = ticket.memo
         if memo.change != found.change:
             return False

@@ -41,13 +41,13 @@ def check(pool: WorkerPool, weights: Mapping[str, list[Weights]], device: str) -
             return SameWorkResult("unchecked", (), first_step_s)
         if notes := _dropout_notes(*(ranks[0].dropout_rates for ranks in seen.values())):
             return SameWorkResult("differs", notes, first_step_s)
-        state, notes = _weigh(pool, seen, frozen, device)
+        state, notes = _compare_with_noise(pool, seen, frozen, device)
         if state != "unchecked" or not all(ranks[0].can_freeze for ranks in seen.values()):
             break
     return SameWorkResult(state, notes, first_step_s)
 
 
-def _weigh(
+def _compare_with_noise(
     pool: WorkerPool, seen: Mapping[str, Ranks], frozen: bool, device: str
 ) -> tuple[SameWork, tuple[str, ...]]:
     """Compare the gaps between the sides with those that rounding makes within a side."""
@@ -94,7 +94,7 @@ def _notes(wide: Mapping[tuple[str, str], Gap]) -> tuple[str, ...]:
 
 
 def _dropout_notes(baseline: list[float], candidate: list[float]) -> tuple[str, ...]:
-    """With dropout off, the numbers cannot show that a side has none."""
+    """Compare the dropout rates, since the check itself runs with dropout off."""
     return tuple(
         f"Only the {role} has dropout at a rate of {rate:g}."
         for role, own, other in (

@@ -67,7 +67,7 @@ class Attempt:
 
 
 def run_trial(pool: WorkerPool, request: TrialRequest) -> Attempt:
-    """The pool must be in use for the case."""
+    """Build, check and time one case. Call `pool.use` first."""
     attempt, case = Attempt(), request.planned
     policy = "off" if request.is_checked else request.case.same_work_policy
     built = build(pool, case)

@@ -91,7 +91,7 @@ class WorkerPool:
     ) -> dict[str, list[Reply]]:
         """Have those sides work at once, and return the replies of those that had no fault."""
         asked = {role: group for role, group in self.groups.items() if role in requests}
-        for role in self.shuffled(asked):
+        for role in self.shuffled(asked) if len(asked) > 1 else asked:
             asked[role].send(requests[role], expected_s)
         replies = {}
         for role, group in asked.items():

@@ -1,4 +1,4 @@
-"""Every constant of the method. The user's tolerance and confidence are in a result's settings."""
+"""The constants of a timed verdict. The tolerance and confidence are in a result's settings."""
 
 from dataclasses import dataclass
 
@@ -8,9 +8,9 @@ class Constants:
     indifference: float = 0.5
     """A change under this share of the tolerance must not fail. From there to the tolerance lies
     the indifference zone (Bechhofer, 1954), in which either answer is right."""
-    luck_sd: float = 0.25
+    prior_sd: float = 0.25
     """The spread of log ratios that is assumed until there are enough trials to trust their own.
-    Two processes of one program have been seen to differ by 45% for life."""
+    Two processes of one program have been seen to differ by 45% for as long as they ran."""
     disagreement_level: float = 0.05
     """The two-sided level at which a precise estimator is found to be biased."""
     winsor_limit: float = 2.0

@@ -81,7 +81,7 @@ def half_width(sd: float, trials: int, design: Design) -> float:
     rate = design.error_rate(trials)
     if trials >= design.first_look:
         return t_quantile(trials - 1, 2 * rate) * sd / math.sqrt(trials)
-    return -_NORMAL.inv_cdf(rate) * max(METHOD.luck_sd, 2 * sd) / math.sqrt(trials)
+    return -_NORMAL.inv_cdf(rate) * max(METHOD.prior_sd, 2 * sd) / math.sqrt(trials)
 
 
 def interval(mean: float, sd: float, trials: int, design: Design) -> Interval:

@@ -12,7 +12,7 @@ from speedstats.measure.worker_pool import WorkerPool
 from speedstats.method import failures
 from speedstats.results.records import FAILED_STATUSES, Notice
 from speedstats.results.warnings import has_warning
-from speedstats.run.state import CaseState, RunState
+from speedstats.run.state import CaseEntry, RunState
 
 _IN_TURNS = (
     "It failed while both sides ran at once, and ran when they took turns",
@@ -52,22 +52,21 @@ class Attempts:
 
     def trial(
         self,
-        entry: CaseState,
+        entry: CaseEntry,
         *,
-        sharers: int,
+        cases_per_process: int,
         share_s: float,
         deadline: float,
         retries_hangs: bool,
     ) -> Attempt | None:
         """Return an attempt that succeeded, or whose faults are the case's own.
 
-        `sharers` is the number of cases that share a start. The result is None if it had to
-        stop while a failure was still in doubt.
+        The result is None if it had to stop while a failure was still in doubt.
         """
         attempts: list[Attempt] = []
         while True:
             attempt = self._isolated(
-                entry, lambda: self._attempt(entry, sharers, share_s, deadline)
+                entry, lambda: self._attempt(entry, cases_per_process, share_s, deadline)
             )
             attempts.append(attempt)
             self._state.count(entry, attempt)
@@ -86,16 +85,16 @@ class Attempts:
                 has_worked = any(failures.is_flaky(getattr(entry.case, r)) for r in doubtful)
                 return None if has_worked else attempt
 
-    def weights_folder(self, entry: CaseState) -> Path:
+    def weights_folder(self, entry: CaseEntry) -> Path:
         return self._scratch / f"weights-{id(entry)}"
 
-    def _is_blamed(self, entry: CaseState, role: str, attempt: Attempt) -> bool:
+    def _is_blamed(self, entry: CaseEntry, role: str, attempt: Attempt) -> bool:
         if failures.is_blamed(entry.case, role, self._state.conditions):
             return True
         has_succeeded = failures.is_flaky(getattr(entry.case, role))
         return not has_succeeded and not is_worth_retrying(attempt.faults[role])
 
-    def _isolated(self, entry: CaseState, run: Callable[[], Attempt]) -> Attempt:
+    def _isolated(self, entry: CaseEntry, run: Callable[[], Attempt]) -> Attempt:
         """Return an attempt whose faults came neither from another case nor from the other side."""
         precautions, attempt = self._precautions[entry], run()
         if attempt.has_failed_on_one_core:
@@ -119,7 +118,9 @@ class Attempts:
                 attempt.same_work = same_work or sequential_trial.UNCHECKED
         return attempt
 
-    def _attempt(self, entry: CaseState, sharers: int, share_s: float, deadline: float) -> Attempt:
+    def _attempt(
+        self, entry: CaseEntry, cases_per_process: int, share_s: float, deadline: float
+    ) -> Attempt:
         precautions, before = self._precautions[entry], clock.now()
         if precautions.needs_fresh_processes:
             self._pool.clear()
@@ -132,7 +133,7 @@ class Attempts:
             conditions=conditions.under(timing="turns") if precautions.needs_turns else conditions,
             is_checked=precautions.is_checked,
             weights_folder=self.weights_folder(entry),
-            started=started - self.start_s / sharers,
+            started=started - self.start_s / cases_per_process,
             share_s=share_s,
             deadline=deadline,
         )

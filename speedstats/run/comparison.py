@@ -19,12 +19,12 @@ from speedstats.plan.job import Job, make_job
 from speedstats.plan.options import Options
 from speedstats.results import store
 from speedstats.results.records import Result, Revision, Side
-from speedstats.run.crowded_start import make_room
+from speedstats.run.crowded_start import wait_for_free_cores
 from speedstats.run.memory_pass import measure_peaks
 from speedstats.run.planning import likely_cases, plan_run
 from speedstats.run.preparing import SideNotBuilt, prepare_sides
 from speedstats.run.progress import Progress
-from speedstats.run.provenance import warn_of_doubts
+from speedstats.run.provenance import warn_of_provenance
 from speedstats.run.resume import resume
 from speedstats.run.rounds import Rounds
 from speedstats.run.state import RunState
@@ -72,12 +72,12 @@ def compare(options: Options, progress: Progress | None = None, *, is_timed: boo
             if not is_timed:
                 return state.result()
             importing.join()
-            make_room(pool, state, progress, earlier)
+            wait_for_free_cores(pool, state, progress, earlier)
             if earlier and out:
                 resume(state, earlier, out)
             measure_peaks(pool, state, progress)
             Rounds(pool, state, scratch, progress, start_s).run()
-            warn_of_doubts(state, targets)
+            warn_of_provenance(state, targets)
         except KeyboardInterrupt:
             pool.clear()
             raise Interrupted(state.close(is_cut_short=True)) from None

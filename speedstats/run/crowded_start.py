@@ -13,7 +13,7 @@ from speedstats.measure.worker_pool import WorkerPool
 from speedstats.method.constants import METHOD
 from speedstats.results.records import Notice, Result
 from speedstats.run.progress import Progress
-from speedstats.run.state import CaseState, RunState
+from speedstats.run.state import CaseEntry, RunState
 
 _LONGEST_WAIT_S = 15.0
 _BUDGET_SHARE = 0.05
@@ -21,7 +21,7 @@ _PAUSE_S = 0.5
 _FEWER_THREADS = "fewer_threads"
 
 
-def make_room(
+def wait_for_free_cores(
     pool: WorkerPool, state: RunState, progress: Progress, earlier: Result | None
 ) -> None:
     """`earlier` is the run that is being resumed, whose threads must stay as they were."""
@@ -51,7 +51,7 @@ def make_room(
         progress.say(f"{_taken(load)}. Going on, which may leave a case without a verdict.")
 
 
-def _needs_cores(entry: CaseState, state: RunState) -> bool:
+def _needs_cores(entry: CaseEntry, state: RunState) -> bool:
     """Only a framework on a CPU is known to use the threads that it is given."""
     is_timed = entry.planned.scenario == "performance" and not entry.case.candidate.fault
     has_framework = bool(state.sides["candidate"].framework)
@@ -72,9 +72,10 @@ def _wait_for_quiet(spare: int, state: RunState, progress: Progress) -> Load | N
 
 
 def _may_use_fewer_threads(pool: WorkerPool, state: RunState) -> bool:
-    """Fewer are fair only if nobody chose the number, and no limit was set with it in mind.
+    """Tell whether the number of threads may be lowered.
 
-    The parts of a suite that is spread over machines must all keep the same settings.
+    It may not if the user chose it or set a limit with it in mind, or if this is one part of a
+    suite whose parts must all have the same settings.
     """
     options = state.job.options
     is_chosen = any(map(launch.has_chosen_threads, pool.setups.values()))

@@ -29,10 +29,9 @@ def of_measurements(result: Result) -> Fingerprint:
     )
     for role in ("baseline", "candidate"):
         if side := getattr(result, role):
-            found[f"the {role}'s commit, or an uncommitted file that git does not ignore"] = (
-                revision_key(side)
-            )
-            found[f"the {role}'s build"] = side.pin
+            found[f"the {role}'s commit or uncommitted files"] = revision_key(side)
+            if side.pin:
+                found[f"the {role}'s build"] = side.pin
     unrecorded = () if result.settings.timing else _OF_THE_METHOD
     for name, value in asdict(result.settings).items():
         if name not in (*_JUDGING, *_FREE, *unrecorded):

@@ -43,7 +43,7 @@ def note_imports(pool: WorkerPool, state: RunState) -> None:
                 state.warn(_shadowed(name, tops[name], checkout.packages()[name]))
 
 
-def warn_of_doubts(state: RunState, targets: Mapping[str, Target]) -> None:
+def warn_of_provenance(state: RunState, targets: Mapping[str, Target]) -> None:
     """Call this once every case has run, since a workload may import in its first step."""
     if differing := version_differences(targets):
         message = f"The sides have different versions of {differing}. The times include that."

@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 from speedstats.core.errors import InputError
+from speedstats.method.statuses import sides
 from speedstats.results.records import Result
 from speedstats.run import fingerprint
 from speedstats.run.fingerprint import Fingerprint
@@ -30,8 +31,11 @@ def resume(state: RunState, earlier: Result, path: Path) -> None:
 
 
 def _fingerprint(result: Result) -> Fingerprint:
-    cases: Fingerprint = {"the list of cases": (result.kind, result.plan, len(result.cases))}
-    return cases | fingerprint.of_measurements(result) | fingerprint.of_machine(result)
+    found: Fingerprint = {"the list of cases": (result.kind, result.plan, len(result.cases))}
+    # A source that failed to import has no hash. Here that counts, since it may have been fixed.
+    for case in result.cases:
+        found[f"the source of {case.workload}"] = [s.workload_hash for s in sides(case).values()]
+    return found | fingerprint.of_measurements(result) | fingerprint.of_machine(result)
 
 
 def _edited_since(earlier: Result, files: set[Path]) -> str | None:

@@ -17,7 +17,7 @@ from speedstats.run.attempts import Attempts
 from speedstats.run.progress import Progress
 from speedstats.run.provenance import note_frameworks, note_imports
 from speedstats.run.slowdown_profile import explain
-from speedstats.run.state import CaseState, RunState
+from speedstats.run.state import CaseEntry, RunState
 
 
 class Rounds:
@@ -32,8 +32,8 @@ class Rounds:
         self._fewest_trials = design.fixed_trials or design.first_look
         self._deadline = state.started + (state.job.budget_s or math.inf)
         self._open = [e for e in state.entries if cases.needs_trial(e.case, state.conditions)]
-        self._hung: list[CaseState] = []
-        self._least_s: dict[CaseState, float] = {}
+        self._hung: list[CaseEntry] = []
+        self._least_s: dict[CaseEntry, float] = {}
         """The least that another trial of a case would take, without starting processes."""
         self._has_advised = False
 
@@ -44,7 +44,7 @@ class Rounds:
         self._open += self._hung
         for entry in self._hung:
             if not entry.case.candidate.trials:
-                self._trial(entry, sharers=1)
+                self._trial(entry, cases_per_process=1)
         self._run_rounds()
 
     def _run_rounds(self) -> None:
@@ -60,7 +60,7 @@ class Rounds:
             for entry in group:
                 least_s = self._least_s.get(entry)
                 if self._left_s > (start_s + least_s if least_s else 0):
-                    self._trial(entry, sharers=len(group))
+                    self._trial(entry, cases_per_process=len(group))
                     has_run, start_s = True, 0
         return has_run
 
@@ -68,20 +68,20 @@ class Rounds:
     def _left_s(self) -> float:
         return self._deadline - clock.now()
 
-    def _shuffled_groups(self) -> list[list[CaseState]]:
+    def _shuffled_groups(self) -> list[list[CaseEntry]]:
         """The order is new in each round, so that no case always follows the same one."""
-        groups: dict[ProcessKey, list[CaseState]] = {}
+        groups: dict[ProcessKey, list[CaseEntry]] = {}
         for entry in self._pool.rng.sample(self._open, len(self._open)):
             groups.setdefault(process_key(entry.planned), []).append(entry)
         return list(groups.values())
 
-    def _trial(self, entry: CaseState, sharers: int) -> None:
+    def _trial(self, entry: CaseEntry, cases_per_process: int) -> None:
         self._show(entry)
         if entry.planned.scenario == "largest_batch":
             attempt = peak_memory.largest_batches(self._pool, entry.planned, self._deadline)
             self._state.record(entry, attempt)
         else:
-            self._timed_trial(entry, sharers)
+            self._timed_trial(entry, cases_per_process)
         self._describe_late_imports(entry)
         explain(self._pool, self._state, entry)
         self._state.save_if_due()
@@ -89,11 +89,11 @@ class Rounds:
             self._open.remove(entry)
             shutil.rmtree(self._attempts.weights_folder(entry), ignore_errors=True)
 
-    def _timed_trial(self, entry: CaseState, sharers: int) -> None:
+    def _timed_trial(self, entry: CaseEntry, cases_per_process: int) -> None:
         can_wait = len(self._open) > 1 and entry not in self._hung
         attempt = self._attempts.trial(
             entry,
-            sharers=sharers,
+            cases_per_process=cases_per_process,
             share_s=self._share_s(),
             deadline=self._deadline,
             retries_hangs=not can_wait,
@@ -105,7 +105,7 @@ class Rounds:
                 self._hung.append(entry)
             return
         seconds, compile_s = self._attempts.last_s, _compile_s(attempt)
-        trial_s = seconds + self._attempts.start_s / sharers
+        trial_s = seconds + self._attempts.start_s / cases_per_process
         self._state.record(entry, attempt, trial_s)
         number = len(entry.case.candidate.trials)
         if number <= self._fewest_trials:
@@ -126,7 +126,7 @@ class Rounds:
         done = (len(entry.case.candidate.trials) for entry in self._open)
         return self._left_s / sum(max(self._fewest_trials - n, 1) + spare for n in done)
 
-    def _describe_late_imports(self, entry: CaseState) -> None:
+    def _describe_late_imports(self, entry: CaseEntry) -> None:
         """A workload may import its framework only when a case is built, or in its first step."""
         source = entry.planned.workload.source
         is_known = all((role, source) in self._pool.preloaded for role in self._pool.groups)
@@ -147,7 +147,7 @@ class Rounds:
             self._progress.say(time_left.advice(still_open, self._state.conditions))
             self._has_advised = True
 
-    def _show(self, entry: CaseState) -> None:
+    def _show(self, entry: CaseEntry) -> None:
         total, conditions = len(self._state.entries), self._state.conditions
 
         def forecast_s(is_cautious: bool) -> float | None:

@@ -9,7 +9,7 @@ from speedstats.frameworks import find_framework
 from speedstats.measure.breakdown import break_down
 from speedstats.measure.worker_pool import WorkerPool
 from speedstats.results.records import Notice
-from speedstats.run.state import CaseState, RunState
+from speedstats.run.state import CaseEntry, RunState
 
 _TRACE_NAME = re.compile(r"-[0-9a-f]{8}-(baseline|candidate)\.json$")
 _NO_PROFILE = Notice(
@@ -17,7 +17,7 @@ _NO_PROFILE = Notice(
 )
 
 
-def explain(pool: WorkerPool, state: RunState, entry: CaseState) -> None:
+def explain(pool: WorkerPool, state: RunState, entry: CaseEntry) -> None:
     """Break a slower case down once, while the processes of its last trial still hold it."""
     case, options = entry.case, state.job.options
     is_due = case.verdict == "slower" and not case.breakdown and len(pool.groups) == 2

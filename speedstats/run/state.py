@@ -36,7 +36,7 @@ _OUT_OF_BUDGET = Notice(
 
 
 @dataclass(eq=False)
-class CaseState:
+class CaseEntry:
     planned: PlannedCase
     case: Case
     notices: tuple[Notice, ...] = ()
@@ -49,7 +49,7 @@ class RunState:
         self.job = job
         self.sides = dict(sides)
         self.settings = _settings(job)
-        self.entries: list[CaseState] = []
+        self.entries: list[CaseEntry] = []
         self.plan: PlanSummary | None = None
         self.machines: dict[str, Machine] = {}
         self.loose_files: set[Path] = set()
@@ -90,14 +90,14 @@ class RunState:
     def warn(self, notice: Notice) -> None:
         self._warnings[notice] = None
 
-    def add(self, planned: PlannedCase, source_hashes: Mapping[str, str | None]) -> CaseState:
+    def add(self, planned: PlannedCase, source_hashes: Mapping[str, str | None]) -> CaseEntry:
         case = recording.new_case(planned, source_hashes, self.job, self.conditions)
-        self.entries.append(CaseState(planned, case))
+        self.entries.append(CaseEntry(planned, case))
         so_far = digest(self.plan and self.plan.hash, case.id)
         self.plan = PlanSummary(hash=so_far, size=len(self.entries))
         return self.entries[-1]
 
-    def keep_only(self, entries: list[CaseState], plan: PlanSummary) -> None:
+    def keep_only(self, entries: list[CaseEntry], plan: PlanSummary) -> None:
         """Keep this machine's share of a plan. The error rate stays that of the whole plan."""
         self.entries, self.plan = entries, plan
 
@@ -106,18 +106,18 @@ class RunState:
         self._run_id, self._started_at = earlier.run_id, earlier.started_at
         self._before_resuming_s, self._out = earlier.duration_s or 0, out
 
-    def update(self, entry: CaseState, case: Case, notices: Iterable[Notice] = ()) -> None:
+    def update(self, entry: CaseEntry, case: Case, notices: Iterable[Notice] = ()) -> None:
         """Replace what is known of a case, and judge it again."""
         known = gates.known_failure(self.job, entry.planned.point, case.candidate)
         case = cases.judge_case(replace(case, known_failure=known), self.conditions)
         entry.notices = tuple(dict.fromkeys((*entry.notices, *notices)))
         entry.case = replace(case, warnings=(*entry.notices, *warnings_for(case, self.conditions)))
 
-    def count(self, entry: CaseState, attempt: Attempt) -> None:
+    def count(self, entry: CaseEntry, attempt: Attempt) -> None:
         """Count an attempt and its failures, whether or not it will be recorded."""
         entry.case = recording.with_counts(entry.case, attempt)
 
-    def record(self, entry: CaseState, attempt: Attempt, trial_s: float | None = None) -> None:
+    def record(self, entry: CaseEntry, attempt: Attempt, trial_s: float | None = None) -> None:
         # A workload that takes the case shows its input's real shape only once it is built.
         entry.planned = planned = entry.planned.with_shape(attempt.shape)
         case = replace(entry.case, id=planned.id, params=dict(planned.params), trial_s=trial_s)

@@ -102,18 +102,22 @@ class Session:
 
     def _build(self, request: protocol.Build) -> Built:
         started = time.perf_counter()
-        case = self._case = CaseView(request.case)
+        # The workload gets a copy of its own, which it may change.
+        case, self._case = CaseView(request.case), CaseView(request.case)
         self._select_device(case.device)
         made = self._inspected.get(request.name)
         self._inspected.clear()
         if made is None:
             made = self._call(Workload(self._module, request.name, self._source), case)
         if self._adapter.is_module(workloads.split_bundle(made)[0]):
-            self._subject = self._adapter.module_subject(made, case, request.execution)
+            fixed = {key: self._case[key] for key in ("device", "dtype")}
+            self._subject = self._adapter.module_subject(
+                made, CaseView(case, **fixed), request.execution
+            )
         else:
             # The function may import the framework in its first step, so the adapter can change.
             self._subject = function_subject(
-                made, request, lambda: self._adapter.waiter(case.device)
+                made, request, lambda: self._adapter.waiter(self._case.device)
             )
         gc.collect()
         if gc.get_threshold()[0] == 0:

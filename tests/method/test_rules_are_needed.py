@@ -42,7 +42,7 @@ def unless_plain(precise, reference, result, least_sd=None, really=estimators._d
 
 RULES = {
     "the assumed spread before the first look": (
-        constant(intervals, luck_sd=0),
+        constant(intervals, prior_sd=0),
         (Noise(levels=(1, 1.12), offset_sd=0, step_sd=0.01), evenly(0)),
         lambda case: not covers(case, 1),
     ),

@@ -121,3 +121,17 @@ def test_resuming_goes_by_todays_excuses_and_refuses_an_edited_import():
         "model.py. Repeat its command"
         in subprocess.run(command, capture_output=True).stderr.decode()
     )
+
+
+def test_a_run_whose_workload_did_not_import_is_not_resumed_once_that_is_fixed():
+    write("import absent_package\ndef f(): return lambda: None")
+    options = ["w.py:f", *NO_FRAMEWORK, *BRIEF, "--resume"]
+    assert compare(*options).case["failure"] == "both"
+    write("def f(): return lambda: None")
+    assert "has changed: the source of w.py:f" in compare(*options).err
+
+
+def test_a_workload_may_change_its_case():
+    write("def f(case):\n    case.clear()\n    return lambda: 1 / 0")
+    run = compare("w.py:f", "--batch-size", "1", *NO_FRAMEWORK, *BRIEF)
+    assert "ZeroDivisionError" in run.case["candidate"]["fault"]["message"]

@@ -57,7 +57,7 @@ class TorchLikeAdapter(Adapter, abc.ABC):
             name=self.framework.__name__,
             version=str(self.framework.__version__),
             path=os.path.dirname(self.framework.__file__),
-            commit=self.commit(),
+            commit=str(self.commit() or "") or None,
             driver=_nvidia_driver(),
             devices=self.devices(),
         )

@@ -22,7 +22,7 @@ def function_subject(made: Any, request: Build, waiter: Callable[[], Wait]) -> S
     if not callable(made):
         raise Misused(f"{name} returned a tuple whose first item is not a module.")
     if case["scenario"] == "accuracy" or "optimizer" in case:
-        raise Unsupported("A plain callable has no outputs or parameters within reach.")
+        raise Unsupported("This case needs a module, but the workload returned a function.")
     if execution != "eager" and case["execution"] == execution:
         raise Unsupported(f"A plain callable is timed as it is, not under {execution}.")
     if execution != "eager":
