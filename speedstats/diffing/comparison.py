@@ -13,7 +13,7 @@ from speedstats.diffing.pairing import Across
 from speedstats.diffing.warnings import warnings_for
 from speedstats.formats import native, reading
 from speedstats.formats.source import Source
-from speedstats.formats.table import FAILURES_ONLY
+from speedstats.formats.tables.rows import FAILURES_ONLY
 from speedstats.plan import regating
 from speedstats.plan.config_file import load_config
 from speedstats.plan.options import Options

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from speedstats.core.decoding import FETCH_AGAIN
 from speedstats.core.errors import InputError
-from speedstats.formats import columns, entries, numbers
-from speedstats.formats.delimited import Sheet
+from speedstats.formats import entries
 from speedstats.formats.source import Source
+from speedstats.formats.tables import numbers, titles
+from speedstats.formats.tables.delimited import Sheet
 from speedstats.results.records import STATUS_METRIC, Metric, ParamValue, Result
 
 TOOL = "PyTorch's compiler benchmarks"
@@ -18,9 +19,9 @@ _AXES = {"dev": "device", **{key: key for key in ("suite", "mode", "dtype", "bat
 def read(source: Source) -> Result | None:
     if not (sheet := source.sheet):
         return None
-    keys = [columns.column(title).key for title in sheet.titles]
-    status_columns = {key: axes for key in keys if (axes := columns.dtype_axes(key))}
-    has_values = any(columns.column(title).role == "value" for title in sheet.titles)
+    keys = [titles.column(title).key for title in sheet.titles]
+    status_columns = {key: axes for key in keys if (axes := titles.dtype_axes(key))}
+    has_values = any(titles.column(title).role == "value" for title in sheet.titles)
     if "accuracy" in keys:
         status_columns["accuracy"] = {}
     if {"dev", "name", "speedup"} <= {*keys}:

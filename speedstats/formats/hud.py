@@ -6,8 +6,8 @@ from typing import Any
 
 from speedstats.core.errors import InputError
 from speedstats.formats import entries
-from speedstats.formats.columns import column
 from speedstats.formats.source import Source
+from speedstats.formats.tables.titles import column
 from speedstats.method.conditions import Conditions
 from speedstats.method.crowding import invalidates_ratio
 from speedstats.results.records import ParamValue, Result

@@ -34,7 +34,7 @@ _READERS = (
     "hud",
     "classic",
     "dynamo",
-    "table",
+    "tables.rows",
 )
 
 

@@ -10,7 +10,7 @@ import msgspec
 
 from speedstats.core import decoding
 from speedstats.core.errors import InputError
-from speedstats.formats import delimited
+from speedstats.formats.tables import delimited
 
 Record = TypeVar("Record")
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from speedstats.core.decoding import FETCH_AGAIN
 from speedstats.core.errors import InputError
-from speedstats.formats import columns
+from speedstats.formats.tables import titles as columns
 
 MAX_ROWS = 1_000_000
 MAX_COLUMNS = 200

@@ -6,10 +6,11 @@ from dataclasses import replace
 from speedstats.core.decoding import FETCH_AGAIN
 from speedstats.core.errors import InputError
 from speedstats.core.units import scale_of
-from speedstats.formats import columns, entries, numbers
-from speedstats.formats.columns import Column
-from speedstats.formats.delimited import Sheet
+from speedstats.formats import entries
 from speedstats.formats.source import Source
+from speedstats.formats.tables import numbers, titles
+from speedstats.formats.tables.delimited import Sheet
+from speedstats.formats.tables.titles import Column
 from speedstats.formats.torchbench_names import split_name
 from speedstats.results.records import STATUS_METRIC, Metric, Notice, Result, Status
 
@@ -43,7 +44,7 @@ def read(source: Source) -> Result | None:
 
 class _Layout:
     def __init__(self, sheet: Sheet, metric: str | None) -> None:
-        found = [columns.column(title) for title in sheet.titles]
+        found = [titles.column(title) for title in sheet.titles]
         self._keys = [each.key for each in found]
         if duplicates := [key for key in self._keys if key and self._keys.count(key) > 1]:
             raise InputError(f"two columns are named {duplicates[0]}. Rename one.")
@@ -55,7 +56,7 @@ class _Layout:
                 replace(c, role="value") if c.role == "either" and c.unit else c for c in found
             ]
         self.values, self.status = _value_columns(found, metric), self._first.get("status")
-        names = sorted((c.key for c in found if c.role == "name"), key=columns.NAMES.index)
+        names = sorted((c.key for c in found if c.role == "name"), key=titles.NAMES.index)
         self._axes = [*names, *sorted(c.key for c in found if c.role in ("axis", "metric"))]
         self._axes += [c.key for c in found if c.role == "either" and self._tells_apart(c.key)]
         if not self._axes:
@@ -71,7 +72,7 @@ class _Layout:
         """Tell whether a short last row is whole: it lacks only an error or a remark."""
         spare = ("error", "fact") if self.values or self.status else ("fact",)
         last = max(n for n, cell in enumerate(cells) if cell)
-        return all(columns.column(key).role in spare for key in self._keys[last + 1 :])
+        return all(titles.column(key).role in spare for key in self._keys[last + 1 :])
 
     def all_entries(self) -> Iterator[entries.Entry]:
         values: list[Column | None] = [*self.values] or [None]
@@ -91,7 +92,7 @@ class _Layout:
             return replace(found, role="value")
         if found.key == "id" and all(row["id"].isdecimal() for _, row in self._rows):
             return replace(found, role="either")  # The column only numbers the rows.
-        if columns.dtype_axes(found.key):
+        if titles.dtype_axes(found.key):
             return replace(found, role="value")
         if found.key not in ("result", "accuracy") and found.role != "error":
             return found
@@ -159,7 +160,7 @@ class _Layout:
             raise InputError(f"{stated[:50]!r} is not a direction. Write higher or lower.")
         return metric
 
-    def _cell(self, row: _Row, role: columns.Role) -> str:
+    def _cell(self, row: _Row, role: titles.Role) -> str:
         return row[self._first[role]] if role in self._first else ""
 
 
