@@ -60,7 +60,9 @@ def diff(
     candidate: File | None = None,
     *,
     across: str | None = None,
-    metric: str | None = None,
+    key: str | Sequence[str] | None = None,
+    metric: str | Sequence[str] | None = None,
+    better: Mapping[str, str] | None = None,
     tolerance: str | None = None,
     min_speed: float | None = None,
     max_time: str | None = None,
@@ -109,6 +111,8 @@ def _parse(
 def _flags(name: str, value: object) -> Iterator[str]:
     if isinstance(value, Mapping):
         yield from (f"--{name}={key}={each}" for key, each in value.items())
+    elif name in ("key", "metric") and isinstance(value, Sequence) and not isinstance(value, str):
+        yield from (f"--{name}={each}" for each in value)
     elif isinstance(value, Sequence) and not isinstance(value, str):
         yield f"--{name}={','.join(map(str, value))}"
     elif value is True:

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from speedstats.cli import shared_options, values
+from speedstats.cli.printing import write
 from speedstats.cli.to_options import take_side, to_options
 
 
@@ -42,6 +43,6 @@ def calibrate(workload: str | None, format_name: str, **given: Any) -> None:
     given["workloads"] = (workload,) if workload else ()
     found = run_calibration(to_options(given, candidate=target), Progress(sys.stderr))
     if format_name == "json":
-        click.echo(msgspec.json.format(msgspec.json.encode(found)))
+        write(msgspec.json.format(msgspec.json.encode(found)) + b"\n")
     else:
-        click.echo(render(found), nl=False)
+        write(render(found))

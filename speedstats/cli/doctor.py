@@ -2,6 +2,8 @@
 
 import click
 
+from speedstats.cli.printing import write_line
+
 
 @click.command()
 @click.pass_context
@@ -20,8 +22,8 @@ def doctor(context: click.Context) -> None:
     for finding in examine():
         color = {"ok": "green", "note": "yellow", "broken": "red"}[finding.state]
         state = click.style(f"{finding.state:<7}", fg=color)
-        click.echo(f"{state} {finding.subject:<13} {finding.fact}")
+        write_line(f"{state} {finding.subject:<13} {finding.fact}")
         if finding.fix:
-            click.echo(f"{'':<21} {finding.fix}")
+            write_line(f"{'':<21} {finding.fix}")
         is_broken |= finding.state == "broken"
     context.exit(int(is_broken))

@@ -2,6 +2,8 @@
 
 import click
 
+from speedstats.cli.printing import write_line
+
 
 @click.group(invoke_without_command=True)
 @click.pass_context
@@ -27,7 +29,7 @@ def list_() -> None:
     """
     from speedstats.targets.inventory import listing
 
-    click.echo(listing())
+    write_line(listing())
 
 
 @env.command()
@@ -47,5 +49,5 @@ def remove(names: tuple[str, ...], everything: bool) -> None:
         raise click.UsageError("Give either --all, or names or specs from `speedstats env`.")
     chosen = cache.environments() if everything else inventory.select(names)
     if not chosen:
-        click.echo("Nothing to remove.")
-    inventory.remove(chosen, say=click.echo)
+        write_line("Nothing to remove.")
+    inventory.remove(chosen, say=write_line)

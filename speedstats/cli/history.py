@@ -16,6 +16,7 @@ from speedstats.cli.printing import (
     print_plain,
     print_report,
 )
+from speedstats.cli.reading_options import reading_options, take_choices
 from speedstats.core.errors import InputError
 
 _branch_option = click.option("--branch", type=values.LABEL, help="Only this branch or channel.")
@@ -51,7 +52,7 @@ def history() -> None:
     help="A label for the setup, such as 'py3.12 cu130'.",
 )
 @click.option("--commit", type=values.LABEL, default="", help="Override the file's commit.")
-@click.option("--date", default="", metavar="DATE", help="Override the file's date, in ISO 8601.")
+@click.option("--date", default="", metavar="DATE", help="Override the file's date.")
 @click.option("--version", type=values.LABEL, default="", help="Override the file's version.")
 @click.option(
     "--pr",
@@ -60,6 +61,7 @@ def history() -> None:
     help="Store it for this pull request, and leave it out of the trends.",
 )
 @click.option("--to", metavar="URL", help="Upload to this service, with SPEEDSTATS_UPLOAD_TOKEN.")
+@reading_options
 @shared_options.config_option
 @db_option
 def add(
@@ -77,16 +79,17 @@ def add(
     from speedstats.history.importing import add_files
     from speedstats.history.records import Placement
 
+    choices = take_choices(placed)
     placement = Placement(**placed)
     if to and db:
         raise InputError("--to and --db cannot be used together. Give one of them.")
     if to:
         from speedstats.history.uploading import upload
 
-        add_files(files, placement, config, functools.partial(upload, to), print_line)
+        add_files(files, placement, config, choices, functools.partial(upload, to), print_line)
         return
     with open_history(db, may_create=True) as engine:
-        add_files(files, placement, config, functools.partial(add_run, engine), print_line)
+        add_files(files, placement, config, choices, functools.partial(add_run, engine), print_line)
 
 
 @history.command("list")

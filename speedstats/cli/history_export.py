@@ -7,7 +7,7 @@ import click
 
 from speedstats.cli import shared_options, values
 from speedstats.cli.alerting import db_option
-from speedstats.cli.printing import FILE, print_line, print_plain, print_utf8
+from speedstats.cli.printing import FILE, print_line, print_plain, print_utf8, write
 from speedstats.core.errors import InputError
 
 
@@ -54,7 +54,7 @@ def release(
         write_atomically(out, content if isinstance(content, bytes) else content.encode())
         print_line("\n".join(formats.decision_lines(table)))
     elif isinstance(content, bytes):
-        click.echo(content, nl=False)
+        write(content)
     elif format_name == "terminal":
         print_plain(content)
     else:

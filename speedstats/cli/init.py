@@ -2,6 +2,8 @@
 
 import click
 
+from speedstats.cli.printing import write_line
+
 
 @click.command()
 @click.argument("workloads", metavar="[WORKLOAD]...", nargs=-1)
@@ -14,7 +16,7 @@ def init(workloads: tuple[str, ...]) -> None:
     """
     from speedstats.plan.init_config import write_initial_config
 
-    click.echo(f"Wrote {click.format_filename(write_initial_config(workloads))}.")
+    write_line(f"Wrote {click.format_filename(write_initial_config(workloads))}.")
     if not workloads:
-        click.echo("It times the built-in resnet18. To time your own code, edit `workload` there.")
-    click.echo("Next: speedstats compare")
+        write_line("It times the built-in resnet18. To time your own code, edit `workload` there.")
+    write_line("Next: speedstats compare")

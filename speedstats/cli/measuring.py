@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from speedstats.cli.printing import print_report
+from speedstats.cli.printing import print_report, write_line
 
 if TYPE_CHECKING:
     from speedstats.plan.options import Options
@@ -43,9 +43,9 @@ def list_cases(options: "Options", format_name: str) -> None:
     require_some(cases, job)
     if format_name == "json":
         listed = [{"id": c.id, "workload": c.workload.label, "params": c.params} for c in cases]
-        click.echo(json.dumps({"cases": listed}, indent=2))
+        write_line(json.dumps({"cases": listed}, indent=2))
     else:
-        click.echo("\n".join(one_line(case.id) for case in cases))
+        write_line("\n".join(one_line(case.id) for case in cases))
     sides = ", ".join(f"{role} {one_line(spec.text)}" for role, spec in specs.items())
     click.echo(f"{counted(len(cases), 'case')}; {sides}.", err=True)
     for notice in idle_gates(job, cases):

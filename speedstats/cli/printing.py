@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from speedstats.core.errors import InputError
 from speedstats.reports.formats import FORMATS, render
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ def print_report(result: "Result", format_name: str, config: Path | None = None)
     if format_name == "terminal":
         from speedstats.reports import terminal
 
-        click.echo(terminal.render(result, _screen()), nl=False)
+        write(terminal.render(result, _screen()))
     elif format_name == "signal":
         from speedstats.issues.report_context import signal_report
 
@@ -41,15 +42,32 @@ def print_report(result: "Result", format_name: str, config: Path | None = None)
         print_utf8(render(result, format_name))
 
 
+def write(content: str | bytes) -> None:
+    """Write to standard output. A failure must not exit with 1, which means that a gate failed."""
+    try:
+        click.echo(content, nl=False)
+    except OSError as error:
+        # What is left in the buffer would fail again when Python exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):  # A reader such as `head` may stop early.
+            raise InputError(
+                f"Cannot write to standard output: {error.strerror}. Send it somewhere else."
+            ) from error
+
+
+def write_line(text: str) -> None:
+    write(f"{text}\n")
+
+
 def print_utf8(text: str) -> None:
-    click.echo(text.encode(errors="replace"), nl=False)
+    write(text.encode(errors="replace"))
 
 
 def print_plain(text: str) -> None:
     """Print text for a person, adapted to the terminal's width and encoding."""
     from speedstats.reports.terminal import fit_to_screen
 
-    click.echo(fit_to_screen(text, _screen()), nl=False)
+    write(fit_to_screen(text, _screen()))
 
 
 def print_line(text: str) -> None:
@@ -59,6 +77,8 @@ def print_line(text: str) -> None:
 def _screen() -> "Screen":
     from speedstats.reports.terminal import Screen
 
+    if sys.stdout is None:
+        return Screen()
     on_terminal, env = sys.stdout.isatty(), os.environ.get
     # In the C locale Python still writes UTF-8, which such a terminal cannot show.
     is_c_locale = (env("LC_ALL") or env("LANG")) in ("C", "POSIX") and sys.flags.utf8_mode

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 Command = TypeVar("Command", bound=Callable[..., None])
 
 
-def _all_of(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+def all_of(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
@@ -28,7 +28,7 @@ def side_options(role: str | None) -> Callable[[Command], Command]:
     """Make `--baseline-env` and the like, or plain `--env` for a command with one target."""
     prefix, whose = (f"--{role}-", f"the {role}") if role else ("--", "the target")
     key = role or "target"
-    return _all_of(
+    return all_of(
         click.option(
             f"--{key}",
             metavar="TARGET",
@@ -66,7 +66,7 @@ config_option = click.option(
     type=FILE,
     help="[default: the nearest speedstats.toml, or pyproject.toml with [tool.speedstats]]",
 )
-config_options = _all_of(
+config_options = all_of(
     config_option,
     click.option(
         "--tolerance",
@@ -77,7 +77,7 @@ config_options = _all_of(
 min_speed_option = click.option(
     "--min-speed", type=values.SPEED, help="A gate that replaces the default one."
 )
-gate_options = _all_of(
+gate_options = all_of(
     click.option(
         "--max-memory",
         "max_memory_bytes",
@@ -95,7 +95,7 @@ meta_option = click.option(
     help="A fact to record in the result. May be repeated.",
 )
 
-case_options = _all_of(
+case_options = all_of(
     click.option(
         "--no-install",
         "install",
@@ -175,7 +175,7 @@ case_options = _all_of(
     click.option("--verbose", is_flag=True, help="Say why each trial was as long as it was."),
 )
 
-selection_options = _all_of(
+selection_options = all_of(
     click.option(
         "--suite",
         metavar="NAME",
@@ -194,7 +194,7 @@ selection_options = _all_of(
         "--cases", "listed", type=FILE, help="Only the cases whose ids this file lists, one a line."
     ),
 )
-effort_options = _all_of(
+effort_options = all_of(
     click.option(
         "--budget",
         "budget_s",
@@ -207,7 +207,7 @@ effort_options = _all_of(
 ray_option = click.option(
     "--ray", metavar="ADDRESS", help="Spread the cases over this Ray cluster."
 )
-run_options = _all_of(
+run_options = all_of(
     selection_options,
     click.option("--dry-run", is_flag=True, help="List the cases. Install and run nothing."),
     click.option(

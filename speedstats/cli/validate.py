@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from speedstats.cli.printing import files_argument
+from speedstats.cli.printing import files_argument, write_line
 from speedstats.core.errors import InputError
 
 
@@ -28,6 +28,6 @@ def validate(files: tuple[Path, ...]) -> None:
         except InputError as error:
             faults.append(str(error))
         else:
-            click.echo(f"{click.format_filename(file)} is valid.")
+            write_line(f"{click.format_filename(file)} is valid.")
     if faults:
         raise InputError("\n\n".join(faults))

@@ -1,11 +1,12 @@
 """Reading a file as text, and text as JSON, within stated limits."""
 
-import codecs
 import gzip
 import io
 import json
+import math
 import re
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -16,32 +17,65 @@ from speedstats.core.errors import InputError
 MAX_BYTES = 256 * 2**20
 """This limits a file both as it is stored and after it is decompressed."""
 MAX_DEPTH = 100
+MAX_CONTAINERS = 5_000_000
+MAX_VALUES = 40_000_000
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 
 _CONTAINERS = frozenset({dict, list})
 _CHUNK_BYTES = 2**20
+_NOT_SPACE = re.compile(r"\S")
 _GZIP_MAGIC = b"\x1f\x8b"
 FETCH_AGAIN = "Copy it again from its source, or repeat the run that wrote it."
+_NOT_FINITE_VALUE = re.compile(r"(?:NaN|nan|Infinity|inf)\s*[,\]}]")
 _STRING_OR_NOT_FINITE = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?|(-?(?:NaN|nan|Infinity|inf)\b)')
 
 
 def read_text(path: Path) -> str:
-    """Read a UTF-8, UTF-16 or UTF-32 file, gzipped or not. It may be a pipe."""
+    """Read a Unicode or Windows-1252 file, gzipped or not. It may be a pipe."""
     return to_text(_read_bytes(path), path)
 
 
 def to_text(content: bytes, path: Path) -> str:
+    import charset_normalizer
+
     if content.startswith(_GZIP_MAGIC):
         content = _unpack(content, path)
-    text = _decode(content, path)
-    if not text or text.isspace():
+    # Symbols and logs can look like noise to the detector, so no text is refused for that.
+    found = charset_normalizer.from_bytes(
+        content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    ).best()
+    if found is None:
+        raise InputError(
+            f"{path} is not text: it is binary, cut short or in an unusual encoding. "
+            "Check that it is the right file, and save it as UTF-8."
+        )
+    if not (text := str(found)) or text.isspace():
         raise InputError(f"{path} is empty. {FETCH_AGAIN}")
     return text
 
 
 def parse_json(text: str, path: Path) -> Any:
     """Parse standard JSON only, so every number that comes back is finite."""
+    return _parse(msgspec.json.decode, text, path)
+
+
+def parse_json_lines(text: str, path: Path) -> list[Any]:
+    """Parse one JSON value or several. Other tools' `NaN` and `Infinity` come back as text."""
+    if _NOT_FINITE_VALUE.search(text):
+        text = _STRING_OR_NOT_FINITE.sub(lambda m: f'"{float(m[1])}"' if m[1] else m[0], text)
+    values: list[Any] = _parse(msgspec.json.Decoder().decode_lines, text, path)
+    return values
+
+
+def _parse(decode: Callable[[str], Any], text: str, path: Path) -> Any:
+    # A small file can unpack to millions of empty lists, which take gigabytes once parsed.
+    if text.count("[") + text.count("{") > MAX_CONTAINERS or text.count(",") > MAX_VALUES:
+        raise InputError(
+            f"{path} holds more than the limit of {MAX_CONTAINERS:,} lists and objects, or "
+            f"{MAX_VALUES:,} values. Check that it is the right file, or split it."
+        )
     try:
-        document = msgspec.json.decode(text)
+        document = decode(text)
     except RecursionError:
         raise _too_deep(path) from None
     except msgspec.DecodeError as error:
@@ -49,17 +83,6 @@ def parse_json(text: str, path: Path) -> Any:
     if _depth(document) > MAX_DEPTH:
         raise _too_deep(path)
     return document
-
-
-def parse_loose_json(text: str, path: Path) -> Any:
-    """Other tools write NaN and infinities, which come back as the text `NaN`."""
-    try:
-        return parse_json(text, path)
-    except InputError:
-        quoted = _STRING_OR_NOT_FINITE.sub(lambda m: '"NaN"' if m[1] else m[0], text)
-        if quoted == text:
-            raise
-    return parse_json(quoted, path)
 
 
 def _read_bytes(path: Path) -> bytes:
@@ -96,23 +119,12 @@ def _read_within_limit(file: io.BufferedIOBase, path: Path) -> bytes:
     return content.getvalue()
 
 
-def _decode(content: bytes, path: Path) -> str:
-    # This goes by the byte-order mark or else by where the zero bytes are, so it suits any text.
-    encoding = json.detect_encoding(content)
-    try:
-        return codecs.getincrementaldecoder(encoding)().decode(content, final=True)
-    except UnicodeError as error:
-        raise InputError(
-            f"{path} is not {encoding.upper().removesuffix('-SIG')} text: it is binary, "
-            "cut short or in another encoding. Check that it is the right file, "
-            "and save it as UTF-8."
-        ) from error
-
-
 def _json_fault(text: str, cause: msgspec.DecodeError) -> str:
     """Parse again with the standard library, which is slower but names the line."""
     try:
-        json.loads(text, parse_constant=_refuse_constant)
+        decoder, end = json.JSONDecoder(parse_constant=_refuse_constant), 0
+        while value := _NOT_SPACE.search(text, end):
+            _, end = decoder.raw_decode(text, value.start())
     except _NotFinite as constant:
         return f"holds {constant}, which JSON does not allow. Write a number or null in its place."
     except json.JSONDecodeError as error:

@@ -33,9 +33,9 @@ def counted(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
-def listed(names: Sequence[str], most: int) -> str:
+def listed(names: Sequence[str], most: int, characters: int = _NAME_CHARACTERS) -> str:
     """List names as in `a, b and 3 more`."""
-    shown = ", ".join(clipped(name, _NAME_CHARACTERS) for name in names[:most])
+    shown = ", ".join(clipped(name, characters) for name in names[:most])
     return f"{shown} and {len(names) - most} more" if len(names) > most else shown
 
 

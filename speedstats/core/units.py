@@ -106,7 +106,7 @@ _SCALES: dict[str, tuple[str, float]] = {
     **{unit.lower(): ("size", size) for unit, size in BYTES_PER_UNIT.items()},
 }
 _PREFIXES = {"": 1, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12}
-_NETWORK_RATE = re.compile(r"([kKMGT]?)(B|b|bit)(?:ps|/s)")
+_NETWORK_RATE = re.compile(r"([kKmMgGtT]?)(B|b|bit)(?:ps|/s)")
 _COUNTED_RATE = re.compile(r"([kmgt]?)(?:hz|(op|flop)(?:s|s?/s|s?/sec))")
 _REPEATS = {"op", "ops", "it", "iter", "iteration", "step", "call"}
 

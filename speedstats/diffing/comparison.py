@@ -1,74 +1,112 @@
 """Comparing stored results, from their files to a judged result."""
 
 import uuid
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime, timezone
 from pathlib import Path
 
 from speedstats.core.errors import InputError
 from speedstats.core.files import require_writable
-from speedstats.diffing import pairing
+from speedstats.diffing import pairing, sides
 from speedstats.diffing.pairing import Across
-from speedstats.diffing.warnings import warnings_for
-from speedstats.formats import native, reading
+from speedstats.diffing.warnings import reading_warnings, warnings_for
+from speedstats.formats import native, reading, selection
+from speedstats.formats.choices import Choices
+from speedstats.formats.reading import Contents
 from speedstats.formats.source import Source
 from speedstats.formats.tables.rows import FAILURES_ONLY
 from speedstats.plan import regating
+from speedstats.plan.config import Config
 from speedstats.plan.config_file import load_config
 from speedstats.plan.options import Options
 from speedstats.results import store
-from speedstats.results.records import Result
+from speedstats.results.records import Columns, Result
 from speedstats.results.warnings import has_warning
 from speedstats.version import __version__
+
+Input = Path | Result
+"""An input is a file, a folder of files, or a run that has been loaded from the history."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    files: Sequence[Path]
-    """These are the baseline's and the candidate's files, or a single file."""
+    sides: Sequence[Sequence[Input]]
+    """These are the baseline's inputs and the candidate's, or those of a single side."""
     across: Across | None = None
-    metric: str | None = None
+    choices: Choices = field(default_factory=Choices)
     options: Options = field(default_factory=Options)
     """Only the gates, the configuration, `out`, `meta` and `command` are used."""
 
 
 def diff(request: Request) -> Result:
-    """Read, pair and judge the files. Raise InputError for bad input."""
-    if out := request.options.out:
+    """Read, pair and judge the inputs. Raise InputError for bad input."""
+    options, across = request.options, request.across
+    inputs = [[one for each in side for one in _expanded(each)] for side in request.sides]
+    files = list(dict.fromkeys(each for side in inputs for each in side if isinstance(each, Path)))
+    if out := options.out:
         require_writable(out)
-        if out.exists() and any(file.exists() and out.samefile(file) for file in request.files):
+        if out.exists() and any(file.exists() and out.samefile(file) for file in files):
             raise InputError(f"--out would replace {out}, which is an input. Name another file.")
-    runs = _runs([reading.open_source(file, request.metric) for file in request.files])
-    result = _with_date(_judged(runs, request))
+    config = load_config(options.config)
+    choices = replace(
+        request.choices.or_configured(config.diff), across=across.axis if across else None
+    )
+    contents = dict(zip(files, _read([*map(reading.open_source, files)], choices), strict=True))
+    runs = [_side(side, contents, choices) for side in inputs]
+    if len(inputs) == 1 and all(each.baseline for each in contents.values()) and contents:
+        runs.insert(0, sides.pooled([each.baseline for each in contents.values() if each.baseline]))
+    result = _with_date(
+        judge(pairing.sides_across(runs, across) if across else runs, options, config)
+    )
     if out:
         store.save(result, out)
-    return result
-
-
-def _judged(runs: Sequence[Result], request: Request) -> Result:
-    options = request.options
-    if request.across:
-        runs = pairing.sides_across(runs, request.across)
-    result = _combine(*runs) if len(runs) == 2 else runs[0]
-    if not result.run_id:
-        result = replace(
-            result, run_id=uuid.uuid4().hex, speedstats_version=__version__, command=options.command
-        )
-    result = replace(result, meta={**result.meta, **options.meta})
-    result = regating.gated(result, options, load_config(options.config))
-    _require_gates_applied(result, options)
     return result
 
 
 def load_any(path: Path, options: Options) -> Result:
     """Load a speedstats result as it was judged, or judge another tool's file as `diff` does."""
     source = reading.open_source(path)
-    return native.read(source) or _with_date(judge_file(source, options))
+    if result := native.read(source):
+        return result
+    config = load_config(options.config)
+    (found,) = reading.read([source], Choices().or_configured(config.diff))
+    runs = [*filter(None, [found.baseline]), sides.latest(found.runs, path)]
+    return _with_date(judge(runs, options, config))
 
 
-def judge_file(source: Source, options: Options) -> Result:
-    return _judged(_runs([source]), Request(files=[source.path], options=options))
+def judge(runs: Sequence[Result], options: Options, config: Config) -> Result:
+    """Compare two runs, or list the failures of one."""
+    result = _combine(*runs) if len(runs) == 2 else runs[0]
+    if not result.run_id:
+        result = replace(
+            result, run_id=uuid.uuid4().hex, speedstats_version=__version__, command=options.command
+        )
+    result = replace(result, meta={**result.meta, **options.meta})
+    result = regating.gated(result, options, config)
+    _require_gates_applied(result, options)
+    return replace(result, warnings=(*result.warnings, *reading_warnings(result)))
+
+
+def _expanded(given: Input) -> Sequence[Input]:
+    return sides.files_in(given) if isinstance(given, Path) else [given]
+
+
+def _side(inputs: Sequence[Input], contents: Mapping[Path, Contents], choices: Choices) -> Result:
+    if twice := [each for each, count in Counter(map(_identity, inputs)).items() if count > 1]:
+        raise InputError(f"{twice[0]} is given twice for one side, but is one run. Give it once.")
+    runs = [
+        sides.latest(contents[each].runs, each)
+        if isinstance(each, Path)
+        else selection.chosen([each], choices)[0]
+        for each in inputs
+    ]
+    return sides.pooled(runs)
+
+
+def _identity(given: Input) -> object:
+    return given.resolve() if isinstance(given, Path) else id(given)
 
 
 def _with_date(result: Result) -> Result:
@@ -89,16 +127,13 @@ def _require_gates_applied(result: Result, options: Options) -> None:
             raise InputError(f"No case has {needed}. Leave --{kind.replace('_', '-')} out.")
 
 
-def _runs(sources: Sequence[Source]) -> list[Result]:
-    found = [reading.read(source) for source in sources]
-    if len(found) == 1:
-        return [found[0]] if isinstance(found[0], Result) else [*found[0]]
-    runs = [each if isinstance(each, Result) else each[1] for each in found]
+def _read(sources: Sequence[Source], choices: Choices) -> list[Contents]:
+    found = reading.read(sources, choices)
     # Some files of PyTorch's compiler benchmarks have no latency, but all have a speedup.
-    metrics = {frozenset(case.metric.name for case in run.cases) for run in runs}
-    if metrics == {frozenset(["abs_latency"]), frozenset(["speedup"])} and not sources[0].metric:
-        return _runs([replace(source, metric="speedup") for source in sources])
-    return runs
+    metrics = {frozenset(case.metric.name for case in each.runs[-1].cases) for each in found}
+    if metrics == {frozenset(["abs_latency"]), frozenset(["speedup"])} and not choices.metrics:
+        return reading.read(sources, replace(choices, metrics=("speedup",)))
+    return found
 
 
 def _combine(baseline: Result, candidate: Result) -> Result:
@@ -120,6 +155,16 @@ def _combine(baseline: Result, candidate: Result) -> Result:
         baseline=baseline.candidate,
         candidate=candidate.candidate,
         machines=candidate.machines,
+        columns=_columns(runs),
         cases=tuple(pairing.joined(before, after, absent) for before, after in pairs),
     )
     return replace(result, warnings=tuple(warnings_for(baseline, candidate, result)))
+
+
+def _columns(runs: Sequence[Result]) -> Columns | None:
+    """Describe how both tables were read. A column may be in only one of them."""
+    if not (found := [asdict(run.columns) for run in reversed(runs) if run.columns]):
+        return None
+    return Columns(
+        **{k: tuple(dict.fromkeys(t for own in found for t in own[k])) for k in found[0]}
+    )

@@ -1,11 +1,11 @@
 """Pairing the cases of two stored runs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from speedstats.core.errors import InputError
 from speedstats.core.units import scale_of
-from speedstats.formats.entries import case_id
+from speedstats.formats.entries import case_id, plain_spelling
 from speedstats.method.stored_cases import is_valueless, matches_without_shape
 from speedstats.plan import axes
 from speedstats.results.records import Case, Fault, Measurement, Result
@@ -14,6 +14,12 @@ ABSENT = Measurement(status="missing", unit="", fault=Fault(message="Its file la
 UNLISTED = Measurement(status="ok", unit="")
 """A file that lists only failures leaves out the cases that pass."""
 _MAX_EARLY_FAILURES = 200
+_MATCHES: tuple[Callable[[Case], str], ...] = (
+    lambda case: case.id,
+    lambda case: plain_spelling(case.id).casefold(),
+    lambda case: plain_spelling(case.alias or case.id).casefold(),
+)
+"""These are the ways to match two cases, from the most exact on."""
 Pair = tuple[Case | None, Case | None]
 
 
@@ -29,11 +35,13 @@ def pairs(baseline: Sequence[Case], candidate: Sequence[Case]) -> list[Pair]:
     """Pair the cases in the candidate's order. Those that only the baseline has come last."""
     matched: dict[str, Case] = {}
     unmatched = list(baseline)
-    for key in (str, str.casefold):  # Exact matches go first.
-        waiting = {key(case.id): case for case in unmatched}
+    for key in _MATCHES:
+        if not unmatched or len(matched) == len(candidate):
+            break
+        waiting = {key(case): case for case in unmatched}
         for case in candidate:
-            if case.id not in matched and key(case.id) in waiting:
-                matched[case.id] = waiting.pop(key(case.id))
+            if case.id not in matched and key(case) in waiting:
+                matched[case.id] = waiting.pop(key(case))
         taken = {case.id for case in matched.values()}
         unmatched = [case for case in unmatched if case.id not in taken]
     added = [case for case in candidate if case.id not in matched]
@@ -73,7 +81,7 @@ def joined(baseline: Case | None, candidate: Case | None, absent: Sequence[Measu
         id=fullest.id,
         workload=fullest.workload,
         params=fullest.params,
-        metric=(valued or found)[0].metric,
+        metric=min((c.metric for c in valued or found), key=lambda m: m.direction != "known"),
         machine=candidate.machine if candidate else None,
         same_work="differs" if len(hashes) > 1 else "unchecked",
         same_work_policy="warn",
@@ -91,7 +99,8 @@ def _require_comparable(baseline: Case, candidate: Case) -> None:
             f"The case {candidate.id[:200]!r} has {first} in the baseline and {second} in the "
             "candidate, which do not convert. Fix the unit, or choose a metric with --metric."
         )
-    if baseline.metric.better != candidate.metric.better:
+    are_known = baseline.metric.direction == candidate.metric.direction == "known"
+    if are_known and baseline.metric.better != candidate.metric.better:
         raise InputError(
             f"For the case {candidate.id[:200]!r}, {baseline.metric.better} is better in the "
             f"baseline and {candidate.metric.better} in the candidate. Give both one metric."

@@ -1,9 +1,10 @@
 """Warnings about what makes two stored runs hard to compare."""
 
+import shlex
 from collections import Counter
 from collections.abc import Iterator
 
-from speedstats.core.text import counted
+from speedstats.core.text import counted, listed
 from speedstats.diffing.pairing import ABSENT
 from speedstats.formats.tables.rows import FAILURES_ONLY
 from speedstats.method.stored_cases import CONFIRMING_TRIALS
@@ -15,6 +16,7 @@ def warnings_for(baseline: Result, candidate: Result, result: Result) -> Iterato
     """Yield the warnings for `result`, which pairs the cases of the two runs."""
     if any(has_warning(run, FAILURES_ONLY.code) for run in (baseline, candidate)):
         yield FAILURES_ONLY
+    yield from (w for run in (baseline, candidate) for w in run.warnings if w.code == "latest_run")
     yield from _unmatched(result)
     pairs = [(case.baseline, case.candidate) for case in result.cases if case.baseline]
     timed = [pair for pair in pairs if all(side.value is not None for side in pair)]
@@ -35,6 +37,28 @@ def warnings_for(baseline: Result, candidate: Result, result: Result) -> Iterato
     yield from _different_conditions(baseline, candidate)
 
 
+def reading_warnings(result: Result) -> Iterator[Notice]:
+    """Yield a warning for each guess that the judged result may depend on."""
+    if result.kind != "diff" and not result.columns:
+        return
+    if result.columns and (differing := result.columns.differing):
+        yield Notice(
+            code="ignored_columns",
+            message="These columns differ between rows of the same name, and were ignored as "
+            f"measurements: {listed(differing, 10)}.",
+            remedy="If one is a setting, give --key for each column that names a case. To compare "
+            "one, give --metric.",
+        )
+    changed = (c for c in result.cases if c.relative_speed and c.verdict != "same")
+    if names := sorted({c.metric.name for c in changed if c.metric.direction != "known"}):
+        yield Notice(
+            code="direction",
+            message=f"Nothing says for sure whether higher or lower is better for "
+            f"{listed(names, 10)}, so no change is called faster.",
+            remedy=f"Give --better {shlex.quote(f'{names[0]}=higher')}, or =lower.",
+        )
+
+
 def _unmatched(result: Result) -> Iterator[Notice]:
     gone = {case.workload: case.params for case in result.cases if case.candidate is ABSENT}
     added = [case for case in result.cases if case.baseline is ABSENT and case.workload in gone]
@@ -44,7 +68,8 @@ def _unmatched(result: Result) -> Iterator[Notice]:
             code="unmatched",
             message=f"{counted(count, 'case')} found no match, "
             f"since {axis} differs between the files.",
-            remedy=f"If {axis} is not a setting, remove that column, or use --across {axis}.",
+            remedy=f"To compare across it, use --across {axis}. If it is not a setting, name the "
+            "columns that are with --key.",
         )
 
 

@@ -6,9 +6,10 @@ from dataclasses import replace
 from speedstats.core.decoding import FETCH_AGAIN
 from speedstats.core.errors import InputError
 from speedstats.formats import entries
+from speedstats.formats.directions import metric_of
 from speedstats.formats.source import Source
 from speedstats.formats.tables import numbers, titles
-from speedstats.formats.tables.delimited import Sheet
+from speedstats.formats.tables.sheet import Sheet
 from speedstats.results.records import STATUS_METRIC, Metric, ParamValue, Result
 
 TOOL = "PyTorch's compiler benchmarks"
@@ -17,7 +18,7 @@ _AXES = {"dev": "device", **{key: key for key in ("suite", "mode", "dtype", "bat
 
 
 def read(source: Source) -> Result | None:
-    if not (sheet := source.sheet):
+    if source.document is not None or not (sheet := source.sheet):
         return None
     keys = [titles.column(title).key for title in sheet.titles]
     status_columns = {key: axes for key in keys if (axes := titles.dtype_axes(key))}
@@ -62,7 +63,7 @@ def _performance(sheet: Sheet, keys: list[str], wanted: str | None) -> Iterator[
             id=entries.case_id(row["name"], params := _params(row)),
             workload=row["name"],
             params=params,
-            metric=entries.metric_of(key, unit),
+            metric=metric_of(key, unit),
             unit=unit,
         )
         if has_failed:

@@ -1,14 +1,13 @@
 """Turning the entries of another tool's file into the records of a run."""
 
-import contextlib
-import functools
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timezone
-from typing import Literal
+from typing import NamedTuple
 
+from speedstats.core.dates import parse_date
 from speedstats.core.errors import InputError
 from speedstats.core.units import scale_of
 from speedstats.formats.source import Source
@@ -42,10 +41,17 @@ _STATUSES: dict[Status, re.Pattern[str]] = {
     "timeout": re.compile(r"timeout|timed[ _]out"),
     "crashed": re.compile(r"segfault|segmentation|core dumped|killed|crash|terminates with code"),
 }
-_HIGHER = re.compile(
-    r"(^|[\W_])(throughput|speed|speedup|ops|[qfrt]ps|iops|[gt]?flops|bandwidth|score|accuracy"
-    r"|compression_ratio|per[ _]s(ec(ond)?)?|\w+/s(ec(ond)?)?)($|[\W_])"
-)
+
+
+class Stamp(NamedTuple):
+    """What tells the runs in one file apart, and the repeats within a run."""
+
+    commit: str = ""
+    date: str = ""
+    repeat: str = ""
+
+
+_NO_STAMP = Stamp()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +68,8 @@ class Entry:
     status: Status = "ok"
     message: str = ""
     workload_hash: str | None = None
+    alias: str | None = None
+    stamp: Stamp = _NO_STAMP
 
 
 def status_of(text: str) -> Status:
@@ -74,17 +82,6 @@ def failure_of(text: str) -> Status:
     return status if (status := status_of(text)) in FAILED_STATUSES else "error"
 
 
-@functools.lru_cache(maxsize=1024)
-def metric_of(name: str, unit: str) -> Metric:
-    """Return the metric. Its unit says whether higher is better, or else its name does."""
-    kind = scale_of(unit)[0]
-    is_higher = kind.endswith("/time") or (
-        kind not in ("time", "size") and bool(_HIGHER.search(f"{name} {unit}".lower()))
-    )
-    better: Literal["lower", "higher"] = "higher" if is_higher else "lower"
-    return Metric(name=name, better=better)
-
-
 def param_value(text: str) -> ParamValue:
     return int(text) if re.fullmatch(r"0|[1-9][0-9]{0,14}", text) else text
 
@@ -93,13 +90,15 @@ def case_id(workload: str, params: Mapping[str, ParamValue]) -> str:
     return " ".join([workload, *(f"{key}={value}" for key, value in sorted(params.items()))])
 
 
-def utc_timestamp(text: object) -> str:
-    """Return a time as ISO 8601 in UTC, or an empty string. A time without a zone counts as UTC."""
-    with contextlib.suppress(ValueError, OverflowError):
-        found = datetime.fromisoformat(re.sub(r"\.\d+", "", str(text)).replace("Z", "+00:00"))
-        found = found if found.tzinfo else found.replace(tzinfo=timezone.utc)
-        return found.astimezone(timezone.utc).isoformat(timespec="seconds")
-    return ""
+def natural_order(name: str) -> list[str | int]:
+    """Return a sort key under which `size=8` comes before `size=16`."""
+    parts = re.split(r"([0-9]{1,18})", name)
+    return [int(part) if position % 2 else part for position, part in enumerate(parts)]
+
+
+def plain_spelling(case_id: str) -> str:
+    """Return an id as it is matched: `size=256.0` is `size=256`, and Unicode forms are equal."""
+    return unicodedata.normalize("NFKC", re.sub(r"(=-?\d+)\.0+(?= |$)", r"\1", case_id))
 
 
 def machine_of(
@@ -116,7 +115,7 @@ def side_of(source: Source, tool: str, commit: str | None = None) -> Side:
 
 
 def to_run(
-    entries: Iterable[Entry], side: Side, machine: Machine | None = None, date: object = ""
+    entries: Iterable[Entry], side: Side, machine: Machine | None = None, date: str = ""
 ) -> Result:
     """Collect the entries into a run, which is not judged yet."""
     repeats: dict[str, list[Entry]] = {}
@@ -128,7 +127,7 @@ def to_run(
         kind="run",
         outcome="error",
         complete=True,
-        started_at=utc_timestamp(date),
+        started_at=parse_date(date),
         candidate=side,
         machines={machine.host: machine} if machine else {},
         cases=tuple(_case(each, machine) for each in repeats.values()),
@@ -145,6 +144,7 @@ def _case(repeats: list[Entry], machine: Machine | None) -> Case:
         )
     return Case(
         id=first.id,
+        alias=None if first.alias == first.id else first.alias,
         workload=first.workload,
         params=dict(first.params),
         metric=first.metric,
@@ -162,6 +162,7 @@ def _worst_first(entry: Entry) -> tuple[object, ...]:
         not entry.trials,
         entry.message,
         entry.unit,
+        entry.alias or "",
     )
 
 

@@ -1,14 +1,22 @@
-"""Google Benchmark's JSON. A case's repetitions are all from one process."""
+"""Google Benchmark's JSON and CSV. A case's repetitions are all from one process."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
+import msgspec
+
+from speedstats.core.errors import InputError
 from speedstats.formats import entries
+from speedstats.formats.directions import metric_of
 from speedstats.formats.source import Source
-from speedstats.results.records import Metric, ParamValue, Result
+from speedstats.formats.tables import delimited
+from speedstats.formats.tables.titles import column, names_metric
+from speedstats.results.records import ParamValue, Result
 
 TOOL = "Google Benchmark"
+_CSV_HEADER = re.compile(r"(?m)^name,iterations,real_time,cpu_time,time_unit,")
 _AGGREGATE = re.compile(r"(.+)_(mean|median|stddev|cv|BigO|RMS)")
 
 
@@ -18,8 +26,8 @@ class _Row:
     run_name: str = ""
     run_type: str = ""
     aggregate_name: str = ""
-    real_time: float | None = None
-    cpu_time: float | None = None
+    figure: float | None = None
+    """This is the time or the counter that was asked for."""
     time_unit: str = "ns"
     error_occurred: bool = False
     error_message: str = ""
@@ -36,32 +44,57 @@ class _Context:
 
 @dataclass(frozen=True, kw_only=True)
 class _File:
-    context: _Context
-    benchmarks: list[_Row]
+    context: _Context = field(default_factory=_Context)
+    benchmarks: list[dict[str, Any]]
 
 
 def read(source: Source) -> Result | None:
-    if not source.has("benchmarks", "context"):
+    if source.has("benchmarks", "context"):
+        file = source.decode(_File, TOOL)
+    elif source.document is None and (header := _CSV_HEADER.search(source.text)):
+        file = _from_csv(source.text[header.start() :])  # The context above it is free text.
+    else:
         return None
-    file = source.decode(_File, TOOL)
+    names = sorted({name for row in file.benchmarks for name in row})
+    wanted = source.metric or "real_time"
+    name = next((each for each in names if names_metric(wanted, each)), "real_time")
+    try:
+        given = [row | {"figure": row.get(name)} for row in file.benchmarks]
+        rows = msgspec.convert(given, list[_Row], strict=False)
+    except msgspec.ValidationError as error:
+        raise InputError(f"a row of it is incomplete or invalid: {error}.") from error
+    is_real_time = name == "real_time" and not names_metric(source.metric or "", name)
     return entries.to_run(
-        _entries(file.benchmarks, "cpu_time" if source.metric == "cpu_time" else "time"),
+        _entries(rows, "time" if is_real_time else name),
         entries.side_of(source, TOOL),
         entries.machine_of(file.context.host_name, cores=file.context.num_cpus),
         file.context.date,
     )
 
 
+def _from_csv(text: str) -> _File:
+    sheet = delimited.parse(text)
+    rows = [dict(zip(sheet.titles, row, strict=True)) for _, row in sheet.rows] if sheet else []
+    for row in rows:
+        if row.get("error_occurred") == "false":
+            row |= {"skipped": "true", "skip_message": row.get("error_message", "")}
+    return _File(benchmarks=[{key: cell for key, cell in row.items() if cell} for row in rows])
+
+
 def _entries(rows: list[_Row], metric: str) -> Iterator[entries.Entry]:
     names = {row.name for row in rows}
-    samples: dict[str, list[_Row]] = {}
-    means: dict[str, list[_Row]] = {}
+    by_statistic: dict[str, dict[str, list[_Row]]] = {"median": {}, "mean": {}, "": {}}
     for row in rows:
-        name, aggregate = _aggregate(row, names)
-        if aggregate in ("", "mean"):
-            (means if aggregate else samples).setdefault(name, []).append(row)
-    # A file may hold only the aggregates.
-    for name, repetitions in (means | samples).items():
+        name, statistic = _aggregate(row, names)
+        by_statistic.get(statistic, {}).setdefault(name, []).append(row)
+    # A file may hold only the aggregates. The mean is then used, or else the median.
+    found = {name: own for each in by_statistic.values() for name, own in each.items()}
+    if rows and not found:
+        raise InputError(
+            f"it has only rows such as {rows[0].name[:100]}, which give a spread and no time. "
+            "Keep the repetitions or their _mean rows."
+        )
+    for name, repetitions in found.items():
         yield _entry(name, repetitions, metric)
 
 
@@ -85,12 +118,14 @@ def _entry(name: str, rows: list[_Row], metric: str) -> entries.Entry:
     for number, part in enumerate(parts, 1):
         key, _, text = part.rpartition(":")
         params[key or f"arg{number}"] = entries.param_value(text)
+    is_time = metric in ("time", "real_time", "cpu_time")
+    unit = rows[0].time_unit if is_time else column(metric).unit
     entry = entries.Entry(
         id=name,
         workload=workload,
         params=params,
-        metric=Metric(name=metric),
-        unit=rows[0].time_unit,
+        metric=metric_of(metric, unit),
+        unit=unit,
     )
     for row in rows:
         if row.error_occurred:
@@ -98,5 +133,4 @@ def _entry(name: str, rows: list[_Row], metric: str) -> entries.Entry:
             return replace(entry, status=entries.failure_of(message), message=message)
         if row.skipped:
             return replace(entry, status="skipped", message=row.skip_message)
-    times = (row.cpu_time if metric == "cpu_time" else row.real_time for row in rows)
-    return replace(entry, trials=[[time for time in times if time is not None]])
+    return replace(entry, trials=[[row.figure for row in rows if row.figure is not None]])

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from speedstats.core.errors import InputError
+from speedstats.core.dates import parse_date
 from speedstats.formats import entries
+from speedstats.formats.directions import metric_of
+from speedstats.formats.runs import to_runs
 from speedstats.formats.source import Source
 from speedstats.formats.tables.titles import column
 from speedstats.method.conditions import Conditions
@@ -42,22 +44,21 @@ class _Record:
     model: _Model = _Model()
     metric: _Metric | None = None
     head_sha: str | None = None
+    timestamp: int | str | None = None
 
 
-def read(source: Source) -> Result | None:
+def read(source: Source) -> list[Result] | None:
     if source.has("benchmark", "metric"):
         records = [source.decode(_Record, TOOL)]
     elif isinstance(source.document, list) and any(map(_is_record, source.document)):
         records = source.decode(list[_Record], TOOL)
     else:
         return None
-    if len({record.head_sha for record in records if record.metric}) > 1:
-        raise InputError("its records are of several commits. Use one file for each commit.")
     first = next((record for record in records if record.metric), records[0])
     arch = first.benchmark.extra_info.get("arch")
-    return entries.to_run(
+    return to_runs(
         (_entry(each, each.metric) for each in records if each.metric),
-        entries.side_of(source, TOOL, first.head_sha),
+        entries.side_of(source, TOOL),
         entries.machine_of(accelerator=str(arch) if arch else None),
     )
 
@@ -79,8 +80,9 @@ def _entry(record: _Record, metric: _Metric) -> entries.Entry:
         id=entries.case_id(workload, params),
         workload=workload,
         params=params,
-        metric=entries.metric_of(metric.name, unit),
+        metric=metric_of(metric.name, unit),
         unit=unit,
+        stamp=entries.Stamp(record.head_sha or "", parse_date(str(record.timestamp or ""))),
     )
     if failure := str(benchmark.extra_info.get("failure_type") or ""):
         return replace(entry, status=entries.failure_of(failure), message=failure)

@@ -25,15 +25,27 @@ class _File:
 
 
 def read(source: Source) -> Result | None:
-    if not source.has("results"):
+    results = source.document["results"] if source.has("results") else None
+    if not isinstance(results, list) or not all(map(_is_command, results[:1])):
         return None
     commands = source.decode(_File, TOOL).results
     return entries.to_run(map(_entry, commands), entries.side_of(source, TOOL))
 
 
+def _is_command(item: object) -> bool:
+    return isinstance(item, dict) and item.keys() >= {"command", "mean"}
+
+
 def _entry(found: _Command) -> entries.Entry:
     params = {key: entries.param_value(text) for key, text in found.parameters.items()}
-    entry = entries.Entry(id=found.command, workload=found.command, params=params, unit="s")
+    # A command that was given a name may not show its parameters.
+    unseen = {
+        key: params[key] for key, text in found.parameters.items() if text not in found.command
+    }
+    case_id = entries.case_id(found.command, unseen)
+    entry = entries.Entry(
+        id=case_id, alias=found.command, workload=found.command, params=params, unit="s"
+    )
     for code in found.exit_codes:
         if code is None:
             return replace(entry, status="crashed", message="A signal ended the command.")

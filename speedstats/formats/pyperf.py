@@ -48,7 +48,7 @@ def read(source: Source) -> Result | None:
             first.get("cpu_model_name", ""),
             int(cores) if cores.isdecimal() else None,
         ),
-        first.get("date"),
+        first.get("date", ""),
     )
 
 

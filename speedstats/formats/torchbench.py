@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from speedstats.formats import entries
+from speedstats.formats.directions import metric_of
 from speedstats.formats.source import Source
 from speedstats.formats.torchbench_names import split_name
 from speedstats.results.records import STATUS_METRIC, Case, Metric, Result
@@ -41,7 +42,7 @@ def _entry(name: str, figure: float | list[float] | str | None) -> entries.Entry
     workload, params = split_name(name)
     metric_name = str(params.get("metric", "time" if "optimizer" in params else name))
     unit = "s" if "optimizer" in params and metric_name == "time" else _unit(metric_name)
-    metric = entries.metric_of(metric_name, unit)
+    metric = metric_of(metric_name, unit)
     if metric_name == "accuracy":
         metric = metric if isinstance(figure, float) else Metric(name=STATUS_METRIC)
     elif metric_name == name:

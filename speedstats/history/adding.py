@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import time
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,11 +12,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from speedstats.core.dates import parse_date
 from speedstats.core.digests import digest
 from speedstats.core.errors import InputError
 from speedstats.database.engine import write_transaction
 from speedstats.database.tables import documents, points, runs, segments, series, streams
-from speedstats.formats.entries import utc_timestamp
+from speedstats.formats.entries import plain_spelling
 from speedstats.history.documents import pack
 from speedstats.history.points import point_of, segment_of, storable
 from speedstats.history.records import Placement
@@ -49,11 +51,11 @@ def run_row(result: Result, placement: Placement) -> dict[str, Any]:
         raise InputError("The result has no cases, so there is nothing to add.")
     if len({case.id for case in result.cases}) < len(result.cases):
         raise InputError("The result has two cases with the same id. Repeat the run that wrote it.")
-    date = utc_timestamp(placement.date or result.started_at)
+    date = parse_date(placement.date or result.started_at)
     at = datetime.fromisoformat(date).timestamp() if date else time.time()
-    if (placement.date and not date) or not 0 <= at <= time.time() + _MAX_FUTURE_S:
+    if not 0 <= at <= time.time() + _MAX_FUTURE_S:
         raise InputError(
-            f"The date {(placement.date or date)[:40]!r} is invalid or in the future. "
+            f"The date {(placement.date or date)[:40]!r} is before 1970 or in the future. "
             "Give --date, like 2026-03-31 or 2026-03-31T02:00+01:00."
         )
     if not (0 <= (placement.pull or 0) < 2**31 and placement.branch):
@@ -94,7 +96,7 @@ def _name(text: str) -> str:
 def insert_run(
     connection: sa.Connection, result: Result, row: dict[str, Any], packed: dict[str, bytes]
 ) -> bool:
-    """Return False if the run is already stored. The connection must come from `writing`."""
+    """Return False if the run is already stored. The connection must be for writing."""
     if connection.scalar(sa.select(runs.c.id).where(runs.c.key == row["key"])):
         return False
     stream = None if row["pull"] else _stream_id(connection, row["branch"], row["configuration"])
@@ -151,16 +153,26 @@ def _by_series_name(
     """Pair each case with the name of its series.
 
     A case that failed early can lack parameters such as the batch size. It then goes into the
-    most recent series that match the parameters it does have.
+    most recent series that match the parameters it does have. An imported case goes on with a
+    series that has its id in another spelling, or its alias.
     """
     cases = [case for case in result.cases if case.verdict != "removed"]
     names = {storable(case.id) for case in cases}
+    of_stream = series.c.stream == stream
     older: dict[str, list[Any]] = {}
     if any(case.candidate.fault for case in cases):
-        for row in connection.execute(sa.select(series).where(series.c.stream == stream)):
+        for row in connection.execute(sa.select(series).where(of_stream)):
             if row.name not in names:
                 older.setdefault(row.workload, []).append(row)
+    known = set(connection.scalars(sa.select(series.c.name).where(of_stream)))
+    unclaimed = {plain_spelling(name): name for name in sorted(known - names)}
+    aliases = Counter(case.alias for case in cases)
     for case in cases:
+        own = [case.id, case.alias] if case.alias and aliases[case.alias] == 1 else [case.id]
+        spellings = (unclaimed.pop(plain_spelling(storable(each)), None) for each in own)
+        if storable(case.id) not in known and (name := next(filter(None, spellings), None)):
+            yield name, case
+            continue
         rows = older.get(case.workload, []) if case.candidate.fault else []
         rows = [
             row

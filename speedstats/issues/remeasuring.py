@@ -90,7 +90,7 @@ def _measure(suspects: Sequence[Case], result: Result, config: Config) -> Result
             raise InputError("\n  | ".join([fault, *log_tail(done.stdout)]))
         options = Options(config=config.path, tolerance=result.settings.tolerance)
         if before.exists():
-            return diff(Request(files=[before, after], options=options))
+            return diff(Request(sides=[[before], [after]], options=options))
         fresh = load_any(after, options)
         if fresh.kind == "run" and any(case.verdict == "slower" for case in suspects):
             raise InputError(

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from speedstats.causes.regressions import Signal
+from speedstats.core.dates import parse_date
 from speedstats.core.digests import digest
-from speedstats.formats.entries import utc_timestamp
 from speedstats.formats.tables.rows import FAILURES_ONLY
 from speedstats.results.records import Case, Kind, Machine, Result, Settings, Side
 from speedstats.results.warnings import has_warning
@@ -63,7 +63,7 @@ def snapshot_of(result: Result) -> Snapshot:
     return Snapshot(
         cases=result.cases,
         candidate=result.candidate,
-        measured_at=utc_timestamp(result.started_at),
+        measured_at=parse_date(result.started_at),
         tolerance=result.settings.tolerance,
         command=result.command,
         kind=result.kind,

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 from speedstats.causes.changes import has_values
 from speedstats.causes.regressions import Signal
+from speedstats.core.dates import parse_date
 from speedstats.core.digests import digest
-from speedstats.formats.entries import case_id, utc_timestamp
+from speedstats.formats.entries import case_id
 from speedstats.issues.recovery import WatchedCase, has_recovered, key_of, watch
 from speedstats.issues.snapshot import Snapshot
 from speedstats.issues.tracked_issues import Memo, TrackedIssue, within_limit
@@ -92,7 +93,7 @@ class Tracker:
 
     def _is_outdated(self, ticket: TrackedIssue) -> bool:
         # Both times are in ISO 8601 and UTC, so they sort as text.
-        return "" < self._now.measured_at < utc_timestamp(ticket.memo.as_of)
+        return "" < self._now.measured_at < parse_date(ticket.memo.as_of)
 
     def _may_claim(self, ticket: TrackedIssue, found: Signal) -> bool:
         """Do not file again what a person closed, until it has recovered or become worse."""

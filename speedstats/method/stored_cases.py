@@ -23,6 +23,12 @@ from speedstats.results.records import (
 CONFIRMING_TRIALS = 5
 """Each side needs this many processes to confirm a change. Fewer can agree by chance."""
 _MAX_RATIO = 1e30
+_ALLOWED_VERDICTS = {
+    "known": ("slower", "same", "unsure", "faster"),
+    "assumed": ("slower", "same"),
+    "unknown": ("same",),
+}
+"""If it is not known which way is better, any other verdict leaves the speed gates unsure."""
 _ZERO = Notice(code="zero", message="One side's value is zero, so there is no ratio.")
 
 
@@ -49,6 +55,8 @@ def judge(case: Case, result: Result) -> Case:
         elif speed:
             bounds = _bounds(speed, result.settings.tolerance)
             verdict = rules.verdict(bounds, result.settings.tolerance)
+            if verdict not in _ALLOWED_VERDICTS[case.metric.direction]:
+                verdict, bounds = "unsure", None
         elif verdict == "same":
             bounds = Interval(estimate=1, low=1, high=1)
         elif 0 in (baseline.value, case.candidate.value):

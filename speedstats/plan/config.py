@@ -27,7 +27,14 @@ from speedstats.plan.config_values import (
     Text,
 )
 from speedstats.plan.options import SideOptions
-from speedstats.results.annotations import NOT_IN_FILE, REQUIRED, Key, Schema, WrittenAs
+from speedstats.results.annotations import (
+    NOT_IN_FILE,
+    ONE_OR_MORE,
+    REQUIRED,
+    Key,
+    Schema,
+    WrittenAs,
+)
 from speedstats.results.records import Execution, GateKind
 from speedstats.targets.builds import BuildSettings
 
@@ -226,6 +233,18 @@ class Nightly:
     """The suite to run. By default it is the configuration's suite, or else nightly."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Diff:
+    """How diff and history add read other tools' files."""
+
+    keys: Annotated[tuple[Text, ...], Key("key"), ONE_OR_MORE] = ()
+    """The columns that name a case, as for --key."""
+    metrics: Annotated[tuple[Text, ...], Key("metric"), ONE_OR_MORE] = ()
+    """The metrics to compare, as for --metric."""
+    better: Mapping[str, Literal["lower", "higher"]] = field(default_factory=dict)
+    """The direction that is better, by metric."""
+
+
 NamedTarget = Annotated[SideOptions, WrittenAs(Target, Target.options)]
 
 
@@ -254,6 +273,7 @@ class Config:
     mutes: tuple[Mute, ...] = ()
     """Cases whose gates are not enforced for a while."""
     pull_requests: PullRequests = PullRequests()
+    diff: Diff = field(default_factory=Diff)
     signal: Signal = Signal()
     nightly: Nightly | None = None
 

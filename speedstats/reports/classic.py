@@ -121,5 +121,6 @@ def _footer(result: Result) -> list[str]:
     closing = summary.headline if result.complete else f"{summary.headline} {summary.detail}"
     warnings = [warning.message for warning in result.warnings if result.kind == "diff"]
     remarks = [_clean(text.replace(":", " -")) for text in (*findings.sentences(result), *warnings)]
+    remarks += filter(None, [_clean(header.reading(result).replace(":", " -"))])
     remarks = [text.replace("OneFlow", "oneflow").replace("PyTorch", "pytorch") for text in remarks]
     return [*remarks, method, closing.replace(":", " -")]

@@ -6,7 +6,15 @@ from collections.abc import Callable
 from speedstats.core.text import counted, listed
 from speedstats.method.stored_cases import is_stored
 from speedstats.reports import quantities, sides
-from speedstats.results.records import STATUS_METRIC, Measurement, Result
+from speedstats.results.records import STATUS_METRIC, Measurement, Metric, Result
+
+_MOST_USED, _MOST_IGNORED = 40, 12
+_METRIC_CHARACTERS = 150
+_DIRECTIONS = {
+    "known": "{} is better",
+    "assumed": "{} is assumed to be better",
+    "unknown": "direction unknown",
+}
 
 
 def title(result: Result) -> str:
@@ -24,7 +32,22 @@ def origins(result: Result) -> list[str]:
         f"{names[role]}: {side.origin or side.target}"
         for role, side in sides.roles(result).items()
         if side
-    ] + [f"{key}: {value}" for key, value in result.meta.items()]
+    ] + [
+        *(f"{key}: {value}" for key, value in result.meta.items()),
+        *filter(None, [reading(result)]),
+    ]
+
+
+def reading(result: Result) -> str:
+    """Say which columns of a table were names, metrics and ignored. Other formats give nothing."""
+    if not (columns := result.columns):
+        return ""
+    parts = {
+        "names": listed(columns.names, _MOST_USED),
+        "metrics": listed(_metrics(result), _MOST_USED, _METRIC_CHARACTERS),
+        "ignored": listed(columns.ignored, _MOST_IGNORED),
+    }
+    return "Read as " + " · ".join(f"{role}: {text}" for role, text in parts.items() if text)
 
 
 def setting(result: Result, shared: tuple[str, ...]) -> str:
@@ -52,7 +75,12 @@ def allocator(result: Result) -> str:
 def method(result: Result) -> list[str]:
     """Return lines that say how the result was measured, and which times the table leaves out."""
     threads = counted(result.settings.threads, "thread") if result.settings.threads else ""
-    how = _metrics(result) if is_stored(result) else [_trials(result), threads, allocator(result)]
+    how = [_trials(result), threads, allocator(result)]
+    if is_stored(result):
+        how = [
+            "stored results",
+            "" if result.columns else listed(_metrics(result), 4, _METRIC_CHARACTERS),
+        ]
     parts = [result.suite and f"suite {result.suite}", *how]
     speeds = [case.relative_speed for case in result.cases if case.relative_speed]
     if result.kind != "run":
@@ -71,9 +99,15 @@ def method(result: Result) -> list[str]:
 
 
 def _metrics(result: Result) -> list[str]:
-    metrics = dict.fromkeys(c.metric for c in result.cases if c.metric.name != STATUS_METRIC)
-    named = [f"{metric.name} ({metric.better} is better)" for metric in metrics]
-    return ["stored results", listed(named, 4)]
+    units: dict[Metric, set[str]] = {}
+    for case in result.cases:
+        if case.metric.name != STATUS_METRIC:
+            units.setdefault(case.metric, set()).add(case.candidate.unit)
+    texts = []
+    for metric, own in units.items():
+        facts = [*sorted(own - {""}), _DIRECTIONS[metric.direction].format(metric.better)]
+        texts.append(f"{metric.name} ({', '.join(facts)})")
+    return sorted(texts)
 
 
 def _timing(result: Result) -> str:

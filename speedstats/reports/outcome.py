@@ -8,19 +8,29 @@ from typing import get_args
 from speedstats.core.text import counted
 from speedstats.method import case_state
 from speedstats.method.outcome import applies
-from speedstats.method.stored_cases import is_stored
+from speedstats.method.stored_cases import CONFIRMING_TRIALS, is_stored
 from speedstats.reports import sides, verdicts
 from speedstats.results.records import Case, Failure, Marker, Result, Verdict
 
-_KINDS: dict[Failure, str] = {"new": "new", "fixed": "fixed", "both": "on both", "known": "known"}
+_KINDS: dict[Failure, str] = {"new": "new", "both": "on both", "known": "known"}
 _RESERVATIONS: dict[str, Callable[[Case], bool]] = {
     "{cases} {are} unsure": case_state.is_unresolved,
     "{cases} {are} flaky": case_state.is_flaky,
     "{cases} may be timing nothing": case_state.times_nothing,
-    "{cases} gave no result": lambda case: case.verdict in ("failed", "skipped", "mismatch"),
+    "{cases} gave no result": lambda case: (
+        case.verdict in ("failed", "skipped", "mismatch") and case.failure != "fixed"
+    ),
+    "{cases} {are} fixed, with no baseline to compare with": lambda case: (
+        case.failure == "fixed" and case.candidate.value is not None
+    ),
     "only one side has {cases}": lambda case: case.verdict in ("added", "removed"),
     "the sides did different work in {cases}": lambda case: case.same_work == "differs",
 }
+
+_UNCONFIRMED = (
+    f"With fewer than {CONFIRMING_TRIALS} runs a side, the gates go by the numbers as they stand."
+)
+_ONLY_NOISE = "The slowdowns may be noise, but the gates go by the numbers as they stand."
 
 
 @dataclass(frozen=True)
@@ -42,7 +52,8 @@ def summarize(result: Result) -> Summary:
         details.append(f"An advisory gate failed in {advisory}.")
     slower = [case for case in result.cases if case.verdict == "slower"]
     if result.kind == "diff" and slower and not any(case.confirmed for case in slower):
-        details.append("No slowdown is confirmed.")
+        has_noise = all(case_state.is_noise(result, case) for case in slower)
+        details.append(_ONLY_NOISE if has_noise else _UNCONFIRMED)
     return Summary(tone, headline, " ".join([*details, _tally(result)]))
 
 
@@ -109,7 +120,7 @@ def _tally(result: Result) -> str:
     counts = Counter(verdicts.short_verdict(result, case) or "measured" for case in result.cases)
     order = ["measured", *get_args(Verdict), *sorted(counts)]
     parts = ", ".join(f"{counts[word]} {word}" for word in dict.fromkeys(order) if counts[word])
-    failures = Counter(case.failure for case in result.cases if case.failure)
+    failures = Counter(case.failure for case in result.cases if case.failure in _KINDS)
     if result.kind == "diff" and failures:
         kinds = ", ".join(f"{failures[f]} {word}" for f, word in _KINDS.items() if failures[f])
         parts = parts.replace(" failed", f" failed ({kinds})")

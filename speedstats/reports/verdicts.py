@@ -21,7 +21,7 @@ STATUSES: dict[Status, str] = {
 }
 _FAILURES: dict[Failure, str] = {
     "new": "failed: a new failure",
-    "fixed": "failed on the baseline only: fixed",
+    "fixed": "fixed: only the baseline failed",
     "known": "failed: a known failure",
     "both": "fails on the baseline too",
 }
@@ -47,6 +47,8 @@ def short_verdict(result: Result, case: Case) -> str:
     """Return the verdict, or the answer of a gate that was settled before the verdict was."""
     if case_state.is_pending(result, case):
         return _NOT_YET
+    if case.failure == "fixed":
+        return "fixed"
     gate = case_state.settled_gate(case)
     return _GATE_VERDICTS[gate.kind, gate.marker] if gate else case.verdict or ""
 
@@ -83,6 +85,8 @@ def verdict_text(result: Result, case: Case) -> str:
         return verdict + _absolute_limits_text(case)
     if verdict in ("slower", "faster", "same") and not case.confirmed:
         verdict += " (unconfirmed)"
+    if verdict == "unsure" and case.metric.direction != "known":
+        verdict += ": needs --better"
     if case_state.is_noise(result, case):
         verdict += ", within the noise"
     gates = " and ".join(filter(None, (_gate_text(case, gate) for gate in case.gates)))

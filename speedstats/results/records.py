@@ -75,6 +75,9 @@ class Metric:
     """The metric's name, such as `time`."""
     better: Literal["lower", "higher"] = "lower"
     """The direction that is better."""
+    direction: Literal["known", "assumed", "unknown"] = "known"
+    """How sure `better` is. If it is assumed, no case is called faster. If it is unknown, no case
+    is called slower either."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -221,6 +224,8 @@ class Case:
 
     id: Annotated[str, Schema(minLength=1)]
     """The workload and its sorted key=value parameters."""
+    alias: str | None = None
+    """For an imported case, the id with every column that could be a setting, if that differs."""
     workload: str = ""
     """The workload's name."""
     params: dict[str, ParamValue] = field(default_factory=dict)
@@ -422,6 +427,18 @@ class Noise:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Columns:
+    """How a table was read. The cases themselves give the metrics."""
+
+    names: tuple[str, ...]
+    """The titles of the columns that name a case."""
+    ignored: tuple[str, ...] = ()
+    """The titles of the columns that were not used, and any rows of totals."""
+    differing: tuple[str, ...] = ()
+    """The ignored columns that were taken for measurements, only because their values differ."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Result:
     """What one run measured and concluded. Readers ignore fields that they do not know."""
 
@@ -458,6 +475,7 @@ class Result:
     """The machines used, under the keys that cases refer to."""
     warnings: tuple[Notice, ...] = ()
     """Warnings about the whole run."""
+    columns: Columns | None = None
     noise: Noise | None = None
     causes: tuple[Cause, ...] = ()
     """What the slower, faster, removed or failed cases have in common."""

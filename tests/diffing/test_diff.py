@@ -246,8 +246,8 @@ def test_tables_as_people_write_them(text, before, after, verdict):
 
 
 def test_a_column_that_keeps_cases_from_matching_is_named():
-    text = "name,gpu_util,time\na,{},1\n"
-    assert "since gpu_util differs" in diff(text.format(91), text.format(87)).out
+    text = "name,threads,time\na,{},1\n"
+    assert "since threads differs" in diff(text.format(8), text.format(4)).out
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ def test_a_compiler_benchmarks_failure_meets_the_case_whose_batch_size_it_lacks(
 def test_without_a_latency_on_one_side_speedups_are_compared():
     run = diff(DYNAMO + "cuda,a,8,2,10\n", "dev,name,batch_size,speedup\ncuda,a,8,1\n")
     assert (run.case["metric"], run.case["verdict"]) == (
-        {"name": "speedup", "better": "higher"},
+        {"name": "speedup", "better": "higher", "direction": "known"},
         "slower",
     )
 
@@ -162,4 +162,4 @@ def test_metric_chooses_a_column():
 
 def test_the_help_of_diff_names_the_tools_that_have_a_reader():
     text = " ".join(command("diff", "--help").out.split())
-    assert "speedstats, TorchBench" in text and "hyperfine" in text and "CSV or TSV" in text
+    assert "speedstats, TorchBench" in text and "hyperfine" in text and "CSV, Markdown" in text

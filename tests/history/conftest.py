@@ -26,7 +26,7 @@ def postgres():
 
 @pytest.fixture(autouse=True)
 def db(in_tmp, monkeypatch):
-    for name in ("GITHUB_REF", "SPEEDSTATS_SLACK_URL"):
+    for name in ("GITHUB_REF", "GITHUB_EVENT_PATH", "SPEEDSTATS_SLACK_URL"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("SPEEDSTATS_DB", place := str(in_tmp / "history.sqlite"))
     return place

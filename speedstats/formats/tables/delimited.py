@@ -1,96 +1,94 @@
-"""Parsing CSV and TSV as people save them: any delimiter, captions, comments and blank rows."""
+"""CSV and TSV as people save them: any delimiter, captions, comments and blank rows."""
 
 import csv
 import io
 import itertools
-import re
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
 
 from speedstats.core.decoding import FETCH_AGAIN
 from speedstats.core.errors import InputError
-from speedstats.formats.tables import titles as columns
+from speedstats.formats.tables import numbers
+from speedstats.formats.tables.sheet import MAX_ROWS, Sheet
 
-MAX_ROWS = 1_000_000
-MAX_COLUMNS = 200
-_DELIMITERS = "\t;,"
-_LINES_ABOVE_HEADER = 50
-_HEAD_CHARACTERS = 2**16
-
-
-@dataclass(frozen=True, kw_only=True)
-class Sheet:
-    delimiter: str
-    titles: tuple[str, ...]
-    """The titles are kept as they were written."""
-    rows: tuple[tuple[int, list[str]], ...]
-    """Each row has its line number, and one cell for each title."""
-    is_cut_short: bool = False
-    """This is true if the last row lacks cells and does not end in a newline."""
+_HEAD_ROWS = 100
+_HEAD_CHARACTERS = 2**15
+_Row = tuple[int, list[str]]
 
 
-def parse(text: str, path: Path) -> Sheet | None:
+def parse(text: str) -> Sheet | None:
     """Parse the table, or return None if no line near the top is a header."""
-    if not (header := _find_header(text)):
+    import clevercsv
+
+    text = text.replace("\0", "?")  # The parsers refuse a NUL.
+    dialect = clevercsv.Detector().detect(text[:_HEAD_CHARACTERS], delimiters=[*",;\t|"])
+    if not (dialect and dialect.delimiter):
         return None
-    above, delimiter = header
-    if max(text.count("\n"), text.count("\r")) > MAX_ROWS:
-        raise InputError(f"{path} has more than the limit of {MAX_ROWS:,} rows. Split it.")
-    lines = itertools.islice(io.StringIO(text, newline=None), above, None)
-    (_, titles), *rows = _rows(lines, delimiter, above, path)
-    if len(titles) > MAX_COLUMNS:
-        raise InputError(f"{path} has more than the limit of {MAX_COLUMNS} columns. Remove some.")
+    found = _rows(text, dialect.delimiter)
+    head = list(itertools.islice(found, _HEAD_ROWS))
+    if (position := _header_position(head)) is None:
+        return None
+    # One row over the limit is enough to refuse the file.
+    (_, titles), *rows = [*head[position:], *itertools.islice(found, MAX_ROWS + 1)]
     is_cut_short = bool(rows) and len(rows[-1][1]) < len(titles) and text[-1] not in "\r\n"
     for number, cells in rows:
         if any(cells[len(titles) :]):
             raise InputError(
-                f"{path}, line {number}, has {len(cells)} cells under {len(titles)} titles. "
-                f"Put quotes around a cell that holds {delimiter!r}."
+                f"line {number} has {len(cells)} cells under {len(titles)} titles. "
+                f"Put quotes around a cell that holds {dialect.delimiter!r}."
             )
         cells[len(titles) :] = [""] * (len(titles) - len(cells))
     return Sheet(
-        delimiter=delimiter,
+        delimiter=dialect.delimiter,
         titles=tuple(titles),
         rows=tuple(row for row in rows if row[1] != titles),  # Joined files repeat the header.
         is_cut_short=is_cut_short,
     )
 
 
-def _find_header(text: str) -> tuple[int, str] | None:
-    lines = re.split(r"\r\n?|\n", text[:_HEAD_CHARACTERS])[:_LINES_ABOVE_HEADER]
-    found = []
-    for number, line in enumerate(lines):
-        for delimiter in _DELIMITERS:
-            titles = [cell.strip(' "') for cell in line.split(delimiter)]
-            if not line.startswith("#") and (score := columns.header_score(titles)):
-                # A caption can look like a header too, but the rows do not fit it.
-                last = next((each for each in reversed(lines[number:-1]) if each.strip()), line)
-                is_unfit = last.count(delimiter) != line.count(delimiter) and '"' not in last
-                found.append((is_unfit, -score, number, delimiter))
-    return min(found)[2:] if found else None
+def _header_position(rows: list[_Row]) -> int | None:
+    """Find the first row of words that has the shape of the rows below it.
+
+    What the words say does not count, so no row of data can win over the header. A caption above
+    the header has another number of cells, or leaves most of them empty. If no row fits, the first
+    row of words is taken, so that the message can name the row that does not fit.
+    """
+    first_of_words = None
+    for position, (_, cells) in enumerate(rows):
+        if not _is_header_like(cells):
+            continue
+        first_of_words = position if first_of_words is None else first_of_words
+        below = [each for _, each in rows[position + 1 :]]
+        widths = Counter(map(len, below))
+        usual = max(widths, key=widths.__getitem__, default=0)
+        fullest = max((sum(map(bool, each)) for each in below), default=0)
+        is_full = len(cells) >= usual and 3 * sum(map(bool, cells)) >= 2 * fullest
+        if is_full and (widths[len(cells)] or not (below and _is_header_like(below[0]))):
+            return position
+    return first_of_words
 
 
-def _rows(
-    lines: Iterator[str], delimiter: str, above: int, path: Path
-) -> Iterator[tuple[int, list[str]]]:
-    # Python 3.10's reader refuses a NUL.
-    plain = (line.replace("\0", "?") for line in lines)
+def _is_header_like(cells: list[str]) -> bool:
+    """Tell whether a row is all words. Titles such as `1st_step` and `99th` are not quantities."""
+    return sum(map(bool, cells)) > 1 and not any(map(numbers.is_quantity, cells))
+
+
+def _rows(text: str, delimiter: str) -> Iterator[_Row]:
+    lines = io.StringIO(text, newline=None)
     # A tab-separated cell often opens with a quote that is part of its text.
-    reader = csv.reader(plain, delimiter=delimiter, strict=delimiter != "\t", skipinitialspace=True)
+    reader = csv.reader(lines, delimiter=delimiter, strict=delimiter != "\t", skipinitialspace=True)
     try:
         before = 0
         for cells in reader:
             cells = [cell.strip() for cell in cells]
             if delimiter == "\t" and any("\t" in cell and "\n" in cell for cell in cells):
-                raise csv.Error(f"a quote on line {above + before + 1} is not closed")
+                raise csv.Error(f"a quote on line {before + 1} is not closed")
             if any(cells) and not _is_comment(cells):
-                yield above + reader.line_num, cells
+                yield reader.line_num, cells
             before = reader.line_num
     except csv.Error as error:
         raise InputError(
-            f"{path} is cut short or misquoted at line {above + reader.line_num}: {error}. "
-            f"{FETCH_AGAIN}"
+            f"it is cut short or misquoted at line {reader.line_num}: {error}. {FETCH_AGAIN}"
         ) from error
 
 

@@ -1,177 +1,213 @@
-"""A plain table: name or axis columns, and a value, unit, status or error column."""
+"""Turning a table's rows into entries, once its layout is known."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from speedstats.core.decoding import FETCH_AGAIN
+from speedstats.core.digests import digest
 from speedstats.core.errors import InputError
+from speedstats.core.text import counted
 from speedstats.core.units import scale_of
 from speedstats.formats import entries
-from speedstats.formats.source import Source
+from speedstats.formats.choices import Better
+from speedstats.formats.directions import metric_of
+from speedstats.formats.runs import to_runs
 from speedstats.formats.tables import numbers, titles
-from speedstats.formats.tables.delimited import Sheet
-from speedstats.formats.tables.titles import Column
+from speedstats.formats.tables.grid import Grid, Value, value_of
+from speedstats.formats.tables.layout import Layout
+from speedstats.formats.tables.titles import Column, Role
 from speedstats.formats.torchbench_names import split_name
-from speedstats.results.records import STATUS_METRIC, Metric, Notice, Result, Status
+from speedstats.results.records import STATUS_METRIC, Columns, Metric, Notice, Result, Side, Status
 
-TOOL = "a table"
 FAILURES_ONLY = Notice(
     code="failures_only",
     message="A file lists only failures, so a case that it leaves out counts as passing. "
     "It may not have been run.",
 )
-_NO_ERROR = ("", "-", "none", "null", "n/a", "na", "no", "false", "0", "ok")
-_STATISTICS = ("value", "mean", "avg", "average", "median")
+_NO_ERROR = ("", "-", "none", "null", "n/a", "na", "no", "false", "0", "0.0", "ok")
 _OPPOSITES = {"higher": "lower", "lower": "higher"}
-_Row = dict[str, str]
+_Row = Mapping[str, str]
+Spellings = Mapping[tuple[str, Value], str]
 
 
-def read(source: Source) -> Result | None:
-    if not (sheet := source.sheet):
-        return None
-    layout = _Layout(sheet, source.metric)
-    if sheet.is_cut_short and not layout.may_end_early(sheet.rows[-1][1]):
-        raise InputError(f"its last row is cut short. {FETCH_AGAIN}")
-    run = entries.to_run(
-        layout.all_entries(),
-        entries.side_of(source, TOOL, layout.fact("commit") or layout.fact("sha")),
-        entries.machine_of(layout.fact("host") or layout.fact("machine")),
-        layout.fact("date") or layout.fact("timestamp"),
-    )
-    is_list = not (layout.values or layout.status) and all(c.candidate.fault for c in run.cases)
-    return replace(run, warnings=(FAILURES_ONLY,)) if is_list else run
+def spellings(grids: Sequence[Grid], layout: Layout) -> Spellings:
+    """Choose one way to write each value of a key, such as `256` where another file has `256.0`."""
+    found: dict[tuple[str, Value], str] = {}
+    for grid in grids:
+        for key in filter(grid.cells.__contains__, layout.keys):
+            for value, cell in {*zip(grid.values(key), grid.cells[key], strict=True)}:
+                found[key, value] = min(
+                    found.get((key, value), cell), cell, key=lambda t: (len(t), t)
+                )
+    return found
 
 
-class _Layout:
-    def __init__(self, sheet: Sheet, metric: str | None) -> None:
-        found = [titles.column(title) for title in sheet.titles]
-        self._keys = [each.key for each in found]
-        if duplicates := [key for key in self._keys if key and self._keys.count(key) > 1]:
-            raise InputError(f"two columns are named {duplicates[0]}. Rename one.")
-        self._rows = [(n, dict(zip(self._keys, cells, strict=True))) for n, cells in sheet.rows]
-        found = [self._role_by_content(each, metric) for each in found if each.key]
-        self._first = {each.role: each.key for each in reversed(found)}
-        if not any(each.role in ("value", "status", "error") for each in found):
-            found = [
-                replace(c, role="value") if c.role == "either" and c.unit else c for c in found
-            ]
-        self.values, self.status = _value_columns(found, metric), self._first.get("status")
-        names = sorted((c.key for c in found if c.role == "name"), key=titles.NAMES.index)
-        self._axes = [*names, *sorted(c.key for c in found if c.role in ("axis", "metric"))]
-        self._axes += [c.key for c in found if c.role == "either" and self._tells_apart(c.key)]
-        if not self._axes:
-            raise InputError("no column names its cases. Add one with the title name.")
-        cells = (row[each.key] for _, row in self._rows for each in self.values)
-        self._mark = numbers.decimal_mark(cells, sheet.delimiter)
+def read_runs(grid: Grid, layout: Layout, spelt: Spellings, side: Side) -> list[Result]:
+    reader = _RowReader(grid, layout, spelt)
+    hosts = [{*grid.cells[key]} for key in ("host", "machine") if key in grid.cells]
+    host = next((own.pop() for own in hosts if len(own) == 1), "")
+    found = sorted(reader.all_entries(), key=lambda entry: entries.natural_order(entry.id))
+    runs = []
+    for run in to_runs(found, side, entries.machine_of(host)):
+        has_results = reader.metrics or grid.having("status")
+        is_list = not has_results and all(case.candidate.fault for case in run.cases)
+        warnings = (FAILURES_ONLY,) if is_list else ()
+        runs.append(replace(run, columns=reader.columns(), warnings=warnings))
+    return runs
 
-    def fact(self, key: str) -> str:
-        found = {row[key] for _, row in self._rows} if key in self._keys else set()
-        return found.pop() if len(found) == 1 else ""
 
-    def may_end_early(self, cells: list[str]) -> bool:
-        """Tell whether a short last row is whole: it lacks only an error or a remark."""
-        spare = ("error", "fact") if self.values or self.status else ("fact",)
-        last = max(n for n, cell in enumerate(cells) if cell)
-        return all(titles.column(key).role in spare for key in self._keys[last + 1 :])
+class _RowReader:
+    def __init__(self, grid: Grid, layout: Layout, spelt: Spellings) -> None:
+        self._grid, self._layout, self._spelt = grid, layout, spelt
+        self._keys = [key for key in layout.keys if key in grid.cells]
+        self.metrics = [grid.columns[key] for key in layout.metrics if key in grid.cells]
+        roles: tuple[Role, ...] = ("status", "error", "unit", "better", "repeat", "metric")
+        taken = {*layout.metrics, *layout.keys} - {"metric"}
+        self._having = {role: [k for k in grid.having(role) if k not in taken] for role in roles}
+        self._titled = [key for key in grid.having("value") if key not in titles.STATISTICS]
+        self._titled += [key for key in titles.STATISTICS if key in grid.having("value")][:1]
+        self._former_keys = sorted({*self._keys, *grid.having("open")})
+        # A tool's settings that do not vary are in no id, so a history tells them apart by a hash.
+        fixed = {titles.column(title).key for title in grid.table.settings} - {*self._keys}
+        values = [(key, grid.values(key)[:1]) for key in sorted(fixed & grid.cells.keys())]
+        self._settings_hash = digest(values) if values and layout.is_open_ended else None
+        if not self._keys:
+            raise InputError(f"it has no column {layout.keys[0]}, which names the other's cases.")
+        if grid.table.sheet.is_cut_short and not self._may_end_early():
+            raise InputError(f"its last row is cut short. {FETCH_AGAIN}")
+        cells = [cell for each in self.metrics for cell in grid.cells[each.key]]
+        self._mark = numbers.decimal_mark(cells, grid.table.sheet.delimiter)
+
+    def columns(self) -> Columns:
+        grid = self._grid
+        metrics = [each.key for each in self.metrics]
+        used = {*self._keys, *metrics, *grid.having("commit", "date")}
+        used.update(key for role, keys in self._having.items() if role != "repeat" for key in keys)
+        ignored = [
+            grid.titles[key] for key in sorted(grid.cells.keys() - used) if any(grid.cells[key])
+        ]
+        return Columns(
+            names=tuple(grid.titles[key] for key in self._keys),
+            ignored=(
+                *ignored,
+                *([counted(grid.totals, "row") + " of totals"] if grid.totals else []),
+            ),
+            differing=tuple(grid.titles[k] for k in self._layout.differing if k in grid.cells),
+        )
 
     def all_entries(self) -> Iterator[entries.Entry]:
-        values: list[Column | None] = [*self.values] or [None]
-        for number, row in self._rows:
+        grid = self._grid
+        metrics: list[Column | None] = [*self.metrics] or [None]
+        for position, cells in enumerate(zip(*grid.cells.values(), strict=True)):
+            row = dict(zip(grid.cells, cells, strict=True))
+            names = {key: self._spelt[key, grid.values(key)[position]] for key in self._keys}
+            stamp = entries.Stamp(
+                grid.commits[position], grid.dates[position], self._cell(row, "repeat")
+            )
             try:
-                yield from (self._entry(row, each) for each in values)
+                yield from (self._entry(row, names, each, stamp) for each in metrics)
             except InputError as error:
-                raise InputError(f"on line {number}, {error}") from error
+                raise InputError(f"on line {grid.lines[position]}, {error}") from error
 
-    def _tells_apart(self, key: str) -> bool:
-        names = {(*(row[axis] for axis in self._axes), row[key]) for _, row in self._rows}
-        return len({name[:-1] for name in names}) < len(names)
+    def _may_end_early(self) -> bool:
+        """Tell whether a short last row is whole: it lacks only an error or a remark."""
+        sheet = self._grid.table.sheet
+        spare = {"fact", "commit", "date", "repeat"}
+        spare |= {"error"} if self.metrics or self._having["status"] else set()
+        last = max(n for n, cell in enumerate(sheet.rows[-1][1]) if cell)
+        return all(titles.column(title).role in spare for title in sheet.titles[last + 1 :])
 
-    def _role_by_content(self, found: Column, metric: str | None) -> Column:
-        """Correct a role by the cells: `result` may hold numbers, and `error` a margin."""
-        if found.key == metric and found.role in ("axis", "fact", "either"):
-            return replace(found, role="value")
-        if found.key == "id" and all(row["id"].isdecimal() for _, row in self._rows):
-            return replace(found, role="either")  # The column only numbers the rows.
-        if titles.dtype_axes(found.key):
-            return replace(found, role="value")
-        if found.key not in ("result", "accuracy") and found.role != "error":
-            return found
-        cells = [row[found.key] for _, row in self._rows if row[found.key]]
-        is_numeric = sum(cell.lstrip("±+-. ")[:1].isdigit() for cell in cells) * 2 > len(cells)
-        if not is_numeric or (found.role == "error" and not any(map(_is_fraction, cells))):
-            return found
-        return replace(found, role="value" if found.role == "status" else "fact")
-
-    def _entry(self, row: _Row, column: Column | None) -> entries.Entry:
-        name = row[self._axes[0]]
-        if not name:
-            raise InputError(f"the column {self._axes[0]} is empty. Fill it, or remove the row.")
-        params = {key: entries.param_value(row[key]) for key in self._axes[1:] if row[key]}
-        if column and len(self.values) > 1:
+    def _entry(
+        self, row: _Row, names: _Row, column: Column | None, stamp: entries.Stamp
+    ) -> entries.Entry:
+        first, *others = self._keys
+        if not (name := names[first]):
+            raise InputError(f"the column {first} is empty. Fill it, or remove the row.")
+        params = {key: entries.param_value(names[key]) for key in others if names[key]}
+        # A history may know the case by every column that could be a setting.
+        former = {key: row[key] for key in self._former_keys if key != first and row[key]}
+        if column and (len(self.metrics) > 1 or self._has_spread):
             params["metric"] = column.key
+        if column and (len(self._titled) > 1 or column.key not in self._titled):
+            former["metric"] = column.key
         workload, in_name = split_name(name)
+        if isinstance(size := value_of(name), float):
+            workload = f"{self._grid.titles[first]}={size:.15g}"
         status, message = self._state(row)
         cell = row[column.key] if column else ""
         number = numbers.parse_number(cell, self._mark) if status == "ok" else None
-        if column and status == "ok" and not number and (cell or not self.status):
+        if column and status == "ok" and not number and (cell or not self._having["status"]):
             status, message = entries.status_of(cell), cell or "The file gives no value."
-        unit = (number and number[1]) or self._cell(row, "unit") or (column and column.unit)
+        unit = (number and number[1]) or self._cell(row, "unit") or (column and column.unit) or ""
         metric = Metric(name=STATUS_METRIC)
         if column and (number or status != "ok"):
-            metric = self._metric(row, column.key, unit or "", name)
+            metric = self._metric(row, column, unit, name)
         return entries.Entry(
             id=entries.case_id(name, params),
+            alias=entries.case_id(row[first], former),
             workload=workload,
             params=in_name | params,
             metric=metric,
-            unit=unit or "",
+            unit=unit,
             trials=[[number[0]]] if number else (),
             status=status,
             message=message,
+            stamp=stamp,
+            workload_hash=self._settings_hash,
         )
 
-    def _state(self, row: _Row) -> tuple[Status, str]:
-        word, error = self._cell(row, "status"), self._cell(row, "error")
-        if word.lstrip("-").isdecimal():  # Nonzero is good under `success`, bad as an exit code.
-            is_ok = (int(word) != 0) == (self.status in ("success", "passed"))
-            word = "ok" if is_ok else f"{self.status} {word}"
-        status = entries.status_of(word) if word else "ok"
-        if error.lower() in _NO_ERROR:
-            return status, "" if status == "ok" else word
-        if status in ("ok", "error"):  # The error's text may name the kind of failure.
-            status = entries.status_of(error)
-        return "error" if status == "ok" else status, error
+    @property
+    def _has_spread(self) -> bool:
+        return not self._layout.is_stated and any(map(titles.is_spread, self._titled))
 
-    def _metric(self, row: _Row, key: str, unit: str, name: str) -> Metric:
-        metric_name = self._cell(row, "metric") or key
-        if metric_name in _STATISTICS and scale_of(unit)[0] == "time":
+    def _state(self, row: _Row) -> tuple[Status, str]:
+        """Return the first status that is not `ok`. An error's text may name its kind."""
+        status: Status = "ok"
+        message = ""
+        for key in self._having["status"]:
+            word = row[key]
+            if word.lstrip(
+                "-"
+            ).isdecimal():  # Nonzero is good under `success`, bad as an exit code.
+                is_ok = (int(word) != 0) == (key in ("success", "passed"))
+                word = "ok" if is_ok else f"{key} {word}"
+            if word and status == "ok" and (status := entries.status_of(word)) != "ok":
+                message = word
+        for key in self._having["error"]:
+            if (error := row[key]).lower() not in _NO_ERROR:
+                is_count = error[0].isdigit() and isinstance(value_of(error), float)
+                error = f"The column {key} counts {error}." if is_count else error
+                status = entries.status_of(error) if status in ("ok", "error") else status
+                return "error" if status == "ok" else status, error
+        return status, message
+
+    def _metric(self, row: _Row, column: Column, unit: str, name: str) -> Metric:
+        metric_name = self._cell(row, "metric") or column.key
+        if metric_name in titles.STATISTICS and scale_of(unit)[0] == "time":
             metric_name = "time"
-        metric = entries.metric_of(metric_name, unit)
-        if metric_name in _STATISTICS:
-            metric = replace(entries.metric_of(name, unit), name=metric_name)
-        stated = self._cell(row, "better").lower()
-        if stated and (way := self._first["better"].removesuffix("_is_better")) in _OPPOSITES:
+        metric = metric_of(metric_name, unit)
+        if metric_name in titles.STATISTICS:
+            metric = replace(metric_of(name, unit), name=metric_name)
+        if stated := self._cell(row, "better").lower():
+            return Metric(name=metric_name, better=self._better(stated))
+        kind = scale_of(unit)[0]
+        is_speed = kind == "time" or kind.endswith("/time")
+        is_left_over = column.role != "value" and not self._layout.is_stated
+        is_unknown = (
+            (column.may_be_rate and unit == column.unit)
+            or (is_left_over and metric.direction != "known")
+            or (self._grid.table.has_outside_direction and not is_speed)
+        )
+        return replace(metric, direction="unknown") if is_unknown else metric
+
+    def _better(self, stated: str) -> Better:
+        if (way := self._having["better"][0].removesuffix("_is_better")) in _OPPOSITES:
             stated = way if stated in ("true", "yes", "1") else _OPPOSITES[way]
         if stated.startswith(("high", "up", "more", "big", "max", "great")):
-            return replace(metric, better="higher")
+            return "higher"
         if stated.startswith(("low", "down", "less", "small", "min")):
-            return replace(metric, better="lower")
-        if stated:
-            raise InputError(f"{stated[:50]!r} is not a direction. Write higher or lower.")
-        return metric
+            return "lower"
+        raise InputError(f"{stated[:50]!r} is not a direction. Write higher or lower.")
 
-    def _cell(self, row: _Row, role: titles.Role) -> str:
-        return row[self._first[role]] if role in self._first else ""
-
-
-def _is_fraction(cell: str) -> bool:
-    return cell.startswith("±") or cell.replace(",", ".").partition(".")[2][:1].isdigit()
-
-
-def _value_columns(found: list[Column], metric: str | None) -> list[Column]:
-    """Choose a column for each metric. Statistics, such as a mean and a median, count as one."""
-    values = {each.key: each for each in found if each.role == "value"}
-    if metric in values:
-        return [values[metric]]
-    statistics = [key for key in _STATISTICS if key in values]
-    return [each for key, each in values.items() if key not in statistics[1:]]
+    def _cell(self, row: _Row, role: Role) -> str:
+        return row[self._having[role][0]] if self._having[role] else ""
