@@ -11,6 +11,7 @@ from tabulate import tabulate
 
 from speedstats.causes.changes import with_causes
 from speedstats.method import stored_cases
+from speedstats.method.conditions import Conditions
 from speedstats.results.records import Case, Measurement, Result
 
 Draw = Callable[[random.Random, Case], float]
@@ -48,7 +49,8 @@ def report(rng: random.Random, draw: Draw, models: int) -> Result:
         replace(case, candidate=Measurement(status="ok", value=math.exp(draw(rng, case))))
         for case in cases
     )
-    return with_causes(replace(head, cases=tuple(stored_cases.judge(case, head) for case in drawn)))
+    conditions = Conditions.of(head)
+    return with_causes(replace(head, cases=tuple(stored_cases.judge(c, conditions) for c in drawn)))
 
 
 def counts(draw: Draw, models: int, reports: int) -> tuple[int, int]:

@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from speedstats.core.records import replace
 from speedstats.method import intervals, suite_noise
 from speedstats.results.records import Case, Cause, Change, Noise, ParamValue, Result
 

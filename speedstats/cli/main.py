@@ -28,8 +28,8 @@ from speedstats.version import __version__
 
 EXIT_BAD_INPUT = 2
 EXIT_INTERRUPTED = 130
-_OBJECTS_BETWEEN_COLLECTIONS = 20_000
-"""A large result is many small records, which the usual threshold has walked over and over."""
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000
+"""A large result is many small records, which the usual threshold would walk again and again."""
 
 
 class _Commands(click.Group):

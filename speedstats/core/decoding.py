@@ -1,9 +1,9 @@
 """Reading a file as text, and text as JSON, within stated limits."""
 
+import codecs
 import gzip
 import io
 import json
-import math
 import re
 import zlib
 from collections.abc import Callable
@@ -19,7 +19,6 @@ MAX_BYTES = 256 * 2**20
 MAX_DEPTH = 100
 MAX_CONTAINERS = 5_000_000
 MAX_VALUES = 40_000_000
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 
 _CONTAINERS = frozenset({dict, list})
 _CHUNK_BYTES = 2**20
@@ -30,26 +29,32 @@ _NOT_FINITE_VALUE = re.compile(r"(?:NaN|nan|Infinity|inf)\s*[,\]}]")
 _STRING_OR_NOT_FINITE = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?|(-?(?:NaN|nan|Infinity|inf)\b)')
 
 
+def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    """Decode bytes that are not UTF-8. A detector would sometimes misread valid UTF-8 instead."""
+    if not isinstance(error, UnicodeDecodeError) or error.encoding != "utf-8":
+        raise error
+    return error.object[error.start : error.end].decode("cp1252"), error.end
+
+
+codecs.register_error(_OR_WINDOWS := "speedstats-windows-1252", _as_windows_1252)
+
+
 def read_text(path: Path) -> str:
     """Read a Unicode or Windows-1252 file, gzipped or not. It may be a pipe."""
     return to_text(_read_bytes(path), path)
 
 
 def to_text(content: bytes, path: Path) -> str:
-    import charset_normalizer
-
     if content.startswith(_GZIP_MAGIC):
         content = _unpack(content, path)
-    # Symbols and logs can look like noise to the detector, so no text is refused for that.
-    found = charset_normalizer.from_bytes(
-        content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
-    ).best()
-    if found is None:
+    try:
+        text = content.decode(json.detect_encoding(content), errors=_OR_WINDOWS)
+    except UnicodeError as error:
         raise InputError(
             f"{path} is not text: it is binary, cut short or in an unusual encoding. "
             "Check that it is the right file, and save it as UTF-8."
-        )
-    if not (text := str(found)) or text.isspace():
+        ) from error
+    if not text or text.isspace():
         raise InputError(f"{path} is empty. {FETCH_AGAIN}")
     return text
 
@@ -79,7 +84,9 @@ def _parse(decode: Callable[[str], Any], text: str, path: Path) -> Any:
     except RecursionError:
         raise _too_deep(path) from None
     except msgspec.DecodeError as error:
-        raise InputError(f"{path} {_json_fault(text, error)}") from error
+        raise InputError(
+            f"{path} {_json_fault(text, error, is_one=decode is msgspec.json.decode)}"
+        ) from error
     if _depth(document) > MAX_DEPTH:
         raise _too_deep(path)
     return document
@@ -119,10 +126,12 @@ def _read_within_limit(file: io.BufferedIOBase, path: Path) -> bytes:
     return content.getvalue()
 
 
-def _json_fault(text: str, cause: msgspec.DecodeError) -> str:
+def _json_fault(text: str, cause: msgspec.DecodeError, *, is_one: bool) -> str:
     """Parse again with the standard library, which is slower but names the line."""
     try:
         decoder, end = json.JSONDecoder(parse_constant=_refuse_constant), 0
+        if is_one:
+            decoder.decode(text)
         while value := _NOT_SPACE.search(text, end):
             _, end = decoder.raw_decode(text, value.start())
     except _NotFinite as constant:

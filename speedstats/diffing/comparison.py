@@ -14,9 +14,9 @@ from speedstats.diffing.pairing import Across
 from speedstats.diffing.warnings import reading_warnings, warnings_for
 from speedstats.formats import native, reading, selection
 from speedstats.formats.choices import Choices
+from speedstats.formats.entries import FAILURES_ONLY
 from speedstats.formats.reading import Contents
 from speedstats.formats.source import Source
-from speedstats.formats.tables.rows import FAILURES_ONLY
 from speedstats.plan import regating
 from speedstats.plan.config import Config
 from speedstats.plan.config_file import load_config

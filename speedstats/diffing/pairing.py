@@ -1,11 +1,12 @@
 """Pairing the cases of two stored runs."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from speedstats.core.errors import InputError
+from speedstats.core.records import replace
 from speedstats.core.units import scale_of
-from speedstats.formats.entries import case_id, plain_spelling
+from speedstats.formats.entries import BLANK_CASE, case_id, plain_spelling
 from speedstats.method.stored_cases import is_valueless, matches_without_shape
 from speedstats.plan import axes
 from speedstats.results.records import Case, Fault, Measurement, Result
@@ -77,7 +78,8 @@ def joined(baseline: Case | None, candidate: Case | None, absent: Sequence[Measu
     if len(valued) == 2:
         _require_comparable(valued[1], valued[0])
     hashes = {case.candidate.workload_hash for case in found} - {None}
-    return Case(
+    return replace(
+        BLANK_CASE,
         id=fullest.id,
         workload=fullest.workload,
         params=fullest.params,

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from speedstats.core.text import counted, listed
 from speedstats.diffing.pairing import ABSENT
-from speedstats.formats.tables.rows import FAILURES_ONLY
+from speedstats.formats.entries import FAILURES_ONLY
 from speedstats.method.stored_cases import CONFIRMING_TRIALS
 from speedstats.results.records import Notice, Result
 from speedstats.results.warnings import has_warning

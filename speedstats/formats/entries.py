@@ -4,11 +4,12 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from speedstats.core.dates import parse_date
 from speedstats.core.errors import InputError
+from speedstats.core.records import replace
 from speedstats.core.units import scale_of
 from speedstats.formats.source import Source
 from speedstats.results.records import (
@@ -19,6 +20,7 @@ from speedstats.results.records import (
     Machine,
     Measurement,
     Metric,
+    Notice,
     ParamValue,
     Result,
     Side,
@@ -32,6 +34,13 @@ MAX_NAME_CHARACTERS = 2000
 MAX_AXES = 40
 MAX_VALUE = 1e18
 _MESSAGE_CHARACTERS = 2000
+FAILURES_ONLY = Notice(
+    code="failures_only",
+    message="A file lists only failures, so a case that it leaves out counts as passing. "
+    "It may not have been run.",
+)
+BLANK_CASE = Case(id="blank", baseline=None, candidate=Measurement(status="ok"))
+"""Copying this is far quicker than making a record with all its defaults."""
 # The first pattern that matches gives the status.
 _STATUSES: dict[Status, re.Pattern[str]] = {
     "skipped": re.compile(r"^(skip|skipped|pass_due_to_skip|not[ _]run|n/?a|-*)$"),
@@ -54,7 +63,7 @@ class Stamp(NamedTuple):
 _NO_STAMP = Stamp()
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class Entry:
     """One line or record of a file. Entries with the same id are repeats of one case."""
 
@@ -142,14 +151,14 @@ def _case(repeats: list[Entry], machine: Machine | None) -> Case:
             f"the case {first.id[:50]!r} must have a name of 1 to {MAX_NAME_CHARACTERS} "
             f"characters, and at most {MAX_AXES} axes. Rename it."
         )
-    return Case(
+    return replace(
+        BLANK_CASE,
         id=first.id,
         alias=None if first.alias == first.id else first.alias,
         workload=first.workload,
         params=dict(first.params),
         metric=first.metric,
         machine=machine.host if machine else None,
-        baseline=None,
         candidate=_measurement(first, repeats),
     )
 
@@ -169,7 +178,9 @@ def _worst_first(entry: Entry) -> tuple[object, ...]:
 def _measurement(first: Entry, repeats: list[Entry]) -> Measurement:
     if first.status != "ok":
         return _without_value(first, first.status, first.message or first.status)
-    trials = sorted(trial for each in repeats for trial in _in_unit(each, first.unit))
+    trials = [tuple(trial) for trial in first.trials if trial]
+    if len(repeats) > 1:
+        trials = sorted(trial for each in repeats for trial in _in_unit(each, first.unit))
     samples = [sample for trial in trials for sample in trial]
     if not samples:
         if first.metric.name == STATUS_METRIC:
@@ -179,8 +190,8 @@ def _measurement(first: Entry, repeats: list[Entry]) -> Measurement:
         return _without_value(first, "error", "The value is not a number, or is beyond 1e18.")
     if min(samples) < 0:
         return _without_value(first, "skipped", "The value is below zero, so it has no ratio.")
-    return Measurement(
-        status="ok",
+    return replace(
+        BLANK_CASE.candidate,
         value=math.fsum(samples) / len(samples),
         unit=first.unit,
         workload_hash=first.workload_hash,

@@ -12,7 +12,7 @@ from speedstats.core.errors import InputError
 from speedstats.core.secret_env import SECRETS
 from speedstats.core.text import counted, log_tail
 from speedstats.diffing.comparison import Request, diff, load_any
-from speedstats.formats.tables.rows import FAILURES_ONLY
+from speedstats.formats.entries import FAILURES_ONLY
 from speedstats.method import crowding
 from speedstats.method.conditions import Conditions
 from speedstats.plan.config import Config

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from speedstats.causes.regressions import Signal
 from speedstats.core.dates import parse_date
 from speedstats.core.digests import digest
-from speedstats.formats.tables.rows import FAILURES_ONLY
+from speedstats.formats.entries import FAILURES_ONLY
 from speedstats.results.records import Case, Kind, Machine, Result, Settings, Side
 from speedstats.results.warnings import has_warning
 

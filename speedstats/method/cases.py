@@ -14,11 +14,15 @@ def judge_case(case: Case, conditions: Conditions) -> Case:
 
 def mark_case(case: Case, result: Result) -> Case:
     """Return a case of a finished result with the verdict and markers that its intervals give."""
-    if stored_cases.is_stored(result):
-        return stored_cases.judge(case, result)
+    return mark(case, Conditions.of(result))
+
+
+def mark(case: Case, conditions: Conditions) -> Case:
+    if stored_cases.is_stored(conditions):
+        return stored_cases.judge(case, conditions)
     if untimed_cases.is_untimed(case):
-        return untimed_cases.judge(case, Conditions.of(result))
-    return timed_cases.mark(case, Conditions.of(result))
+        return untimed_cases.judge(case, conditions)
+    return timed_cases.mark(case, conditions)
 
 
 def needs_trial(case: Case, conditions: Conditions) -> bool:

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
 
+from speedstats.core.records import replace
 from speedstats.core.units import scale_of
 from speedstats.method import crowding, intervals, memory, statuses
 from speedstats.method import verdict as rules
@@ -32,17 +32,17 @@ _ALLOWED_VERDICTS = {
 _ZERO = Notice(code="zero", message="One side's value is zero, so there is no ratio.")
 
 
-def is_stored(result: Result) -> bool:
+def is_stored(result: Result | Conditions) -> bool:
     """Tell whether the result is a diff, or a run that another tool measured."""
     return result.kind == "diff" or (result.kind == "run" and result.settings.allocator is None)
 
 
-def judge(case: Case, result: Result) -> Case:
-    error_rate = (1 - result.settings.confidence) / max(len(result.cases), 1)  # Bonferroni
-    conditions = Conditions.of(result)
+def judge(case: Case, conditions: Conditions) -> Case:
+    error_rate = (1 - conditions.settings.confidence) / conditions.plan.size  # Bonferroni
     verdict, failure = statuses.verdict(case, conditions)
     baseline, speed, bounds = case.baseline, None, None
-    is_crowded = crowding.is_crowded(case, conditions)
+    trials = [len(side.trials) for side in statuses.sides(case).values()]
+    is_crowded = any(trials) and crowding.is_crowded(case, conditions)
     own_codes = (_ZERO.code, crowding.NOTICE.code)
     warnings = tuple(each for each in case.warnings if each.code not in own_codes)
     if is_crowded:
@@ -53,8 +53,8 @@ def judge(case: Case, result: Result) -> Case:
         if speed and is_crowded:
             speed = bounds = Interval(estimate=speed.estimate)
         elif speed:
-            bounds = _bounds(speed, result.settings.tolerance)
-            verdict = rules.verdict(bounds, result.settings.tolerance)
+            bounds = _bounds(speed, conditions.settings.tolerance)
+            verdict = rules.verdict(bounds, conditions.settings.tolerance)
             if verdict not in _ALLOWED_VERDICTS[case.metric.direction]:
                 verdict, bounds = "unsure", None
         elif verdict == "same":
@@ -62,13 +62,12 @@ def judge(case: Case, result: Result) -> Case:
         elif 0 in (baseline.value, case.candidate.value):
             warnings += (_ZERO,)
     gates = tuple(_mark_gate(gate, case, bounds, is_crowded) for gate in case.gates)
-    trials = min(len(side.trials) for side in statuses.sides(case).values())
     return replace(
         case,
         verdict=verdict,
         failure=failure,
         relative_speed=speed,
-        confirmed=bool(speed and speed.low is not None) and trials >= CONFIRMING_TRIALS,
+        confirmed=bool(speed and speed.low is not None) and min(trials) >= CONFIRMING_TRIALS,
         gates=gates,
         marker=rules.worst(gate.marker for gate in gates),
         warnings=warnings,
@@ -112,6 +111,8 @@ def _relative_speed(case: Case, baseline: Measurement, error_rate: float) -> Int
     ratio = before / after if case.metric.better == "lower" else after / before
     # Rounding removes the floating-point error that converting the units added.
     ratio = float(f"{min(max(ratio, 1 / _MAX_RATIO), _MAX_RATIO):.12g}")
+    if not (baseline.trials and case.candidate.trials):
+        return Interval(estimate=ratio)
     first, second = _repeats(baseline), _repeats(case.candidate)
     if min(len(first), len(second)) < 2:
         return Interval(estimate=ratio)

@@ -1,5 +1,6 @@
 """Estimating the noise between two stored runs from how all the cases of the suite changed."""
 
+import bisect
 import math
 import statistics
 from collections.abc import Sequence
@@ -30,9 +31,27 @@ def estimate(logs: Sequence[float], confidence: float) -> Noise | None:
         tail_spread = min(cuts[-1] - shift, shift - cuts[0]) / normal.inv_cdf(0.95)
         spread = min(max(spread, tail_spread), _MAX_TAIL_FACTOR * spread)
     freedom = min(_MAD_EFFICIENCY * len(logs), _MAX_DEGREES_OF_FREEDOM)
-    bound = t_quantile(freedom, (1 - confidence) / len(logs)) * spread
+    quantile = _even_t_quantile if freedom == _MAX_DEGREES_OF_FREEDOM else t_quantile
+    bound = quantile(freedom, (1 - confidence) / len(logs)) * spread
     spread, bound = min(spread, _MAX_LOG), min(bound, _MAX_LOG)
     return Noise(cases=len(logs), shift=shift, spread=spread, bound=bound)
+
+
+def _even_t_quantile(freedom: float, rate: float) -> float:
+    """Return Student's two-sided quantile without SciPy, whose import is a fifth of a large diff.
+
+    For an even freedom the distribution is a finite sum (Abramowitz and Stegun, 26.7.4).
+    """
+
+    def coverage(angle: float) -> float:
+        terms = (
+            math.comb(2 * k, k) * (math.cos(angle) / 2) ** (2 * k) for k in range(int(freedom) // 2)
+        )
+        return math.sin(angle) * math.fsum(terms)
+
+    step = math.pi / 2**51
+    steps = bisect.bisect(range(2**50), 1 - rate, key=lambda n: coverage(n * step))
+    return math.sqrt(freedom) * math.tan(steps * step)
 
 
 def small_suite_bound(others: Sequence[float], error_rate: float) -> float:

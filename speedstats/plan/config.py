@@ -36,7 +36,7 @@ from speedstats.results.annotations import (
     WrittenAs,
 )
 from speedstats.results.records import Execution, GateKind
-from speedstats.targets.builds import BuildSettings
+from speedstats.targets.build_settings import BuildSettings
 
 
 @dataclass(frozen=True, kw_only=True)

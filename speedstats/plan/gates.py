@@ -1,9 +1,9 @@
 """A case's gates, and the mutes and known failures that the configuration lists for it."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from datetime import date, datetime, timezone
 
+from speedstats.core.records import replace
 from speedstats.plan import axes
 from speedstats.plan.axes import Point
 from speedstats.plan.cases import PlannedCase

@@ -2,16 +2,16 @@
 
 import contextlib
 from collections.abc import Callable
-from dataclasses import replace
 
 from speedstats.causes.changes import with_causes
 from speedstats.core.errors import InputError
+from speedstats.core.records import replace
 from speedstats.core.units import scale_of
 from speedstats.method import stored_cases
-from speedstats.method.cases import mark_case
+from speedstats.method.cases import mark
+from speedstats.method.conditions import Conditions
 from speedstats.method.outcome import with_cases
 from speedstats.plan import gates
-from speedstats.plan.axes import Point
 from speedstats.plan.cases import point_of
 from speedstats.plan.config import Config, Suite
 from speedstats.plan.job import Job, find_suite
@@ -67,29 +67,35 @@ def _under(result: Result, options: Options, config: Config, suite: Suite) -> Re
         result.settings, tolerance=job.tolerance, strict=options.strict, forgive=suite.forgive
     )
     result = replace(result, settings=settings)
+    conditions = Conditions.of(result)
+
+    is_stored = stored_cases.is_stored(result)
+    # Without rules that select cases, all cases are alike, and a large diff need not ask each one.
+    is_uniform = is_stored and not (suite.gates or config.mutes or config.known_failures)
+    usual = gates.gates_for(job, point_of("", {}))
 
     def regated(case: Case) -> Case:
+        if is_uniform:
+            case = replace(case, gates=_fitting(usual, case), mute=None, known_failure=None)
+            return mark(case, conditions)
         point = point_of(case.workload, case.params)
-        case = replace(
-            case,
-            gates=_fitting(job, point, case)
-            if stored_cases.is_stored(result)
-            else gates.gates_for(job, point),
-            mute=gates.mute_for(job, point),
-            known_failure=gates.known_failure(job, point, case.candidate),
-        )
-        return mark_case(case, result)
+        if is_stored:
+            own = _fitting(gates.gates_for(job, {**point, "scenario": "performance"}), case)
+        else:
+            own = gates.gates_for(job, point)
+        known = gates.known_failure(job, point, case.candidate)
+        case = replace(case, gates=own, mute=gates.mute_for(job, point), known_failure=known)
+        return mark(case, conditions)
 
     return with_causes(with_cases(result, map(regated, result.cases)))
 
 
-def _fitting(job: Job, point: Point, case: Case) -> tuple[Gate, ...]:
+def _fitting(found: tuple[Gate, ...], case: Case) -> tuple[Gate, ...]:
     """Another tool's case has gates if it has numbers, and limits only on what it measures."""
     if stored_cases.is_valueless(case):
         return ()
     kind = scale_of(case.candidate.unit)[0]
     fits = {"max_time": kind == "time", "max_memory": kind == "size" or bool(case.candidate.memory)}
-    found = gates.gates_for(job, {**point, "scenario": "performance"})
     return tuple(gate for gate in found if fits.get(gate.kind, True))
 
 

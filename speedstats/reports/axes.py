@@ -27,7 +27,8 @@ def split(result: Result, shown: Sequence[Case]) -> Axes:
     all_settings = [_settings(case) for case in result.cases]
     keys = sorted({key for settings in all_settings for key in settings}, key=_rank)
     defaults = {key: value for key, value in _DEFAULTS.items() if key in keys}
-    all_settings = [defaults | settings for settings in all_settings]
+    if defaults:
+        all_settings = [defaults | settings for settings in all_settings]
     varying = [key for key in keys if len({settings.get(key) for settings in all_settings}) > 1]
     shared = [_phrase(key, all_settings[0]) for key in keys if key not in varying]
     titles = [_TITLES.get(key, key.replace("_", " ")) for key in varying]

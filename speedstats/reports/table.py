@@ -86,11 +86,11 @@ def _speed(result: Result, case: Case) -> list[str]:
 
 def _memory_columns(result: Result) -> dict[str, str]:
     """Return the title and the field of each kind of memory that was measured."""
-    measured = [sides.measurement(c, role) for c in result.cases for role in sides.roles(result)]
+    measured = [s.memory for c in result.cases for s in (c.baseline, c.candidate) if s and s.memory]
     return {
         title: field
         for title, field in _MEMORIES.items()
-        if any(side and side.memory and getattr(side.memory, field) for side in measured)
+        if any(getattr(memory, field) for memory in measured)
     }
 
 

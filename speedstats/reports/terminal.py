@@ -69,15 +69,17 @@ def _cases_to_show(result: Result) -> list[Case]:
     """Keep a measured run whole and in order. Of many stored cases, keep the worst, in front."""
     if not is_stored(result):
         return list(result.cases)
-    ranked = sorted(result.cases, key=urgency)
-    if len(ranked) <= _SCREENFUL:
-        return ranked
-    return [
+    shown = [
         case
-        for case in ranked
-        if not (is_unchanged(case) or is_noise(result, case))
-        and (case.verdict or case.marker in ("fail", "unsure"))
+        for case in result.cases
+        if len(result.cases) <= _SCREENFUL or _is_notable(result, case)
     ]
+    return sorted(shown, key=urgency)
+
+
+def _is_notable(result: Result, case: Case) -> bool:
+    is_quiet = is_unchanged(case) or is_noise(result, case)
+    return not is_quiet and bool(case.verdict or case.marker in ("fail", "unsure"))
 
 
 def _header(result: Result, cases: table.Table, screen: Screen) -> list[str]:

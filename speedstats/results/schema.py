@@ -3,13 +3,12 @@
 import json
 import re
 import reprlib
-from collections.abc import Callable, Iterable
-from copy import deepcopy
+from collections.abc import Iterable
 from functools import cache
 from itertools import islice
 from typing import Any
 
-import fastjsonschema
+import jsonschema_rs
 
 from speedstats.core.paths import bundled
 
@@ -23,22 +22,18 @@ def schema() -> Any:
 
 def faults(document: Any) -> list[str]:
     """Return one line for each fault in the document. Each line starts with a JSON path."""
-    try:
-        _fast_check()(document)
-    except fastjsonschema.JsonSchemaValueException as first:
-        return _list_faults(document) or [f"$: {first.message}"]
-    return []
+    if _fast_validator().is_valid(document):
+        return []
+    return _list_faults(document) or [f"$: {next(_fast_validator().iter_errors(document)).message}"]
 
 
 @cache
-def _fast_check() -> Callable[[Any], object]:
-    # Compiling rewrites the schema's references, so it gets a copy.
-    check: Callable[[Any], object] = fastjsonschema.compile(deepcopy(schema()), use_default=False)
-    return check
+def _fast_validator() -> jsonschema_rs.Draft7Validator:
+    return jsonschema_rs.Draft7Validator(schema())
 
 
 def _list_faults(document: Any) -> list[str]:
-    # jsonschema is over ten times slower than fastjsonschema, but it finds more than one fault.
+    # jsonschema is far slower, but its messages are clearer.
     import jsonschema
 
     errors = list(

@@ -1,7 +1,6 @@
 """Saves and loads results. Both directions check the result against the schema."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,22 +14,12 @@ from speedstats.results.records import FORMAT_VERSION, Result
 
 Document = dict[str, Any]
 
-_valid_cases: set[int] = set()
-"""Hashes of the last saved cases. A run saves after each case, so only that case is checked."""
-
 
 def save(result: Result, path: Path) -> None:
     """Replace the file atomically. An invalid result is a bug: it raises ValueError."""
-    head = msgspec.json.decode(encode(replace(result, cases=())))
-    cases = [encode(case) for case in result.cases]
-    changed = [msgspec.json.decode(case) for case in cases if hash(case) not in _valid_cases]
-    if schema.faults(head | {"cases": changed}):
-        # Check the whole result again, so that the paths have the cases' real positions.
-        faults = schema.faults(to_document(result))
+    content = encode(result)
+    if faults := schema.faults(msgspec.json.decode(content)):
         raise ValueError(_indented_list("The result does not fit its schema:", faults))
-    _valid_cases.clear()
-    _valid_cases.update(map(hash, cases))
-    content = msgspec.json.encode(head | {"cases": [msgspec.Raw(case) for case in cases]})
     try:
         write_atomically(path, content + b"\n")
     except OSError as error:

@@ -4,7 +4,6 @@ import importlib.metadata
 import os
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import uv
 from packaging.requirements import Requirement
@@ -15,6 +14,7 @@ from speedstats.core.redaction import without_secrets
 from speedstats.frameworks import framework_of_distribution
 from speedstats.results.records import Fault
 from speedstats.targets import installer, layers
+from speedstats.targets.build_settings import BuildSettings
 from speedstats.targets.cache import Environment, Receipt
 from speedstats.targets.install import undeclared_requirements
 from speedstats.targets.interpreter import Interpreter, inspect_installed
@@ -24,14 +24,6 @@ from speedstats.targets.sources import Source
 from speedstats.targets.variables import interpreter_environment
 
 _LOG_CHARACTERS = 16 * 1024
-
-
-@dataclass(frozen=True, kw_only=True)
-class BuildSettings:
-    command: str | None = None
-    base: str | None = None
-    packages: tuple[str, ...] = ()
-    python: str | None = None
 
 
 class BuildFailed(Exception):

@@ -11,7 +11,8 @@ from packaging.requirements import Requirement
 from speedstats.core.errors import InputError
 from speedstats.frameworks import DEFAULT_FRAMEWORK, FRAMEWORKS, framework_of_distribution
 from speedstats.targets import cache, installer, layers, recipes
-from speedstats.targets.builds import Build, BuildSettings
+from speedstats.targets.build_settings import BuildSettings
+from speedstats.targets.builds import Build
 from speedstats.targets.checkout import Checkout
 from speedstats.targets.install import install_recipe
 from speedstats.targets.interpreter import (

@@ -61,8 +61,8 @@ def test_a_folder_goes_by_its_files_dates():
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        (["--date", "31/03/2026"], "Give --date, like"),
-        (["--date", "2999-01-01"], "invalid or in the future"),
+        (["--date", "03/04/2026"], "is ambiguous"),
+        (["--date", "2999-01-01"], "or in the future"),
         (["--db", "no/folder/db"], "Cannot open the database"),
         (["--to", "example"], "is not a URL"),
     ],

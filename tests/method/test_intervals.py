@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from speedstats.method import intervals
-from speedstats.method.intervals import Design
+from speedstats.method import intervals, suite_noise
+from speedstats.method.intervals import Design, t_quantile
 
 
 def interval(logs, design):
@@ -48,3 +48,8 @@ def test_all_looks_at_a_bound_together_stay_within_the_confidence(cases, looks, 
         variances = (squares - sums**2 / n) / (n - 1)
         missed += (sums / n > np.sqrt(variances.clip(0)) * widths).any(axis=1).sum()
     assert 0.002 < cases * missed / runs <= 0.005
+
+
+@pytest.mark.parametrize("rate", [0.05, 1e-4, 5e-8])
+def test_the_quantile_without_scipy_is_scipys(rate):
+    assert suite_noise._even_t_quantile(10, rate) == pytest.approx(t_quantile(10, rate), rel=1e-7)

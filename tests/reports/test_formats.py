@@ -97,4 +97,4 @@ def test_an_unknown_format_lists_the_known():
 def test_the_commands_import_no_heavy_library_until_they_run():
     code = "import sys, speedstats.cli.report, speedstats.cli.validate; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"rich", "tabulate", "msgspec", "fastjsonschema", "jsonschema"} & set(loaded)
+    assert not {"rich", "tabulate", "msgspec", "jsonschema_rs", "jsonschema"} & set(loaded)

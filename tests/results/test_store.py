@@ -74,7 +74,7 @@ BAD_FILES = {
     "truncated in a string": (b'{"kind": "comp', "is cut short"),
     "text": (b"Speed stats:\n", r"is not JSON.*line 1, column 1"),
     "two documents": (b"{}\n{}", r"is not JSON.*line 2"),
-    "binary": (b"\x89PNG\r\n", "is not UTF-8 text"),
+    "binary": (b"\x89PNG\r\n\x8d", "is not text"),
     "a list": (b"[]", "is not a speedstats result"),
     "another tool's": (b'{"benchmarks": []}', "is not a speedstats result"),
     "too new": (b'{"format_version": 2}', "too new: upgrade speedstats"),

@@ -12,7 +12,7 @@ from speedstats.formats.tables import numbers
 from speedstats.formats.tables.sheet import MAX_ROWS, Sheet
 
 _HEAD_ROWS = 100
-_HEAD_CHARACTERS = 2**15
+_HEAD_CHARACTERS = 2**13
 _Row = tuple[int, list[str]]
 
 

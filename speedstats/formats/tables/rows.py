@@ -17,13 +17,8 @@ from speedstats.formats.tables.grid import Grid, Value, value_of
 from speedstats.formats.tables.layout import Layout
 from speedstats.formats.tables.titles import Column, Role
 from speedstats.formats.torchbench_names import split_name
-from speedstats.results.records import STATUS_METRIC, Columns, Metric, Notice, Result, Side, Status
+from speedstats.results.records import STATUS_METRIC, Columns, Metric, Result, Side, Status
 
-FAILURES_ONLY = Notice(
-    code="failures_only",
-    message="A file lists only failures, so a case that it leaves out counts as passing. "
-    "It may not have been run.",
-)
 _NO_ERROR = ("", "-", "none", "null", "n/a", "na", "no", "false", "0", "0.0", "ok")
 _OPPOSITES = {"higher": "lower", "lower": "higher"}
 _Row = Mapping[str, str]
@@ -51,7 +46,7 @@ def read_runs(grid: Grid, layout: Layout, spelt: Spellings, side: Side) -> list[
     for run in to_runs(found, side, entries.machine_of(host)):
         has_results = reader.metrics or grid.having("status")
         is_list = not has_results and all(case.candidate.fault for case in run.cases)
-        warnings = (FAILURES_ONLY,) if is_list else ()
+        warnings = (entries.FAILURES_ONLY,) if is_list else ()
         runs.append(replace(run, columns=reader.columns(), warnings=warnings))
     return runs
 
