@@ -105,6 +105,12 @@ def test_a_table_of_bare_numbers_is_read_once_its_direction_is_given():
             ("", 18),
             {"copy size=4096": 0.5, "copy size=1024": None},
         ),
+        (
+            "name,n,trial,time\na,7,1,{}\na,9,2,1",
+            [1],
+            [2],
+            {"a n=7": 0.5, "a n=9": 1},
+        ),
         # Spreads, totals and a row of units are not cases.
         ("name,time_ms,time_std_ms\nnet,1,{}", [1], [9], {"net": 1}),
         ("name,metric,value\nnet,time,1\nnet,time_stddev,{}", [1], [9], {"net metric=time": 1}),

@@ -177,7 +177,14 @@ class _Data:
             for key, column in grid.columns.items():
                 if key not in self.columns or self.columns[key].role in ("open", "error", "status"):
                     self.columns[key] = column
-        self._repeats = self.having("repeat")
+        # A column that counts each case's trials has the same numbers for many cases.
+        self._repeats = [
+            key
+            for key in self.having("repeat")
+            if any(
+                len({*grid.values(key)}) < len(grid.lines) for grid in grids if key in grid.cells
+            )
+        ]
 
     def having(self, *roles: str) -> list[str]:
         return sorted(key for key, each in self.columns.items() if each.role in roles)
@@ -214,7 +221,8 @@ class _Data:
 
     def tells_rows_apart(self, key: str, keys: list[str]) -> bool:
         """Tell whether rows of one run that would otherwise be repeats differ in this column."""
-        by_name = self._by_name(key, [*keys, *self._repeats])
+        repeats = self._repeats if self.columns[key].role == "open" else []
+        by_name = self._by_name(key, [*keys, *repeats])
         return any(len(values) > 1 for runs in by_name for values in runs)
 
     def recurrence(self, key: str, keys: list[str]) -> float:
