@@ -154,9 +154,9 @@ def _is_whole(cell: str) -> bool:
 
 
 def _is_row_of_units(cells: list[str]) -> bool:
-    units = [cell.strip("()[]") for cell in cells if cell]
-    is_known = [unit == "%" or is_known_unit(unit) for unit in units]
-    return "" in cells and any(is_known) and all(is_known)
+    units = [cell.strip("()[]-") for cell in cells]
+    is_known = [unit == "%" or is_known_unit(unit) for unit in units if unit]
+    return "" in units and any(is_known) and all(is_known)
 
 
 def _is_total(cells: list[str]) -> bool:
