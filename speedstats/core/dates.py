@@ -47,11 +47,15 @@ def _parse(text: str, is_day_first: bool) -> str:
     is_day_first &= not re.match(r"\d{4}", text)  # After a year, the month always comes first.
     try:
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore", parser.UnknownTimezoneWarning)
+            warnings.simplefilter("error", parser.UnknownTimezoneWarning)
             found, other = (parser.parse(text, default=d, dayfirst=is_day_first) for d in _DEFAULTS)
         zoned = found if found.tzinfo else found.replace(tzinfo=timezone.utc)
         return (
             zoned.astimezone(timezone.utc).isoformat(timespec="seconds") if found == other else ""
         )
+    except parser.UnknownTimezoneWarning:
+        raise InputError(
+            f"the time zone of {text[:50]!r} is not known. Write its offset, like -08:00."
+        ) from None
     except (ValueError, ArithmeticError):
         return ""

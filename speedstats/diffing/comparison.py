@@ -165,6 +165,8 @@ def _columns(runs: Sequence[Result]) -> Columns | None:
     """Describe how both tables were read. A column may be in only one of them."""
     if not (found := [asdict(run.columns) for run in reversed(runs) if run.columns]):
         return None
+    merged = {k: tuple(dict.fromkeys(t for own in found for t in own[k])) for k in found[0]}
+    names = merged.pop("names")
     return Columns(
-        **{k: tuple(dict.fromkeys(t for own in found for t in own[k])) for k in found[0]}
+        names=names, **{k: tuple(t for t in own if t not in names) for k, own in merged.items()}
     )

@@ -3,16 +3,24 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
+from speedstats.core.dates import parse_date
 from speedstats.core.errors import InputError
 from speedstats.core.text import counted, listed
 from speedstats.core.units import scale_of
 from speedstats.formats.entries import plain_spelling
+from speedstats.formats.runs import LONG_PAUSE
 from speedstats.results.builds import commit_of
 from speedstats.results.records import FAILED_STATUSES, Case, Notice, Result, Trial
 
 _SUFFIXES = (".json", ".jsonl", ".csv", ".tsv", ".md", ".txt", ".gz")
+_DIFFERENT_DAYS = Notice(
+    code="different_days",
+    message="The files of one side are from different days, and were taken for repeats.",
+    remedy="If the code changed meanwhile, give only the latest, or use history add.",
+)
 
 
 def files_in(path: Path) -> list[Path]:
@@ -48,12 +56,22 @@ def latest(runs: Sequence[Result], path: Path) -> Result:
             f"{path} has rows of several commits ({listed(commits, 5)}), and no date tells which "
             "is the latest. Keep one, add a date column, or compare two with --across commit=A,B."
         )
+    # A few cases that were run again soon after belong to the run before them.
+    recent = [run for run in runs if run.candidate == last.candidate and _are_close(run, last)]
+    last = replace(last, cases=tuple({c.id: c for run in recent for c in run.cases}.values()))
     notice = Notice(
         code="latest_run",
         message=f"{path} holds {len(runs)} runs. Only the latest, of {last.started_at}, was used.",
         remedy="speedstats history add reads them all.",
     )
     return replace(last, warnings=(*last.warnings, notice))
+
+
+def _are_close(first: Result, second: Result) -> bool:
+    if not (first.started_at and second.started_at):
+        return first.started_at == second.started_at
+    start, end = (datetime.fromisoformat(parse_date(run.started_at)) for run in (first, second))
+    return abs(end - start) < LONG_PAUSE
 
 
 def pooled(runs: Sequence[Result]) -> Result:
@@ -69,7 +87,9 @@ def pooled(runs: Sequence[Result]) -> Result:
     repeats: dict[str, list[Case]] = {}
     for case in (case for run in runs for case in run.cases):
         repeats.setdefault(plain_spelling(case.id), []).append(case)
-    side = first.candidate
+    side, warnings = first.candidate, [each for run in runs for each in run.warnings]
+    if not commits and not all(_are_close(first, run) for run in others):
+        warnings.append(_DIFFERENT_DAYS)
     more = f" and {counted(len(others), 'more run')}"
     return replace(
         first,
@@ -78,7 +98,7 @@ def pooled(runs: Sequence[Result]) -> Result:
         started_at=max(run.started_at for run in runs),
         candidate=side and replace(side, origin=(side.origin or side.target) + more),
         machines={key: machine for run in runs for key, machine in run.machines.items()},
-        warnings=tuple(dict.fromkeys(each for run in runs for each in run.warnings)),
+        warnings=tuple(dict.fromkeys(warnings)),
         cases=tuple(map(_pooled_case, repeats.values())),
     )
 

@@ -16,7 +16,8 @@ def warnings_for(baseline: Result, candidate: Result, result: Result) -> Iterato
     """Yield the warnings for `result`, which pairs the cases of the two runs."""
     if any(has_warning(run, FAILURES_ONLY.code) for run in (baseline, candidate)):
         yield FAILURES_ONLY
-    yield from (w for run in (baseline, candidate) for w in run.warnings if w.code == "latest_run")
+    inherited = (*baseline.warnings, *candidate.warnings)
+    yield from (each for each in inherited if each.code in ("latest_run", "different_days"))
     yield from _unmatched(result)
     pairs = [(case.baseline, case.candidate) for case in result.cases if case.baseline]
     timed = [pair for pair in pairs if all(side.value is not None for side in pair)]
@@ -44,7 +45,7 @@ def reading_warnings(result: Result) -> Iterator[Notice]:
     if result.columns and (differing := result.columns.differing):
         yield Notice(
             code="ignored_columns",
-            message="These columns differ between rows of the same name, and were ignored as "
+            message="These columns can differ between rows of the same name, and were ignored as "
             f"measurements: {listed(differing, 10)}.",
             remedy="If one is a setting, give --key for each column that names a case. To compare "
             "one, give --metric.",
@@ -60,9 +61,12 @@ def reading_warnings(result: Result) -> Iterator[Notice]:
 
 
 def _unmatched(result: Result) -> Iterator[Notice]:
-    gone = {case.workload: case.params for case in result.cases if case.candidate is ABSENT}
-    added = [case for case in result.cases if case.baseline is ABSENT and case.workload in gone]
-    differences = (case.params.items() - gone[case.workload].items() for case in added)
+    gone = {(c.workload, c.metric): c.params for c in result.cases if c.candidate is ABSENT}
+    differences = (
+        case.params.items() - gone[case.workload, case.metric].items()
+        for case in result.cases
+        if case.baseline is ABSENT and (case.workload, case.metric) in gone
+    )
     for axis, count in Counter(key for items in differences for key, _ in items).most_common(1):
         yield Notice(
             code="unmatched",

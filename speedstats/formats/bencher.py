@@ -5,7 +5,7 @@ from typing import Any
 from speedstats.formats import entries
 from speedstats.formats.directions import metric_of
 from speedstats.formats.source import Source
-from speedstats.formats.tables.titles import column
+from speedstats.formats.tables.titles import column, metric_of_title
 from speedstats.results.records import Result
 
 TOOL = "Bencher"
@@ -42,7 +42,7 @@ def _entry(name: str, measure: str, value: float | None) -> entries.Entry:
         id=entries.case_id(name, params),
         workload=name,
         params=params,
-        metric=metric_of(title.key, unit),
+        metric=metric_of_title(measure) if title.unit else metric_of(title.key, unit),
         unit=unit,
     )
     return entries.with_figure(entry, value)

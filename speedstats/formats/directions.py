@@ -8,7 +8,7 @@ from speedstats.results.records import Metric
 
 _HIGHER = re.compile(
     r"(^|[\W_])(throughput|speed|speedup|ops|[qfrt]ps|iops|[gt]?flops|bandwidth|score|accuracy"
-    r"|compression_ratio|per[ _]s(ec(ond)?)?|\w+/s(ec(ond)?)?)($|[\W_])"
+    r"|success|passed|compression_ratio|per[ _]s(ec(ond)?)?|\w+/s(ec(ond)?)?)($|[\W_])"
 )
 _LOWER = re.compile(r"(^|[\W_])(time|latency|latencies|duration|elapsed|runtime|memory)($|[\W_])")
 

@@ -11,7 +11,7 @@ from speedstats.results.records import Machine, Result, Side
 
 _PAUSE = timedelta(minutes=10)
 """A case that comes again after this long is not a repeat, but the start of another run."""
-_LONG_PAUSE = timedelta(hours=12)
+LONG_PAUSE = timedelta(hours=12)
 
 
 def to_runs(found: Iterable[Entry], side: Side, machine: Machine | None = None) -> list[Result]:
@@ -41,7 +41,8 @@ def _by_date(found: list[Entry]) -> list[list[Entry]]:
         own = list(group)
         cases = {(entry.id, entry.stamp.repeat) for entry in own}
         now = datetime.fromisoformat(date) if date else None
-        if now and last and now - last >= (_LONG_PAUSE if seen.isdisjoint(cases) else _PAUSE):
+        pause = now - last if now and last else timedelta.max  # Rows without a date come first.
+        if runs[-1] and pause >= (LONG_PAUSE if seen.isdisjoint(cases) else _PAUSE):
             runs.append([])
             seen.clear()
         runs[-1] += own

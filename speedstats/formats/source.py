@@ -50,7 +50,7 @@ class Source:
         from speedstats.formats.tables import delimited, markdown, records
 
         if self.document is not None:
-            return records.parse(records.unwrapped(self.records)) if self.records else None
+            return records.parse_wrapped(self.records) if self.records else None
         return markdown.parse(self.text) or delimited.parse(self.text)
 
     def has_titles(self, *titles: str) -> bool:

@@ -66,7 +66,10 @@ def run_row(result: Result, placement: Placement) -> dict[str, Any]:
         "sha": _name(placement.commit or (builds.commit_of(side) if side else "")),
         "version": _name(placement.version or builds.release_of(side)),
     }
-    values = sorted((c.id, c.candidate.status, c.candidate.value or 0) for c in result.cases)
+    # An alias does not depend on which columns were taken for names.
+    values = sorted(
+        (c.alias or c.id, c.candidate.status, c.candidate.value or 0) for c in result.cases
+    )
     # An imported file keeps its key when it is moved, or judged with other settings.
     own_id = "" if stored_cases.is_stored(result) else result.run_id
     identity = store.encode([values, names, date, placement.pull, own_id])

@@ -16,7 +16,7 @@ from speedstats.history.records import Placement
 from speedstats.plan.config import Config
 from speedstats.plan.config_file import load_config
 from speedstats.plan.options import Options
-from speedstats.reports import header
+from speedstats.reports import header, notes
 from speedstats.results.builds import repository_url_of
 from speedstats.results.records import Result
 
@@ -51,9 +51,11 @@ def add_files(
         except InputError as error:
             errors.append(str(error) if str(file) in str(error) else f"{file}: {error}")
             continue
-        if (line := header.reading(results[-1])) and line not in said:
-            said.add(line)
-            say(one_line(line))
+        guesses = [each for each in results[-1].warnings if each.code == "ignored_columns"]
+        for line in (header.reading(results[-1]), *map(notes.warning_text, guesses)):
+            if line and line not in said:
+                said.add(line)
+                say(one_line(line))
     if errors:
         title = f"Of {counted(len(files), 'file')}, {len(errors)} could not be added:"
         raise InputError("\n  ".join([title, *errors[:_MAX_ERRORS]] if len(files) > 1 else errors))

@@ -23,6 +23,7 @@ def both(text, before, after, *options):
     [
         *("tokens_sec", "throughput_tok_s", "bandwidth_gbps", "infer_samples_per_sec", "img/s"),
         *("decode (tok/s)", "GB_s", "it_s", "train_throughput", "TFLOPS"),
+        *("requests_hour", "queries_sec", "success"),
     ],
 )
 def test_a_halved_rate_is_slower(title):
@@ -42,7 +43,10 @@ def test_a_rate_in_a_torchbench_name_is_seen():
 
 @pytest.mark.parametrize(
     ("title", "halved", "doubled"),
-    [("value", "unsure", "slower"), ("words_sec", "unsure", "unsure"), ("foo", "unsure", "unsure")],
+    [
+        ("value", "unsure", "slower"),
+        *((each, "unsure", "unsure") for each in ("words_sec", "token_sec", "bandwidth_gb", "foo")),
+    ],
 )
 def test_an_assumed_direction_is_never_faster_and_names_the_option(title, halved, doubled):
     text = f"name,{title}\nnet,{{}}\n"
@@ -115,6 +119,39 @@ def test_a_table_of_bare_numbers_is_read_once_its_direction_is_given():
         ("name,time_ms,time_std_ms\nnet,1,{}", [1], [9], {"net": 1}),
         ("name,metric,value\nnet,time,1\nnet,time_stddev,{}", [1], [9], {"net metric=time": 1}),
         ("name,time\na,{}\nTotal,{}", (1, 1), (2, 2), {"a": 0.5}),
+        ("name,time\na,1\ntotal,{}", [5], [10], {"a": 1, "total": 0.5}),
+        ("name,decode,util\n,{},-\nnet,{},5", ("ms", 1000), ("s", 2), {"net util=5": 0.5}),
+        # A sweep is not averaged.
+        (
+            "name,threads,time\na,5,{}\na,{},1",
+            (1, 10),
+            (2, 20),
+            {"a threads=5": 0.5, "a threads=10": None, "a threads=20": None},
+        ),
+        (
+            "name,chunk_kb,time\na,4,{}\na,64,1.5",
+            [1.1],
+            [2.2],
+            {"a chunk=4": 0.5, "a chunk=64": 1},
+        ),
+        # The files need not have the same columns, and one row needs no name.
+        ("name,median_ms{}\na,{}", (",mean_ms", "1,9"), ("", 2), {"a": 0.5}),
+        (
+            "name,time{}\na,{}",
+            ("", 1),
+            (",memory_mb", "2,9"),
+            {"a metric=time": 0.5, "a metric=memory": None},
+        ),
+        ("latency_ms,notes\n{},x", [1], [2], {"result": 0.5}),
+        ("name,metric,value\na,tokens_sec,{}", [2], [1], {"a metric=tokens_sec": 0.5}),
+        # A case that was run again replaces only itself, and a row without a date is the oldest.
+        (
+            "name,date,time\na,2026-01-02 10:00,7\nb,2026-01-02 10:01,{}\na,2026-01-02 10:20,1",
+            [1],
+            [2],
+            {"a": 1, "b": 0.5},
+        ),
+        ("name,date,time\na,,30\na,2026-01-02,{}", [1], [2], {"a": 0.5}),
         ("name,decode\n,{}\nnet,{}", ("ms", 1000), ("s", 2), {"net": 0.5}),
     ],
 )
@@ -152,6 +189,20 @@ def test_failed_requests_are_a_failure():
     run = both(text, (100, 0, 900), (20, 80, 300))
     assert by_id(run, "failure") == {"small concurrency=1": None, "small concurrency=64": "new"}
     assert run.status == 3 and "failed counts 80" in run.out
+
+
+@pytest.mark.parametrize("title", ["failed_pct", "failure_rate"])
+def test_a_share_of_failed_requests_is_a_failure(title):
+    assert both(f"model,{title},time\nnet,{{}},{{}}\n", (0.0, 9), (0.8, 3)).case["failure"] == "new"
+
+
+def test_a_value_around_the_table_is_named_if_it_differs():
+    files = ({"config": {"bs": n, "os": "x"}, "rows": [{"name": "a", "time": 1}]} for n in (1, 64))
+    assert "ignored as measurements: config.bs." in diff(*map(json.dumps, files)).out
+
+
+def test_a_time_zone_that_is_not_known_is_refused():
+    assert "time zone" in both("name,date,time\na,2026-01-02 10:00 {},1\n", ["UTC"], ["PST"]).err
 
 
 @pytest.mark.parametrize("name", ["p99", "p99_ms", "P99 (ms)"])

@@ -1,6 +1,8 @@
 """One file's table by columns, with the roles that its titles and cells settle on their own."""
 
+import contextlib
 import functools
+import math
 import re
 import unicodedata
 from collections import Counter
@@ -19,6 +21,7 @@ _PLAIN_NUMBER = re.compile(r"[-+]?((0|[1-9]\d{0,14})(\.\d+)?|\.\d+)([eE][-+]?\d\
 _VERSION = re.compile(r"[1-9]\d*\.[1-9]0")
 _DATE = re.compile(r"\d{4}[-/]\d\d[-/]\d\d([T ]\d\d:\d\d.*)?")
 _TOTAL = re.compile(r"(?i)(grand |sub-?)?totals?:?")
+_ROUNDING = 0.02
 _BOOLEANS = {"true", "false"}
 
 
@@ -46,7 +49,7 @@ class Grid:
             sheet_titles = [
                 f"{t} ({u})" if u else t for t, u in zip(sheet_titles, units, strict=True)
             ]
-        kept = [row for row in rows if not _is_total(row[1])] or rows
+        kept = [row for row in rows if keys or not _is_total(row[1], rows)]
         self.totals = len(rows) - len(kept)
         self.lines = [number for number, _ in kept]
         self.columns: dict[str, Column] = {}
@@ -122,8 +125,10 @@ def _corrected(found: Column, cells: list[str]) -> Column:
         role = "date" if "version" not in words else role
     elif role == "open" and titles.column(words[-1]).role == "commit":
         role = "commit"
-    elif role == "open" and {"failed", "failures", "errors"} & {*words}:
-        role = "error"
+    elif role == "open" and any(word.startswith(("fail", "errors")) for word in words):
+        return replace(found, role="error")
+    elif found.key in ("success", "passed") and is_numeric(cells) and not filled <= {"0", "1"}:
+        role = "value"  # It counts successes.
     elif found.key == "id" and all(cell.isdecimal() for cell in filled):
         role = "either"  # The column may only number the rows.
     elif found.key in ("user", "system") and not is_numeric(cells):
@@ -159,7 +164,20 @@ def _is_row_of_units(cells: list[str]) -> bool:
     return "" in units and any(is_known) and all(is_known)
 
 
-def _is_total(cells: list[str]) -> bool:
-    """A total has its label and numbers. A case that is called `total` has settings beside it."""
+def _is_total(cells: list[str], rows: Sequence[tuple[int, list[str]]]) -> bool:
+    """A total has its label, and the sum of the other rows. Any other row is a case."""
     words = [cell for cell in cells if cell and not numbers.CELL.fullmatch(cell)]
-    return len(words) == 1 and bool(_TOTAL.fullmatch(words[0]))
+    if len(words) != 1 or not _TOTAL.fullmatch(words[0]):
+        return False
+    others = [row for _, row in rows if not any(map(_TOTAL.fullmatch, row))]
+    return any(
+        math.isclose(total, sum(_rough_number(row[n]) for row in others), rel_tol=_ROUNDING)
+        for n, cell in enumerate(cells)
+        if (total := _rough_number(cell))
+    )
+
+
+def _rough_number(cell: str) -> float:
+    with contextlib.suppress(InputError):
+        return (numbers.parse_number(cell, numbers.decimal_mark([cell], ",")) or (0, ""))[0]
+    return 0

@@ -21,7 +21,7 @@ from speedstats.formats.tables.titles import Column
 _LEADING_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d\d?)?")
 _CHOSEN_DIGITS, _MEASURED_DIGITS = 2, 7
 """People choose fractions with few significant digits. Only a program writes many."""
-_MOST = 0.51
+_MOST, _SOME = 0.51, 1e-9
 _SIZES = ("n", "size", "block")
 """A title that ends in one of these is a setting, if its numbers are whole."""
 
@@ -29,13 +29,15 @@ _SIZES = ("n", "size", "block")
 @dataclass(frozen=True, kw_only=True)
 class Layout:
     keys: tuple[str, ...]
-    """These columns name a case. The first is its workload."""
+    """These columns name a case. The first is its workload. A lone row needs none."""
     metrics: tuple[str, ...]
     is_stated: bool
     """This is true if the user or the tool named the metrics."""
     is_open_ended: bool
     differing: tuple[str, ...]
-    """These columns were taken for measurements only because their values differ."""
+    """These columns were taken for measurements only because their values differ, or may."""
+    differing_around: tuple[str, ...]
+    """These values lie outside the table, and differ between the files."""
 
 
 def decide(grids: Sequence[Grid], choices: Choices) -> Layout:
@@ -57,18 +59,29 @@ def decide(grids: Sequence[Grid], choices: Choices) -> Layout:
         doubtful = [key for key in free if key not in measured or (titled and data.is_whole(key))]
         words = [key for key in data.having("name", "metric", "setting") if key not in stated]
         keys = _infer_keys(data, words, doubtful, has_result, bool(stated), choices.is_open_ended)
+        # A title with a unit, such as `chunk_kb`, may be that of a sweep.
+        swept = [key for key in titled if key not in stated and data.is_sweep(key, keys)]
+        if len(swept) < len({*titled, *stated}):
+            keys, titled = _in_order(keys + swept, data), [k for k in titled if k not in swept]
         differing = [key for key in data.having("open") if key in free and key not in measured]
     left_over = [key for key in free if key not in keys and data.is_numeric(key)]
     if not has_result:
         measured = [k for k in left_over if data.columns[k].role == "open" or data.columns[k].unit]
-    metrics = stated or _compared([*titled, *(key for key in measured if key not in keys)])
-    _require_some(keys, bool(metrics or data.having("status", "error")), titled)
+    metrics = stated or _compared([*titled, *(key for key in measured if key not in keys)], grids)
+    is_named = bool(keys) or all(len(grid.lines) == 1 for grid in grids)
+    _require_some(is_named, bool(metrics or data.having("status", "error")), titled)
     differing = [key for key in differing if key not in (*keys, *metrics, *measured)]
+    if not choices.is_open_ended:
+        differing = [key for key in differing if not data.is_constant(key, keys)]
+    around = [grid.table.sheet.around for grid in grids]
     return Layout(
         keys=tuple(keys),
         metrics=tuple(metrics),
         is_stated=bool(stated),
-        differing=tuple(key for key in differing if not data.is_constant(key, keys)),
+        differing=tuple(differing),
+        differing_around=tuple(
+            title for title in around[0] if len({own.get(title) for own in around} - {None}) > 1
+        ),
         is_open_ended=choices.is_open_ended,
     )
 
@@ -79,8 +92,9 @@ def _tools_keys(grids: Sequence[Grid], data: "_Data") -> list[str]:
     if not keys:
         return []
     for key in sorted(_stated(grids, [t for grid in grids for t in grid.table.settings], None)):
-        # A setting that only one file has is new to the tool.
-        if len({value for grid in grids if key in grid.cells for value in grid.values(key)}) > 1:
+        # A setting that only one file gives is new to the tool.
+        giving = [grid for grid in grids if any(grid.cells.get(key, ()))]
+        if len({value for grid in giving for value in grid.values(key)}) > 1:
             keys.append(key)
     labels = [key for key in data.having("open") if not data.is_numeric(key)]
     return keys + [
@@ -121,6 +135,8 @@ def _infer_keys(
     sizes = [key for key in either if data.is_size(key)]
     add_if_needed([key for key in either if key in sizes or not data.is_numeric(key)], 0)
     add_if_needed([*numeric, *either], _MOST)
+    # Two sweeps may share only a few of their values.
+    add_if_needed([key for key in numeric if data.is_whole(key)], _SOME)
     keys += [key for key in sizes if key not in keys and data.recurrence(key, keys) < 1]
     return _in_order(keys or sizes[:1], data)
 
@@ -134,9 +150,10 @@ def _in_order(keys: list[str], data: "_Data") -> list[str]:
     return sorted(keys, key=rank)
 
 
-def _compared(keys: list[str]) -> list[str]:
+def _compared(keys: list[str], grids: Sequence[Grid]) -> list[str]:
     """Leave out spreads, and all but one of the statistics of the same thing."""
     statistics = [key for key in titles.STATISTICS if key in keys]
+    statistics.sort(key=lambda key: not all(key in grid.cells for grid in grids))
     return sorted(key for key in keys if key not in statistics[1:] and not titles.is_spread(key))
 
 
@@ -156,14 +173,14 @@ def _find(grids: Sequence[Grid], name: str) -> str | None:
     return next(filter(None, (grid.find(name) for grid in grids)), None)
 
 
-def _require_some(keys: list[str], has_result: bool, spreads: list[str]) -> None:
+def _require_some(is_named: bool, has_result: bool, spreads: list[str]) -> None:
     if not has_result and spreads:
         raise InputError(f"it has only a spread, {spreads[0]}, and no value. Add the mean.")
     if not has_result:
         raise InputError(
             "no column holds a value, a status or an error. Name the one to compare with --metric."
         )
-    if not keys:
+    if not is_named:
         raise InputError("no column names its cases. Name one with --key, or add a column name.")
 
 
@@ -214,6 +231,10 @@ class _Data:
         is_round = all(map(_is_round, numbers := self._numbers(key))) and bool(numbers)
         return self.is_size(key) or (is_round and not self.columns[key].looks_measured)
 
+    def is_sweep(self, key: str, keys: list[str]) -> bool:
+        may_be = titles.column(key).role == "open" and self.is_whole(key) and self.is_setting(key)
+        return may_be and self.tells_rows_apart(key, keys) and self.recurrence(key, keys) == 1
+
     def rank(self, key: str) -> tuple[bool, bool, bool, int, str]:
         """Return a sort key that puts the likeliest setting first."""
         unlike = not self.is_size(key), not self.is_setting(key), not self.is_whole(key)
@@ -221,7 +242,7 @@ class _Data:
 
     def tells_rows_apart(self, key: str, keys: list[str]) -> bool:
         """Tell whether rows of one run that would otherwise be repeats differ in this column."""
-        repeats = self._repeats if self.columns[key].role == "open" else []
+        repeats = [] if self.columns[key].role == "either" else self._repeats
         by_name = self._by_name(key, [*keys, *repeats])
         return any(len(values) > 1 for runs in by_name for values in runs)
 

@@ -3,6 +3,7 @@
 import itertools
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from speedstats.formats.tables.sheet import MAX_COLUMNS, MAX_ROWS, Sheet
@@ -18,14 +19,15 @@ def parse(records: Sequence[Mapping[str, Any]]) -> Sheet:
     return Sheet(titles=titles, rows=tuple(itertools.islice(numbered, MAX_ROWS + 1)))
 
 
-def unwrapped(records: Sequence[Mapping[str, Any]]) -> Sequence[Mapping[str, Any]]:
-    """Replace one object that wraps a list of objects by that list, with its commit and date."""
+def parse_wrapped(records: Sequence[Mapping[str, Any]]) -> Sheet:
+    """Read one object that wraps a list of objects as that list, with its commit and date."""
     lists = [each for each in records[0].values() if isinstance(each, list) and each]
     lists = [each for each in lists if all(isinstance(item, dict) for item in each)]
     if len(records) != 1 or len(lists) != 1:
-        return records
-    stamp = {key: it for key, it in records[0].items() if column(key).role in ("commit", "date")}
-    return [stamp | each for each in lists[0]]
+        return parse(records)
+    around = dict(_cells(records[0], ""))
+    stamp = {key: around.pop(key) for key in [*around] if column(key).role in ("commit", "date")}
+    return replace(parse([stamp | each for each in lists[0]]), around=around)
 
 
 def _cells(record: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, str]]:

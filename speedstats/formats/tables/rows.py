@@ -20,6 +20,7 @@ from speedstats.formats.torchbench_names import split_name
 from speedstats.results.records import STATUS_METRIC, Columns, Metric, Result, Side, Status
 
 _NO_ERROR = ("", "-", "none", "null", "n/a", "na", "no", "false", "0", "0.0", "ok")
+_LONE_ROW = "result"
 _OPPOSITES = {"higher": "lower", "lower": "higher"}
 _Row = Mapping[str, str]
 Spellings = Mapping[tuple[str, Value], str]
@@ -66,7 +67,7 @@ class _RowReader:
         fixed = {titles.column(title).key for title in grid.table.settings} - {*self._keys}
         values = [(key, grid.values(key)[:1]) for key in sorted(fixed & grid.cells.keys())]
         self._settings_hash = digest(values) if values and layout.is_open_ended else None
-        if not self._keys:
+        if layout.keys and not self._keys:
             raise InputError(f"it has no column {layout.keys[0]}, which names the other's cases.")
         if grid.table.sheet.is_cut_short and not self._may_end_early():
             raise InputError(f"its last row is cut short. {FETCH_AGAIN}")
@@ -85,9 +86,13 @@ class _RowReader:
             names=tuple(grid.titles[key] for key in self._keys),
             ignored=(
                 *ignored,
+                *grid.table.sheet.around,
                 *([counted(grid.totals, "row") + " of totals"] if grid.totals else []),
             ),
-            differing=tuple(grid.titles[k] for k in self._layout.differing if k in grid.cells),
+            differing=(
+                *(grid.titles[key] for key in self._layout.differing if key in grid.cells),
+                *self._layout.differing_around,
+            ),
         )
 
     def all_entries(self) -> Iterator[entries.Entry]:
@@ -115,13 +120,13 @@ class _RowReader:
     def _entry(
         self, row: _Row, names: _Row, column: Column | None, stamp: entries.Stamp
     ) -> entries.Entry:
-        first, *others = self._keys
-        if not (name := names[first]):
+        first, *others = self._keys or [""]
+        if not (name := names.get(first, _LONE_ROW)):
             raise InputError(f"the column {first} is empty. Fill it, or remove the row.")
         params = {key: entries.param_value(names[key]) for key in others if names[key]}
         # A history may know the case by every column that could be a setting.
         former = {key: row[key] for key in self._former_keys if key != first and row[key]}
-        if column and (len(self.metrics) > 1 or self._has_spread):
+        if column and (len(self._layout.metrics) > 1 or self._has_spread):
             params["metric"] = column.key
         if column and (len(self._titled) > 1 or column.key not in self._titled):
             former["metric"] = column.key
@@ -139,7 +144,7 @@ class _RowReader:
             metric = self._metric(row, column, unit, name)
         return entries.Entry(
             id=entries.case_id(name, params),
-            alias=entries.case_id(row[first], former),
+            alias=entries.case_id(row.get(first, name), former),
             workload=workload,
             params=in_name | params,
             metric=metric,
@@ -181,6 +186,8 @@ class _RowReader:
         if metric_name in titles.STATISTICS and scale_of(unit)[0] == "time":
             metric_name = "time"
         metric = metric_of(metric_name, unit)
+        if self._cell(row, "metric") and not unit:
+            metric = replace(titles.metric_of_title(metric_name), name=metric_name)
         if metric_name in titles.STATISTICS:
             metric = replace(metric_of(name, unit), name=metric_name)
         if stated := self._cell(row, "better").lower():

@@ -16,6 +16,8 @@ class Sheet:
     delimiter: str = ","
     is_cut_short: bool = False
     """This is true if the last row lacks cells and does not end in a newline."""
+    around: Mapping[str, str] = field(default_factory=dict)
+    """These values, by title, are in the file but outside the table."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,11 +2,12 @@
 
 import functools
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from speedstats.core.units import is_known_unit, scale_of
-from speedstats.formats.directions import says_higher
+from speedstats.formats.directions import metric_of, says_higher
+from speedstats.results.records import Metric
 
 Role = Literal[
     "name", "value", "unit", "status", "error", "metric", "better", "commit", "date", "repeat",
@@ -37,7 +38,7 @@ STATISTICS = ("value", "mean", "avg", "average", "median")
 """A table that has several of these compares only the first."""
 DTYPES = ("float32", "float16", "bfloat16", "amp_fp16", "amp_bf16", "amp")
 _SPREAD = re.compile(r"(^|[\W_])(std|stddev|stdev|stderr|variance|iqr)($|[\W_])|[\W_]cv$")
-_COUNTED = re.compile(r"tok|img|req|it|(tok|token|sample|im(a?ge?)|item|request|step|iter)s")
+_COUNTED = re.compile(r"tok|img|req|it|(tok|token|sample|im(a?ge?)|item|request|querie|step|iter)s")
 """`tokens_sec` counts things in a second, where `decode_sec` counts seconds."""
 
 
@@ -66,7 +67,8 @@ def column(title: str) -> Column:
             return Column(stem if "/" in title else key, "value", rate)
         if scale_of(last)[0] == "size/time":  # Only the title's own letters tell bits from bytes.
             return Column(stem or "value", "value", re.findall(r"[^\W_]+", name)[-1])
-        may_be_rate = scale_of(last) == ("time", 1) and bool(re.search(r"[^s]s$", stem))
+        is_plural = re.search(r"[^s]s$", stem) or _COUNTED.fullmatch(f"{stem}s")
+        may_be_rate = scale_of(last) == ("time", 1) and bool(is_plural) and stem != "step"
         return _classified(stem or "value", last, may_be_rate)
     if is_known_unit(title) and "/" in title:
         return Column(key, "value", title)
@@ -74,6 +76,13 @@ def column(title: str) -> Column:
     if cost and not unit and scale_of(cost[1])[0] in ("time", "size"):
         return Column(key, "open", f"{cost[1]}/{cost[2]}", looks_measured=True)
     return _classified(key, unit, may_be_rate=False)
+
+
+def metric_of_title(title: str) -> Metric:
+    """Return the metric that a title names, with the direction that its words and unit give."""
+    found = column(title)
+    metric = metric_of(found.key, found.unit)
+    return replace(metric, direction="unknown") if found.may_be_rate else metric
 
 
 def slug(title: str) -> str:
@@ -89,7 +98,8 @@ def names_metric(wanted: str, name: str) -> bool:
     """Tell whether the user's word for a metric, which may be a column's title, means that one."""
     keys = {wanted.casefold(), slug(wanted), column(wanted).key}
     is_time = name == "time" and not keys.isdisjoint(STATISTICS)
-    return is_time or not keys.isdisjoint({name.casefold(), column(name).key})
+    # Every title that is only a unit has the key `value`, so that key tells nothing.
+    return is_time or name.casefold() in keys or column(name).key in keys - {"value"}
 
 
 def dtype_axes(key: str) -> dict[str, str] | None:
@@ -111,7 +121,7 @@ def _rate(stem: str, last: str, title: str) -> str:
         return title if is_known_unit(title) else ""
     is_size = scale_of(counted)[0] == "size"
     is_rate = is_size or _COUNTED.fullmatch(counted) or says_higher(stem)
-    return f"{counted}/{last}" if is_rate and scale_of(last)[1] == 1 else ""
+    return f"{counted}/{last}" if is_rate and scale_of(last)[1] >= 1 else ""
 
 
 def _classified(key: str, unit: str, may_be_rate: bool) -> Column:
@@ -123,4 +133,9 @@ def _classified(key: str, unit: str, may_be_rate: bool) -> Column:
     role = _ROLE_OF.get(key, "value" if is_known_unit(unit) else "open")
     ends_as_a_metric = _ROLE_OF.get(words[-1]) == "value" and words[-1] != "value"
     looks_measured = role == "open" and ends_as_a_metric
+    # A throughput in MB has lost its "per second".
+    may_be_rate |= words[-1] in ("throughput", "bandwidth") and scale_of(unit)[0] in (
+        "time",
+        "size",
+    )
     return Column(key, role, unit, looks_measured, may_be_rate)
