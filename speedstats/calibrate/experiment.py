@@ -97,6 +97,8 @@ def calibrate(options: Options, progress: Progress | None = None) -> Calibration
 def _one_case(options: Options) -> Options:
     if any(len(values) > 1 for values in options.axes.values()):
         raise InputError("A calibration is for one case. Give one batch size and one world size.")
+    if any(text.startswith(("cmd:", "pytest:")) for text in options.workloads):
+        raise InputError("A calibration needs one step to slow down. Name a model or FILE.py:NAME.")
     side = options.candidate
     target = replace(side, target=side.target or side.framework or DEFAULT_FRAMEWORK)
     defaults: Matrix = {} if "input_shape" in options.axes else {"batch_size": (1,)}
@@ -107,6 +109,7 @@ def _one_case(options: Options) -> Options:
         workloads=options.workloads or (DEFAULT,),
         baseline=target,
         candidate=target,
+        metrics=("time",),
         axes={**defaults, **options.axes},
         same_work="off",
     )

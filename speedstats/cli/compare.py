@@ -44,9 +44,9 @@ def compare(format_name: str, dry_run: bool, **given: Any) -> None:
     """Time the same work under two targets, and say which is slower.
 
     WORKLOAD is resnet18, resnet50 (the default), mobilenet_v2, vit_tiny, gpt_mini, image_loader,
-    torchvision:NAME, timm:NAME, hf:NAME, FILE.py:NAME or package.module:NAME. With no side in the
-    options or in speedstats.toml, the baseline is torch and the candidate oneflow. Otherwise an
-    omitted target copies the other.
+    torchvision:NAME, timm:NAME, hf:NAME, FILE.py:NAME, package.module:NAME, 'cmd:COMMAND' or
+    'pytest:ARGUMENTS'. With no side in the options or in speedstats.toml, the baseline is torch
+    and the candidate oneflow. Otherwise an omitted target copies the other.
 
     Two promises hold for a report of any size. A change under half the tolerance fails it at most
     1% of the time. A slowdown beyond the tolerance passes it at most 1% of the time. Between the
@@ -60,6 +60,8 @@ def compare(format_name: str, dry_run: bool, **given: Any) -> None:
       speedstats compare --world-size 2
       speedstats compare model.py:build --baseline torch==2.13.0 --candidate torch --check
       speedstats compare model.py:build --baseline git:main --candidate . --profile
+      speedstats compare 'pytest:benchmarks/ -k clone' --baseline git:main --candidate .
+      speedstats compare 'cmd:python bench.py --json {out}.json' --baseline git:main --candidate .
     """
     (list_cases if dry_run else measure_and_report)(options_of(given), format_name)
 

@@ -50,7 +50,10 @@ def list_cases(options: "Options", format_name: str) -> None:
     click.echo(f"{counted(len(cases), 'case')}; {sides}.", err=True)
     for notice in idle_gates(job, cases):
         click.echo(f"Warning: {one_line(warning_text(notice))}", err=True)
-    if any("device" not in matrix for matrix in job.matrices):
+    if any(case.workload.is_program for case in cases):
+        click.echo("A command's rows and pytest's tests become cases only in a run.", err=True)
+    cases = [case for case in cases if not case.workload.is_program]
+    if cases and any("device" not in matrix for matrix in job.matrices):
         click.echo(
             "They are listed for a CPU. A run takes an accelerator if it finds one.", err=True
         )

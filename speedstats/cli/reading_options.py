@@ -4,23 +4,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from speedstats.cli import values
-from speedstats.cli.shared_options import all_of
+from speedstats.cli.shared_options import all_of, better_option, key_option
 
 if TYPE_CHECKING:
     from speedstats.formats.choices import Choices
 
-_BETTER = values.matching(
-    "metric=higher|lower", r".+=(higher|lower)", "Write METRIC=higher or METRIC=lower."
-)
 reading_options = all_of(
-    click.option(
-        "--key",
-        "keys",
-        metavar="COLUMN",
-        multiple=True,
-        help="A column that names a case. Give it once for each, since no other is then used.",
-    ),
+    key_option,
     click.option(
         "--metric",
         "metrics",
@@ -28,12 +18,7 @@ reading_options = all_of(
         multiple=True,
         help="Read only this metric or column. May be repeated.",
     ),
-    click.option(
-        "--better",
-        type=_BETTER,
-        multiple=True,
-        help="Say which way is better for a metric. May be repeated.",
-    ),
+    better_option,
 )
 
 

@@ -1,16 +1,13 @@
 """The options that several commands share."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import click
 
 from speedstats.cli import completion, values
 from speedstats.cli.printing import FILE, format_option
 from speedstats.frameworks import EXECUTIONS, FRAMEWORKS
-
-if TYPE_CHECKING:
-    pass
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
@@ -128,8 +125,8 @@ case_options = all_of(
     ),
     click.option(
         "--mode",
-        type=values.choices("training", "inference"),
-        help="Whether a step trains or only infers.  [default: training]",
+        type=values.choices("training", "inference", "generate"),
+        help="Whether a step trains, only infers, or generates text.  [default: training]",
     ),
     click.option(
         "--dtype",
@@ -204,6 +201,47 @@ effort_options = all_of(
     click.option("--trials", type=values.count(2000), help="Exactly this many trials."),
     click.option("--steps", type=values.count(10**7), help="This many timed steps in a trial."),
 )
+better_option = click.option(
+    "--better",
+    type=values.matching(
+        "metric=higher|lower", r".+=(higher|lower)", "Write METRIC=higher or METRIC=lower."
+    ),
+    multiple=True,
+    help="Say which way is better for a metric. May be repeated.",
+)
+key_option = click.option(
+    "--key",
+    "keys",
+    metavar="COLUMN",
+    multiple=True,
+    help="A column that names a case. Give it once for each, since no other is then used.",
+)
+metric_options = all_of(
+    click.option(
+        "--metric",
+        "metrics",
+        metavar="NAME",
+        multiple=True,
+        help="Judge only this metric, such as time or tokens/s. May be repeated.",
+    ),
+    better_option,
+    click.option(
+        "--extract",
+        metavar="NAME=PATTERN",
+        multiple=True,
+        help="Take a metric from a command's output, by a regular expression. "
+        "Of several matches, the mean counts. May be repeated.",
+    ),
+    click.option(
+        "--read-stdout", is_flag=True, help="Read what a command prints as diff reads a file."
+    ),
+    key_option,
+    click.option(
+        "--startup",
+        is_flag=True,
+        help="Also judge the imports, the first step and compilation, cold and cached.",
+    ),
+)
 ray_option = click.option(
     "--ray", metavar="ADDRESS", help="Spread the cases over this Ray cluster."
 )
@@ -227,6 +265,7 @@ run_options = all_of(
         is_flag=True,
         help="Find the largest batch that fits, and time nothing.",
     ),
+    metric_options,
     gate_options,
     effort_options,
     click.option("--seed", type=values.count(2**31, 0), help="Seeds the order of sides and cases."),

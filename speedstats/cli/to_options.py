@@ -36,6 +36,7 @@ def take_side(key: str, given: dict[str, Any]) -> "SideOptions":
 def to_options(given: dict[str, Any], **sides: "SideOptions | None") -> "Options":
     from speedstats.core.decoding import read_text
     from speedstats.core.redaction import without_secrets
+    from speedstats.plan.config_values import check_extraction
     from speedstats.plan.options import Options
 
     max_time_s = given.pop("max_time", None)
@@ -49,6 +50,8 @@ def to_options(given: dict[str, Any], **sides: "SideOptions | None") -> "Options
         "only": frozenset(map(str.strip, read_text(listed).splitlines())) - {""}
         if listed
         else None,
+        "better": dict(each.rsplit("=", 1) for each in given.pop("better", ())),
+        "extract": tuple(map(check_extraction, given.pop("extract", ()))),
         "meta": dict(given.pop("meta", ())),
         "max_time_ms": max_time_s and round(max_time_s * 1000, 9),
         "command": without_secrets(shlex.join(["speedstats", *sys.argv[1:]])),

@@ -27,12 +27,9 @@ def start(
 ) -> "subprocess.Popen[bytes]":
     """Start a process whose output goes to its `stdout` pipe. The caller must `end` it."""
     _guardian()
-    environment = dict(os.environ if env is None else env)
-    outer_marks = os.environ.get(_MARK_VARIABLE, "")
-    environment[_MARK_VARIABLE] = f"{outer_marks},{_MARK}"
     process = subprocess.Popen(
         command,
-        env=environment,
+        env=marked(os.environ if env is None else env),
         cwd=cwd,
         pass_fds=pass_fds,
         stdin=subprocess.DEVNULL,
@@ -42,6 +39,11 @@ def start(
     )
     _tell_guardian("watch", process.pid)
     return process
+
+
+def marked(env: Mapping[str, str]) -> dict[str, str]:
+    """Add the variable by which the guardian finds a process that has left its group."""
+    return {**env, _MARK_VARIABLE: f"{os.environ.get(_MARK_VARIABLE, '')},{_MARK}"}
 
 
 def signal_group(process: "subprocess.Popen[bytes]", number: signal.Signals) -> None:

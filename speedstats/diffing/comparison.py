@@ -9,10 +9,10 @@ from pathlib import Path
 
 from speedstats.core.errors import InputError
 from speedstats.core.files import require_writable
-from speedstats.diffing import pairing, sides
+from speedstats.diffing import pairing
 from speedstats.diffing.pairing import Across
 from speedstats.diffing.warnings import reading_warnings, warnings_for
-from speedstats.formats import native, reading, selection
+from speedstats.formats import native, reading, selection, sides
 from speedstats.formats.choices import Choices
 from speedstats.formats.entries import FAILURES_ONLY
 from speedstats.formats.reading import Contents

@@ -116,8 +116,8 @@ def _tasks(planned: Result, options: Options, job: Job, cluster: "Cluster") -> l
 
     groups: dict[tuple[str, int], list[Case]] = {}
     for case in planned.cases:
-        device = str(case.params["device"])
-        ranks = 1 if device == "cpu" else int(case.params["world_size"])
+        device = str(case.params.get("device", "cpu"))
+        ranks = 1 if device == "cpu" else int(case.params.get("world_size", 1))
         groups.setdefault((device, ranks), []).append(case)
     tasks = []
     for (device, ranks), cases in groups.items():

@@ -25,7 +25,10 @@ def merge_files(files: Sequence[Path], out: Path | None) -> Result:
         raise InputError(f"{twice[0]} is named twice. Name each shard once.")
     loaded = {file: store.load(file) for file in files}
     # A shard that could not be built never made a plan.
-    unbuilt = [r for r in loaded.values() if not r.cases and not r.complete and not r.plan]
+    # Nor did one that was skipped.
+    unbuilt = [
+        r for r in loaded.values() if not (r.cases or r.plan) and (r.skipped or not r.complete)
+    ]
     shards = _by_shard({file: result for file, result in loaded.items() if result not in unbuilt})
     result = _merged(shards, unbuilt) if shards else unbuilt[0]
     if out:

@@ -129,7 +129,7 @@ class _Packer:
 
     def _workload(self, text: str) -> str:
         source, _, name = text.rpartition(":")
-        if not source.endswith(".py"):
+        if not source.endswith(".py") or text.startswith(("cmd:", "pytest:")):
             return text
         file = Path(os.path.abspath(os.path.expanduser(source)))
         if file.is_relative_to(self._root):

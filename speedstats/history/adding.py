@@ -47,7 +47,7 @@ def run_row(result: Result, placement: Placement) -> dict[str, Any]:
     """Build the row for the `runs` table. Raise InputError if the run cannot be stored."""
     side, reference = result.candidate, result.baseline
     faults = [each.fault.message for each in (side, reference) if each and each.fault]
-    if not (result.cases or faults):
+    if not (result.cases or faults or result.skipped):
         raise InputError("The result has no cases, so there is nothing to add.")
     if len({case.id for case in result.cases}) < len(result.cases):
         raise InputError("The result has two cases with the same id. Repeat the run that wrote it.")

@@ -7,9 +7,9 @@ from pathlib import Path
 from speedstats.core.errors import InputError
 from speedstats.core.text import counted, one_line
 from speedstats.diffing.comparison import judge
-from speedstats.diffing.sides import files_in
 from speedstats.formats import native, reading
 from speedstats.formats.choices import Choices
+from speedstats.formats.sides import files_in
 from speedstats.github import ci
 from speedstats.history.adding import Added
 from speedstats.history.records import Placement

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from speedstats.core import children
 from speedstats.measure import machine
 from speedstats.results.records import Allocator, Execution
 from speedstats.targets.target import Target
@@ -78,6 +79,12 @@ def rank_environments(setup: SideSetup, world_size: int) -> list[dict[str, str]]
         ours |= dict.fromkeys(_THREAD_VARIABLES, str(setup.threads))
     shared = overridable | inherited | ours | dict(setup.target.env)
     return [shared | {"RANK": str(rank), "LOCAL_RANK": str(rank)} for rank in range(world_size)]
+
+
+def command_environment(setup: SideSetup) -> dict[str, str]:
+    """A command gets none of the method's variables, but the threads that the user asked for."""
+    threads = dict.fromkeys(_THREAD_VARIABLES, str(setup.threads)) if setup.threads else {}
+    return children.marked(process_environment(setup.target) | threads | dict(setup.target.env))
 
 
 def threads_per_rank(setup: SideSetup, world_size: int) -> int | None:

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 
 from speedstats.core import clock
 from speedstats.measure import faults
+from speedstats.measure.attempt import Attempt
 from speedstats.measure.faults import SideFault
-from speedstats.measure.trial import Attempt, build, process_key
+from speedstats.measure.trial import build, process_key
 from speedstats.measure.worker_pool import WorkerPool
 from speedstats.plan.cases import PlannedCase
 from speedstats.results.records import Notice

@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import cast
 
+from speedstats.core.digests import digest
 from speedstats.core.errors import InputError
 from speedstats.measure.faults import SideFault, is_worth_retrying
 from speedstats.measure.worker_pool import ProcessKey, WorkerPool
 from speedstats.method.intervals import Design
 from speedstats.plan.cases import Form
 from speedstats.plan.workloads import Workload
-from speedstats.worker.protocol import Describe, Description, Inspect, ListImports
+from speedstats.worker.protocol import Describe, Description, Inspect, ListImports, ListTests
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,10 +23,20 @@ class WorkloadProbe:
     """The shape of the input, if the workload makes its own."""
     hashes: Mapping[str, str | None] = field(default_factory=dict)
     faults: Mapping[str, SideFault] = field(default_factory=dict)
-    """This is filled only if every side failed, so that there is nothing to try again."""
+    """This is filled only if every side failed, so that there is nothing to try again. Tests
+    cannot be listed unless every side has collected its own, so for them one side is enough."""
+    takes_metrics: bool = False
+    tests: Mapping[str, Mapping[str, str | None]] = field(default_factory=dict)
+    """For each role, the hash of each test's file by the test's name."""
 
 
 def probe_workload(pool: WorkerPool, workload: Workload, world_size: int) -> WorkloadProbe:
+    if workload.kind == "pytest":
+        return _probe_tests(pool, workload)
+    if workload.kind == "command":
+        pool.use(ProcessKey.of(workload, world_size))
+        hashes = dict.fromkeys(pool.setups, digest(workload.source))
+        return WorkloadProbe(form="callable", hashes=hashes)
     # As in a trial, it takes several failures to tell a broken workload from a flaky one.
     for _ in range(Design().first_look):
         pool.use(ProcessKey.of(workload, world_size))
@@ -38,8 +49,27 @@ def probe_workload(pool: WorkerPool, workload: Workload, world_size: int) -> Wor
             raise InputError(faults["candidate"].fault.message)
         return WorkloadProbe(form="case" if workload.is_built_in else "callable", faults=faults)
     first = next(iter(inspected.values()))[0]
-    hashes = {role: ranks[0].source_hash for role, ranks in inspected.items()}
-    return WorkloadProbe(form=cast(Form, first.form), shape=first.input_shape, hashes=hashes)
+    return WorkloadProbe(
+        form=cast(Form, first.form),
+        shape=first.input_shape,
+        hashes={role: ranks[0].source_hash for role, ranks in inspected.items()},
+        takes_metrics=any(ranks[0].takes_metrics for ranks in inspected.values()),
+    )
+
+
+def _probe_tests(pool: WorkerPool, workload: Workload) -> WorkloadProbe:
+    for _ in range(Design().first_look):
+        pool.use(ProcessKey.of(workload, 1))
+        tests = {role: ranks[0] for role, ranks in pool.ask_all(ListTests()).items()}
+        if not any(map(is_worth_retrying, pool.faults.values())):
+            break
+    is_broken = any(fault.status != "missing" for fault in pool.faults.values())
+    if not (tests or is_broken):
+        cause = pool.faults["candidate"].fault.message
+        raise InputError(f"{workload.label} has nothing to run. {cause}")
+    return WorkloadProbe(
+        form="callable", tests=tests, faults=dict(pool.faults) if is_broken else {}
+    )
 
 
 def describe_sides(

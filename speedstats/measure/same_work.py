@@ -5,14 +5,14 @@ give gradients tens of percent apart. So a wide gap counts only if it is far wid
 roundings do to either side. Where it is not, the step is seen again with the normalisation frozen.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from speedstats.measure import tensor_diff
 from speedstats.measure.tensor_diff import Gap, Ranks
 from speedstats.measure.worker_pool import WorkerPool
 from speedstats.results.records import SameWork
-from speedstats.worker.protocol import Observe, TensorInfo, Weights
+from speedstats.worker.protocol import Observe, Output, TensorInfo, Weights
 
 _NOISE_MARGIN = 5
 _ROLES = ("baseline", "candidate")
@@ -25,6 +25,10 @@ class SameWorkResult:
     notes: tuple[str, ...] = ()
     first_step_s: Mapping[str, float] = field(default_factory=dict)
     """The time of each side's first step, if the check ran it."""
+    is_advisory: bool = False
+    """Whether a difference only gives a note, whatever the policy."""
+    doubtful_outputs: Mapping[str, Sequence[Output]] | None = None
+    """Outputs that differ between the sides, which the next trial must give again to count."""
 
 
 def check(pool: WorkerPool, weights: Mapping[str, list[Weights]], device: str) -> SameWorkResult:

@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
+from speedstats.measure.attempt import Attempt, TrialRequest
 from speedstats.measure.same_work import SameWorkResult
-from speedstats.measure.trial import Attempt, TrialRequest, process_key, run_trial
+from speedstats.measure.trial import process_key, run_trial
 from speedstats.measure.worker_pool import WorkerPool
 from speedstats.results.records import Notice
 
@@ -33,6 +34,7 @@ def run_sequentially(pool: WorkerPool, request: TrialRequest) -> Attempt:
             own.trials = {role: replace(own.trials[role], is_long=first.is_long)}
         whole = Attempt(
             trials={**whole.trials, **own.trials},
+            readings={**whole.readings, **own.readings},
             values={**whole.values, **own.values},
             faults={**whole.faults, **own.faults},
             notices=(*whole.notices, *own.notices),

@@ -8,9 +8,11 @@ import psutil
 
 from speedstats.core import clock
 from speedstats.measure import machine
+from speedstats.measure.readings import Report
 from speedstats.measure.worker_pool import WorkerPool
 from speedstats.method.constants import METHOD
 from speedstats.method.trial import Sample, Samples
+from speedstats.results.records import Trial
 from speedstats.worker.protocol import Reseed, Time, TimedSample, TimeOnSharedCore, TouchHeap
 
 _SHORTEST_S = 1e-9
@@ -30,6 +32,13 @@ class WorkerTimer:
         self._step_s = 0.0
         """The time that one step of both sides last took."""
         self._helpers: dict[str, list[psutil.Process]] = {}
+        self._turns: dict[str, list[Report]] = {role: [] for role in self.roles}
+        self._shared: dict[str, list[Report]] = {role: [] for role in self.roles}
+
+    def reports(self, role: str, trial: Trial) -> tuple[list[Report], list[Report]]:
+        """Return what came with a trial's samples, which are the last that were taken."""
+        turns, shared = self._turns[role], self._shared[role]
+        return turns[-len(trial.samples) :], shared[len(shared) - len(trial.shared_samples) :]
 
     @property
     def elapsed_s(self) -> float:
@@ -84,6 +93,8 @@ class WorkerTimer:
         }
         replies = pool.ask_each(requests, expected_s=steps * count * self._step_s)
         self.has_failed_on_one_core |= len(replies) < running
+        for role, ranks in replies.items():
+            self._shared[role] += (report_of([each]) for each in ranks[0])
         return {
             role: [_sample(steps, [each]) for each in ranks[0]] for role, ranks in replies.items()
         }
@@ -94,6 +105,7 @@ class WorkerTimer:
         request = Time(steps, self._pool.setups[role].injected_slowdown, self._core)
         if not (ranks := self._pool.ask(role, request)):
             return []
+        self._turns[role].append(report_of(ranks))
         self._core = ranks[0].core if len(ranks) == 1 else None
         busy_s, own_s = machine.busy_s() - busy_s, time.process_time() - own_s
         sample = _sample(steps, ranks, max(self._helpers_cpu_s(role) - helpers_s, 0))
@@ -107,6 +119,11 @@ class WorkerTimer:
                     helper.cpu_times()[:4]
                 )  # This includes the children that it has reaped.
         return total
+
+
+def report_of(ranks: list[TimedSample]) -> Report:
+    seconds = max(_SHORTEST_S, *(rank.seconds for rank in ranks))
+    return Report(seconds, [each for rank in ranks for each in rank.series])
 
 
 def _sample(steps: int, ranks: list[TimedSample], children_s: float = 0) -> Sample:

@@ -3,67 +3,35 @@
 import math
 import statistics
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
 from speedstats.core import clock
-from speedstats.measure import accuracy, same_work
-from speedstats.measure.faults import SideFault
+from speedstats.measure import accuracy, outputs, readings, same_work, single_shots
+from speedstats.measure.attempt import Attempt, TrialRequest
+from speedstats.measure.readings import Reading
 from speedstats.measure.same_work import SameWorkResult
-from speedstats.measure.timer import WorkerTimer
+from speedstats.measure.single_shots import Shot
+from speedstats.measure.timer import WorkerTimer, report_of
 from speedstats.measure.worker_pool import ProcessKey, WorkerPool
 from speedstats.method import trial as method
-from speedstats.method.conditions import Conditions
-from speedstats.method.sampling import SamplingPlan
 from speedstats.plan.cases import PlannedCase
-from speedstats.results.records import Case, Notice, Trial
+from speedstats.results.records import Trial
 from speedstats.worker.protocol import (
     Build,
     Built,
     ExportWeights,
+    Finish,
     ImportWeights,
+    ListOutputs,
     ListWeights,
+    Time,
     TimeEmptyStep,
     Weights,
 )
 
-_PLAIN_CALLABLE = SameWorkResult("unchecked", ("a plain callable is timed as it is.",))
 _NEARLY_EMPTY_MS = 0.1
 _MOST_EMPTY_STEPS = 1000
-
-
-@dataclass(frozen=True, kw_only=True)
-class TrialRequest:
-    """The times are on `clock`."""
-
-    planned: PlannedCase
-    case: Case
-    """The case, as it has been judged so far."""
-    conditions: Conditions
-    is_checked: bool
-    """Whether an earlier trial has compared the sides' work."""
-    weights_folder: Path
-    started: float
-    """When the trial began, less its share of starting the processes."""
-    share_s: float = math.inf
-    deadline: float = math.inf
-
-
-@dataclass(kw_only=True)
-class Attempt:
-    """What one try at a trial gave. The mappings are by role."""
-
-    trials: Mapping[str, Trial] = field(default_factory=dict)
-    values: Mapping[str, float] = field(default_factory=dict)
-    """Each side's value, for a case that is not timed."""
-    notices: tuple[Notice, ...] = ()
-    faults: Mapping[str, SideFault] = field(default_factory=dict)
-    same_work: SameWorkResult | None = None
-    shape: list[int] | None = None
-    check_s: float = 0
-    """The time of the same-work check, which later trials will not spend."""
-    plan: SamplingPlan | None = None
-    has_failed_on_one_core: bool = False
 
 
 def run_trial(pool: WorkerPool, request: TrialRequest) -> Attempt:
@@ -73,29 +41,47 @@ def run_trial(pool: WorkerPool, request: TrialRequest) -> Attempt:
     built = build(pool, case)
     attempt.shape = next((ranks[0].input_shape for ranks in built.values()), None)
     must_check = len(built) == 2 and policy != "off"
-    if len(built) == 2 and all(ranks[0].has_weights for ranks in built.values()):
+    has_weights = all(ranks[0].has_weights for ranks in built.values())
+    if len(built) == 2 and has_weights:
         started = clock.now()
         weights = _copy_weights(pool, request.weights_folder, is_first=not request.is_checked)
         if must_check and len(pool.groups) == 2:
             attempt.same_work = same_work.check(pool, weights, str(case.given["device"]))
             attempt.check_s = clock.now() - started
-    elif must_check:
-        attempt.same_work = _PLAIN_CALLABLE
     is_mismatch = policy == "require" and attempt.same_work and attempt.same_work.state == "differs"
     if case.scenario == "accuracy":
         attempt.values, attempt.faults, attempt.notices = accuracy.check(pool, case)
+    elif any(ranks[0].is_single_shot for ranks in built.values()):
+        attempt = _take_one_step(pool, request)
     elif not is_mismatch:
         _take_samples(pool, built, request, attempt)
+    if not has_weights and (must_check or request.doubtful_outputs):
+        attempt.same_work = _check_outputs(pool, request)
+    if case.workload.kind == "pytest":
+        pool.ask_all(Finish())
     attempt.faults = {**attempt.faults, **pool.faults}
     return attempt
+
+
+def first_readings(pool: WorkerPool, case: PlannedCase) -> dict[str, list[Reading]]:
+    """Build a case and run one step, to learn which metrics each side gives."""
+    build(pool, case)
+    return {
+        role: readings.from_reports([report_of(ranks)], [], is_declared=case.takes_metrics)
+        for role, ranks in pool.ask_all(Time(steps=1)).items()
+    }
 
 
 def build(pool: WorkerPool, case: PlannedCase) -> dict[str, list[Built]]:
     pool.cases_served += 1
     name, given, execution = case.workload.name, dict(case.given), case.params.get("execution")
+    if case.scenario == "startup":
+        given["scenario"] = "performance"
+    # A case that is not in a family yet may be about to join one.
+    times_items = any(case.family.members) if case.family else case.takes_metrics
     return pool.ask_each(
         {
-            role: Build(name, given, str(execution or own.execution))
+            role: Build(name, given, str(execution or own.execution), times_items)
             for role, own in pool.setups.items()
         }
     )
@@ -125,6 +111,35 @@ def _take_samples(
         )
         for role, trial in trials.items()
     }
+    is_declared = request.planned.takes_metrics
+    attempt.readings = {
+        role: readings.from_reports(*timer.reports(role, trial), is_declared=is_declared)
+        for role, trial in trials.items()
+    }
+
+
+def _take_one_step(pool: WorkerPool, request: TrialRequest) -> Attempt:
+    def shoot(role: str) -> Shot | None:
+        ranks = pool.ask(role, Time(1, pool.setups[role].injected_slowdown))
+        return Shot(seconds=ranks[0].seconds, cpu_s=ranks[0].cpu_s) if ranks else None
+
+    seed = request.conditions.settings.seed
+    return Attempt.of(single_shots.take(shoot, [*pool.groups], 1, request.case, seed), {})
+
+
+def _check_outputs(pool: WorkerPool, request: TrialRequest) -> SameWorkResult | None:
+    found = {role: ranks[0] for role, ranks in pool.ask_all(ListOutputs()).items()}
+    if len(found) < 2:
+        return None
+    checked = outputs.check(
+        found,
+        request.doubtful_outputs,
+        str(request.planned.given["device"]),
+        is_one_framework=len({setup.target.framework for setup in pool.setups.values()}) == 1,
+    )
+    # A test has assertions of its own, so that it goes unchecked is not worth a note.
+    is_quiet = request.planned.workload.kind == "pytest" and checked.state == "unchecked"
+    return replace(checked, notes=()) if is_quiet else checked
 
 
 def _empty_step_ms(pool: WorkerPool, role: str, trial: Trial) -> float | None:

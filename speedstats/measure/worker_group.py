@@ -86,8 +86,11 @@ class WorkerGroup:
         for other in self.ranks:
             if other is not rank and other.exit_code(0.1 / len(self.ranks)) is not None:
                 raise self._death(other)
-        log = self.end()[self.ranks.index(rank)]
         status, message = reply["failure"]["status"], reply["failure"]["message"]
+        if status == "skipped":  # The worker is as good as before, and can run the next test.
+            self._signal(signal.SIGSTOP)
+            raise SideFault(status, message)
+        log = self.end()[self.ranks.index(rank)]
         if status == "misused":
             raise InputError(message)
         if status != "error":

@@ -2,6 +2,7 @@
 
 import contextlib
 import random
+import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,9 +11,9 @@ from typing import Any
 from speedstats.measure.faults import SideFault
 from speedstats.measure.launch import SideSetup
 from speedstats.measure.worker_group import WorkerGroup
-from speedstats.plan.workloads import Workload
+from speedstats.plan.workloads import Kind, Workload
 from speedstats.targets.target import Target
-from speedstats.worker.protocol import Load, Release, Reply, Request
+from speedstats.worker.protocol import Load, LoadTests, Release, Reply, Request
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,10 +26,18 @@ class ProcessKey:
     source: str
     is_file: bool
     world_size: int
+    program: Kind | None = None
+    folder: Path | None = None
 
     @staticmethod
     def of(workload: Workload, world_size: int) -> "ProcessKey":
-        return ProcessKey(source=workload.source, is_file=workload.is_file, world_size=world_size)
+        return ProcessKey(
+            source=workload.source,
+            is_file=workload.is_file,
+            world_size=world_size,
+            program=workload.kind if workload.is_program else None,
+            folder=workload.folder,
+        )
 
     def location(self, target: Target) -> tuple[str, str | None]:
         """Return where that side finds the source, and the folder of its neighbours."""
@@ -40,6 +49,13 @@ class ProcessKey:
         if not target.checkout:
             return self.source, str(path.parent)
         return str(target.checkout.source_of(path)), str(target.checkout.map_path(path).parent)
+
+
+def folder_of(folder: Path | None, target: Target) -> Path:
+    """Return a side's own copy of a folder, or of the nearest one above it that the side has."""
+    here = folder or Path.cwd()
+    here = target.checkout.map_path(here) if target.checkout else here
+    return next(each for each in (here, *here.parents) if each.is_dir())
 
 
 class WorkerPool:
@@ -56,12 +72,16 @@ class WorkerPool:
         self.cases_served = 0
         self._timeout_s = timeout_s
         self._key: ProcessKey | None = None
+        self._resting: dict[str, WorkerGroup] = {}
+        """The workers of the sides that skipped the current test."""
 
     def use(self, key: ProcessKey) -> bool:
         """Have processes ready for a case. Return whether they had to be started.
 
         After one side's fault both start again, so that they always have the same past.
         """
+        if len(self._resting) == len(self.setups):
+            self.groups, self.faults, self._resting = self._resting, {}, {}
         if key == self._key and not self.faults:
             if self.cases_served:
                 self.ask_all(Release())
@@ -98,15 +118,23 @@ class WorkerPool:
             try:
                 replies[role] = group.receive(requests[role])
             except SideFault as fault:
-                self.faults[role] = fault
-                del self.groups[role]
+                self.fail(role, fault)
         return replies
+
+    def fail(self, role: str, fault: SideFault) -> None:
+        """Take a side out of the current case."""
+        self.faults[role], group = fault, self.groups.pop(role, None)
+        if group and fault.status == "skipped":
+            self._resting[role] = group
+        elif group:
+            group.end()
 
     def clear(self) -> None:
         # Freeing a large process's memory takes a while, so all are killed before any is awaited.
-        for group in self.groups.values():
+        groups, self._resting = [*self.groups.values(), *self._resting.values()], {}
+        for group in groups:
             group.kill()
-        for group in self.groups.values():
+        for group in groups:
             group.end()
         self.groups, self.faults, self._key, self.cases_served = {}, {}, None, 0
 
@@ -126,7 +154,12 @@ class WorkerPool:
         """Order the roles at random, since the first to go gets the machine's free pages."""
         return self.rng.sample([*by_role], len(by_role))
 
-    def _load_request(self, role: str, key: ProcessKey) -> Load:
-        target = self.setups[role].target
+    def _load_request(self, role: str, key: ProcessKey) -> Request[None]:
+        target, scratch = self.setups[role].target, str(self.setups[role].folder)
+        if key.program == "pytest":
+            folder = str(folder_of(key.folder, target))
+            return LoadTests(shlex.split(key.source), folder, scratch, target.framework)
+        if key.program:
+            return Load(None, None, framework=target.framework, preload=False)
         preload = (role, key.source) in self.preloaded
         return Load(*key.location(target), framework=target.framework, preload=preload)

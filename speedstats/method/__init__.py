@@ -11,6 +11,7 @@ docs/method.md explains it.
     sampling        how many samples a trial takes, and why
     pilot           whether short trials would miss what long ones meet
     warmup          which samples were a slow start
+    metrics         a metric other than time, as the times of its steps and as a cost
     estimators      which mean decides: shared-core, winsorised or plain
     intervals       sequential confidence bounds
     verdict         verdicts and markers from bounds
@@ -28,6 +29,7 @@ docs/method.md explains it.
 
     warnings        what a reader should know about a case's trials
     case_state      whether a judged case is open, flaky or unchanged
+    suite_speed     the geometric mean of a result
     outcome         a whole result's outcome and exit status
     replay          a whole case, on samples that are drawn instead of measured
 """

@@ -81,6 +81,7 @@ def _lost_cores(trial: Trial, cores: int) -> bool:
     if trial.other_load is None or trial.spare_cores is None:
         return False
     taken = trial.other_load - trial.spare_cores
-    taken_s = taken * sum(trial.samples) * trial.steps_per_sample / 1000
-    rounding_s = METHOD.tick_s * math.sqrt(cores * len(trial.samples))
+    times_ms = trial.step_ms or trial.samples
+    taken_s = taken * sum(times_ms) * trial.steps_per_sample / 1000
+    rounding_s = METHOD.tick_s * math.sqrt(cores * len(times_ms))
     return taken >= METHOD.cores_taken and taken_s > rounding_s

@@ -79,6 +79,10 @@ def obstacle(
     """Say why those sides cannot share a core. The text is empty if they were not asked to."""
     if conditions.settings.timing in (None, "turns"):
         return ""
+    if candidate[-1].is_single_shot:
+        return "it runs only once in a process"
+    if candidate[-1].shared_step_ms and not candidate[-1].shared_samples:
+        return "the workload measures this metric itself"
     if case.params.get("device", "cpu") != "cpu":
         return "the work is on an accelerator"
     if case.params.get("world_size", 1) != 1:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from speedstats.method import crowding, estimators, intervals, pilot, stopping, timed_cases, verdict
 from speedstats.method.conditions import Conditions
 from speedstats.method.estimators import Estimate
+from speedstats.method.metrics import as_costs
 from speedstats.results.records import Case, Interval
 
 
@@ -18,7 +19,7 @@ def trials_to_settle(
     """
     if crowding.invalidates_ratio(case, conditions) or crowding.invalidates_limit(case, conditions):
         return None
-    case = pilot.counted(case, conditions)
+    case = as_costs(pilot.counted(case, conditions))
     conditions = conditions.under(trials=None)
     speed, time = (
         estimators.speed_of(case, conditions),

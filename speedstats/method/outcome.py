@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from speedstats.method.suite_speed import geometric_mean
 from speedstats.results.records import STATUS_METRIC, Case, Gate, Outcome, Result
 
 EXIT_STATUSES: dict[Outcome, int] = {"pass": 0, "fail": 1, "error": 3}
@@ -20,7 +21,9 @@ def with_cases(result: Result, cases: Iterable[Case]) -> Result:
     judged = outcome(
         found, complete=result.complete, strict=settings.strict, forgive=settings.forgive
     )
-    return replace(result, cases=found, outcome=judged)
+    if result.skipped and not found:
+        judged = "pass"
+    return replace(result, cases=found, outcome=judged, geometric_mean=geometric_mean(found))
 
 
 def is_broken(case: Case) -> bool:

@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from speedstats.method import crowding, estimators, warmup
 from speedstats.method.conditions import Conditions
 from speedstats.method.constants import METHOD
+from speedstats.method.metrics import as_times
 from speedstats.method.statuses import has_time_limit, sides, without_trials
 from speedstats.results.records import Case, Trial
 
@@ -22,15 +23,16 @@ Series = tuple[float, ...]
 def counted(case: Case, conditions: Conditions) -> Case:
     """Return the case without the trials that were crowded, or too short to be fair."""
     case = crowding.without_passing_crowds(case, conditions)
-    lengths = {n: _length(t) for n, t in enumerate(case.candidate.trials) if not t.is_long}
-    unfair = {each for each in set(lengths.values()) if would_mislead(case, conditions, each)}
+    times = as_times(case)
+    lengths = {n: _length(t) for n, t in enumerate(times.candidate.trials) if not t.is_long}
+    unfair = {each for each in set(lengths.values()) if would_mislead(times, conditions, each)}
     return without_trials(case, {n for n, length in lengths.items() if length in unfair})
 
 
 def long_trials(case: Case) -> list[tuple[Series, ...]]:
     """Return each side's samples, for every long trial of the timing that decides the case."""
     kind = "shared_samples" if case.timing == "shared" else "samples"
-    timed = (side.trials for side in sides(case).values() if side.trials and not side.fault)
+    timed = (s.trials for s in sides(as_times(case)).values() if s.trials and not s.fault)
     return [
         tuple(getattr(trial, kind) for trial in pair)
         for pair in zip(*timed, strict=False)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from speedstats.method import crowding, estimators, intervals, memory, pilot, statuses
+from speedstats.method import crowding, estimators, intervals, memory, metrics, pilot, statuses
 from speedstats.method import verdict as rules
 from speedstats.method.conditions import Conditions
 from speedstats.method.intervals import Design, design_of
@@ -11,7 +11,7 @@ from speedstats.results.records import Case, Interval, Measurement
 
 def judge(case: Case, conditions: Conditions) -> Case:
     """Return the case with its values, verdict and markers."""
-    counted = pilot.counted(case, conditions)
+    counted = metrics.as_costs(pilot.counted(case, conditions))
 
     def valued(role: str, side: Measurement) -> Measurement:
         if side.status != "ok" or not side.trials:
@@ -19,11 +19,11 @@ def judge(case: Case, conditions: Conditions) -> Case:
         own = statuses.sides(counted)[role]
         found = estimators.time_of(own, conditions)
         time = time_interval(*intervals.mean_and_sd(found.logs), len(found.logs), case, conditions)
-        time = holding(time, found.reference)
+        value, low, high = metrics.interval_from_cost(holding(time, found.reference), case)
         steps = [len(trial.samples) * trial.steps_per_sample for trial in own.trials]
-        total_ms = sum(sum(trial.samples) * trial.steps_per_sample for trial in own.trials)
-        mean = total_ms / sum(steps)
-        return replace(side, value=time.estimate, low=time.low, high=time.high, plain_mean=mean)
+        total = sum(sum(trial.samples) * trial.steps_per_sample for trial in own.trials)
+        mean = metrics.from_cost(total / sum(steps), case)
+        return replace(side, value=value, low=low, high=high, plain_mean=mean)
 
     speed = None
     found = (

@@ -12,6 +12,7 @@ from typing import NamedTuple, Protocol
 from speedstats.method import estimators, pilot, sampling, warmup
 from speedstats.method.conditions import Conditions
 from speedstats.method.constants import METHOD
+from speedstats.method.metrics import as_times
 from speedstats.method.sampling import Pace, SamplingPlan
 from speedstats.method.statuses import has_time_limit, sides
 from speedstats.results.records import Case, Trial
@@ -63,7 +64,7 @@ def run_trial(
     timer: Timer, case: Case, conditions: Conditions, share_s: float = math.inf
 ) -> tuple[dict[str, Trial], SamplingPlan | None]:
     """Return a trial for each side that had no fault. `share_s` is its part of the budget."""
-    case = pilot.counted(case, conditions)
+    case = as_times(pilot.counted(case, conditions))
     started_s = timer.elapsed_s
     warm = timer.first_step()
     # The first step may compile, which is no reason to take fewer samples.

@@ -16,6 +16,7 @@ from speedstats.method import (
 )
 from speedstats.method.conditions import Conditions
 from speedstats.method.constants import METHOD
+from speedstats.method.metrics import as_times
 from speedstats.results.records import Case, Measurement, Notice
 
 Sides = dict[str, Measurement]
@@ -30,7 +31,7 @@ _IDLE_SHARE = 1e-3
 
 
 def warnings_for(case: Case, conditions: Conditions) -> tuple[Notice, ...]:
-    case = pilot.counted(case, conditions)
+    case = as_times(pilot.counted(case, conditions))
     timed = {role: side for role, side in statuses.sides(case).items() if side.value is not None}
     warnings = list(_flaky(case))
     if any(side.trials for side in timed.values()):
@@ -87,7 +88,10 @@ def _stalls(case: Case, sides: Sides, conditions: Conditions) -> Iterator[Notice
             "a few of its steps take far longer than the rest, and are counted in full.",
             remedy="Look for periodic work, such as logging or garbage collection.",
         )
-    elif any(times[r].reference > _PLAIN_MEAN_RATIO * (sides[r].value or 0) for r in sides):
+    elif any(
+        found.reference > _PLAIN_MEAN_RATIO * math.exp(statistics.fmean(found.logs))
+        for found in times.values()
+    ):
         yield Notice(
             code="uneven",
             message="The plain mean of all steps is over 10% above the time shown, in which "

@@ -13,7 +13,8 @@ from speedstats.plan import axes
 from speedstats.plan.axes import DEFAULTS, Point
 from speedstats.plan.job import Job
 from speedstats.plan.options import Device
-from speedstats.plan.workloads import Workload
+from speedstats.plan.quantities import Quantity
+from speedstats.plan.workloads import Workload, for_generation
 from speedstats.results.records import ParamValue
 
 Form = Literal["case", "module", "bundle", "callable"]
@@ -27,12 +28,27 @@ _NO_PARAMS = {*DEFAULTS, *_OF_THE_INPUT, "workload", "device"}
 
 
 @dataclass(frozen=True, kw_only=True)
+class Family:
+    """Cases that are different metrics of the same steps, so that one trial serves them all."""
+
+    id: str
+    members: tuple[Quantity | None, ...]
+    """None stands for the step's time."""
+    lacking: Mapping[str, frozenset[tuple[str, str]]]
+    """For each role, the keys of the members that only the other side gives."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class PlannedCase:
     workload: Workload
     params: Mapping[str, ParamValue]
     """The settings that reports show."""
     given: Mapping[str, Any]
     """The settings that the workload gets."""
+    takes_metrics: bool = False
+    family: Family | None = None
+    quantity: Quantity | None = None
+    """This is None if the metric is the step's time."""
 
     @functools.cached_property
     def id(self) -> str:
@@ -52,6 +68,19 @@ class PlannedCase:
     def scenario(self) -> str:
         return str(self.given["scenario"])
 
+    @property
+    def is_generation(self) -> bool:
+        return self.given["mode"] == "generate" and self.workload.is_built_in
+
+    @property
+    def is_first_of_family(self) -> bool:
+        return not self.family or self.family.members[0] == self.quantity
+
+    def as_member(self, family: Family, quantity: Quantity | None) -> "PlannedCase":
+        named = {"case": quantity.row, "metric": quantity.metric.name} if quantity else {}
+        params = {**self.params, **{axis: value for axis, value in named.items() if value}}
+        return replace(self, params=params, family=family, quantity=quantity)
+
     def with_shape(self, shape: list[int] | None) -> "PlannedCase":
         """Return the case with the shape of the input that the workload really made."""
         if not shape or "optimizer" in self.params or self.scenario == "largest_batch":
@@ -69,7 +98,7 @@ def point_of(workload: str, params: Mapping[str, ParamValue]) -> Point:
     size = (
         {"image_size": int(shape[-1])} if is_image and re.fullmatch("[0-9]{1,9}", shape[-1]) else {}
     )
-    return {**DEFAULTS, **size, **params, "workload": workload}
+    return {**DEFAULTS, "metric": "time", **size, **params, "workload": workload}
 
 
 def plan_cases(
@@ -87,12 +116,29 @@ def plan_cases(
         is_left_out = not is_included and any(
             axes.matches(s, case.point) for s in job.suite.exclude
         )
-        is_left_out |= listed is not None and not _is_listed(case, listed, is_draft)
-        if not is_left_out and all(_passes(case, each) for each in job.options.filters):
+        if not case.workload.is_program:
+            is_left_out |= listed is not None and not _is_listed(case, listed, is_draft)
+            filters = (each for each in job.options.filters if not each.startswith("metric="))
+            is_left_out |= not all(_passes(case, each) for each in filters)
+        if not is_left_out:
             found.setdefault(case.id, case)
     return list(found.values())
 
 
+def is_selected(job: Job, case: PlannedCase) -> bool:
+    """Apply what `plan_cases` could not, to a case that its workload has listed."""
+    only, is_program = job.options.only, case.workload.is_program
+    filters = (f for f in job.options.filters if is_program or f.startswith("metric="))
+    if not all(_passes(case, each) for each in filters):
+        return False
+    if is_program:
+        is_excluded = any(axes.matches(each, case.point) for each in job.suite.exclude)
+        return not is_excluded and (only is None or case.id in only)
+    listed = _by_workload(only).get(case.workload.label, ()) if only and case.family else ()
+    return not listed or any(each.get("metric", "time") == case.point["metric"] for each in listed)
+
+
+@functools.lru_cache(maxsize=1)
 def _by_workload(ids: frozenset[str]) -> dict[str, list[dict[str, str]]]:
     found: dict[str, list[dict[str, str]]] = {}
     for label, *parts in (re.split(r" (?=\w+=)", each) for each in ids):
@@ -130,6 +176,14 @@ def shape_text(shape: tuple[int, ...] | list[int]) -> str:
 
 
 def _case(workload: Workload, form: Form, point: Point) -> PlannedCase:
+    if workload.is_program:
+        # Only pytest's tests run in the worker, which must know what device to wait for.
+        device = point["device"] if workload.kind == "pytest" else "cpu"
+        settings = {**DEFAULTS, "scenario": point.get("scenario", "performance"), "device": device}
+        own = {} if device == "cpu" else {"device": device}
+        return PlannedCase(workload=workload, params=own, given=settings)
+    if point.get("mode") == "generate" and workload.is_built_in:
+        workload = for_generation(workload)
     shape = _shape(workload, point)
     batch_size = shape[0] if shape else point["batch_size"]
     given: dict[str, Any] = {**DEFAULTS, **point, "batch_size": batch_size, "input_shape": shape}

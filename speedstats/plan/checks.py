@@ -19,6 +19,7 @@ def check_job(job: Job, cases: Sequence[PlannedCase], cores: int) -> None:
         raise InputError("--min-speed needs two sides. Use compare, or --max-time.")
     if options.resume and not options.out:
         raise InputError("--resume goes on from the result in --out. Give that too.")
+    _check_programs(job, cases)
     unfit = {"--shard": options.shard, "--resume": options.resume, "--profile": options.profile}
     if options.ray and (given := [name for name, is_given in unfit.items() if is_given]):
         raise InputError(f"{given[0]} is for one machine's run. Leave it out, or --ray.")
@@ -37,6 +38,23 @@ def check_job(job: Job, cases: Sequence[PlannedCase], cores: int) -> None:
                 "Leave out one of them, or add --filter execution=eager."
             )
         _check_case(case)
+
+
+def _check_programs(job: Job, cases: Sequence[PlannedCase]) -> None:
+    options, kinds = job.options, {each.kind for each in job.workloads.values()}
+    given = {"--extract": options.extract, "--read-stdout": options.read_stdout}
+    for name in (name for name, value in (given | {"--key": options.keys}).items() if value):
+        if "command" not in kinds:
+            raise InputError(f"{name} is for a workload like 'cmd:python bench.py'. Name one.")
+    if options.startup and kinds <= {"command", "pytest"}:
+        raise InputError("--startup is for a model or a function. A command's time includes it.")
+    is_compiled = any(side.execution not in (None, "eager") for side in job.sides.values())
+    for case in (each for each in cases if each.workload.is_program):
+        if case.scenario != "performance" or is_compiled:
+            raise InputError(
+                f"{case.id} can only be timed as it is. "
+                "Leave out the scenario, the execution and --find-batch-size."
+            )
 
 
 def check_search(job: Job, cases: Sequence[PlannedCase]) -> None:
@@ -58,6 +76,8 @@ def check_search(job: Job, cases: Sequence[PlannedCase]) -> None:
 
 def _check_case(case: PlannedCase) -> None:
     given, name, kind = case.given, case.workload.label, case.workload.kind
+    if case.workload.is_program:
+        return
     if given["device"] == "mps" and case.world_size > 1:
         raise InputError("mps is a single device. Use --world-size 1, or --device cpu.")
     if "optimizer" in given:

@@ -17,6 +17,7 @@ from speedstats.plan.config_values import (
     Date,
     DurationMs,
     DurationS,
+    Extraction,
     Index,
     Label,
     Mention,
@@ -25,8 +26,11 @@ from speedstats.plan.config_values import (
     PythonVersion,
     SizeBytes,
     Text,
+    Where,
+    WorkloadText,
 )
 from speedstats.plan.options import SideOptions
+from speedstats.plan.workloads import OUT
 from speedstats.results.annotations import (
     NOT_IN_FILE,
     ONE_OR_MORE,
@@ -85,7 +89,7 @@ class Target:
 class GateRule:
     """Limits for the cases that match."""
 
-    where: AxisTable = field(default_factory=dict)
+    where: Where = field(default_factory=dict)
     min_speed: Annotated[float, Schema(minimum=1e-6, maximum=1e6)] | None = None
     """The lowest relative speed allowed. It replaces the default gate."""
     max_time_ms: Annotated[DurationMs | None, Key("max_time")] = None
@@ -129,13 +133,43 @@ class Suite:
     """The time allowed for a run, such as 10m."""
     memory: bool = False
     """Whether to measure peak memory."""
+    startup: bool = False
+    """Whether to time the imports, the first step and compilation too."""
+    metrics: Annotated[tuple[Text, ...], Key("metric"), ONE_OR_MORE] = ()
+    """The metrics to judge, as for --metric."""
+    better: Mapping[str, Literal["lower", "higher"]] = field(default_factory=dict)
+    """The direction that is better, by metric."""
+    paths: tuple[Text, ...] = ()
+    """A list of patterns, such as src/**. The suite is skipped if no such file has changed."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Command:
+    """A shell command, which the workload cmd:NAME runs in this file's folder."""
+
+    run: Text
+    """The command. {out} in it is a path to which it writes its results."""
+    extract: Annotated[tuple[Extraction, ...], ONE_OR_MORE] = ()
+    """Numbers to take from its output, each as NAME=PATTERN."""
+    read_stdout: bool = False
+    """Whether it prints its results, in a format that diff reads."""
+    keys: Annotated[tuple[Text, ...], Key("key"), ONE_OR_MORE] = ()
+    """The columns that name a case, as for --key."""
+    metrics: Annotated[tuple[Text, ...], Key("metric"), ONE_OR_MORE] = ()
+    """The metrics to judge, as for --metric."""
+    better: Mapping[str, Literal["lower", "higher"]] = field(default_factory=dict)
+    """The direction that is better, by metric."""
+
+    @property
+    def has_results(self) -> bool:
+        return self.read_stdout or OUT in self.run
 
 
 @dataclass(frozen=True, kw_only=True)
 class KnownFailure:
     """A failure that is expected."""
 
-    where: AxisTable
+    where: Where
     status: Literal["oom", "timeout", "crashed", "error", "unsupported"] | None = None
     """Only failures of this kind match."""
     signature: Text = ""
@@ -148,7 +182,7 @@ class KnownFailure:
 class Mute:
     """A period in which some cases' gates are not enforced."""
 
-    where: AxisTable
+    where: Where
     reason: Text
     """Why the gates are muted."""
     until: Date
@@ -191,7 +225,7 @@ class PullRequests:
 class Owner:
     """People or teams, and their cases."""
 
-    where: AxisTable = field(default_factory=dict)
+    where: Where = field(default_factory=dict)
     notify: Annotated[tuple[Mention, ...], Schema(maxItems=50)]
     """A list of mentions."""
 
@@ -268,6 +302,10 @@ class Config:
     """Targets by name."""
     suites: Mapping[str, Suite] = field(default_factory=dict)
     """Suites by name."""
+    commands: Mapping[str, Command] = field(default_factory=dict)
+    """Commands by name."""
+    paths: Mapping[WorkloadText, tuple[Text, ...]] = field(default_factory=dict)
+    """For a workload, a list of patterns. It is skipped if no such file has changed."""
     known_failures: tuple[KnownFailure, ...] = ()
     """Failures of the candidate that do not fail a run."""
     mutes: tuple[Mute, ...] = ()

@@ -1,6 +1,7 @@
 """The types of the values in speedstats.toml: how each is written, and how it is parsed."""
 
 import os
+import re
 from collections.abc import Mapping
 from datetime import date
 from typing import Annotated, Any, Literal, TypedDict, TypeVar
@@ -39,6 +40,20 @@ def _normalize_workload(text: str) -> str:
     if file.endswith(".py"):
         file = os.path.normpath(file)
     return f"{file}{colon}{name}"
+
+
+def check_extraction(text: str) -> str:
+    name, _, pattern = text.partition("=")
+    try:
+        groups = re.compile(pattern).groups
+    except (re.error, RecursionError, OverflowError) as error:
+        raise InputError(f"{pattern!r} is not a regular expression: {error}.") from error
+    if not (name.strip() and pattern) or groups > 1:
+        raise InputError(
+            f"{text!r} is not NAME=PATTERN with at most one group. "
+            r"Write it like 'tok/s=([\d.]+) tok/s', with (?:...) for other groups."
+        )
+    return text
 
 
 def _check_param_name(name: str) -> str:
@@ -96,8 +111,8 @@ class Axes(TypedDict, total=False):
     """A value, or a list of values, for each axis."""
 
     workload: OneOrMore[Annotated[str, WrittenAs(Text, _normalize_workload)]]
-    """A built-in workload's name, torchvision:NAME, timm:NAME, hf:NAME, FILE.py:NAME or
-    package.module:NAME."""
+    """A built-in workload's name, torchvision:NAME, timm:NAME, hf:NAME, FILE.py:NAME,
+    package.module:NAME, cmd:COMMAND or pytest:ARGUMENTS."""
     batch_size: OneOrMore[Annotated[int, Schema(minimum=1, maximum=2**20)]]
     """The batch size of each rank."""
     input_shape: OneOrMore[Text]
@@ -110,8 +125,8 @@ class Axes(TypedDict, total=False):
     """The kind of device."""
     dtype: OneOrMore[Literal["float32", "float16", "bfloat16", "amp_fp16", "amp_bf16"]]
     """The type to compute in. amp_ types use autocast."""
-    mode: OneOrMore[Literal["training", "inference"]]
-    """Whether a step trains."""
+    mode: OneOrMore[Literal["training", "inference", "generate"]]
+    """Whether a step trains, infers or generates text."""
     execution: OneOrMore[Execution]
     """How both sides run a module: compile is torch.compile, and graph is nn.Graph."""
     scenario: OneOrMore[Literal["performance", "accuracy"]]
@@ -128,4 +143,14 @@ class Axes(TypedDict, total=False):
     """Axes of your own, which a workload reads from its case."""
 
 
+class Selector(Axes, total=False):
+    """The cases that have one of these values on each axis."""
+
+    metric: OneOrMore[Text]
+    """A metric's name, such as time or tokens/s."""
+
+
 AxisTable = Annotated[Matrix, WrittenAs(Axes, _to_matrix)]
+Where = Annotated[Matrix, WrittenAs(Selector, _to_matrix)]
+WorkloadText = Annotated[str, WrittenAs(Text, _normalize_workload)]
+Extraction = Annotated[str, WrittenAs(Text, check_extraction)]

@@ -11,8 +11,12 @@ from speedstats.plan.job import Job
 from speedstats.results.records import Gate, GateKind, Measurement, Notice
 
 
-def gates_for(job: Job, point: Point) -> tuple[Gate, ...]:
-    """Apply the default gate, then the suite's in order, then the options'. Later ones win."""
+def gates_for(job: Job, point: Point, metric_unit: str | None = None) -> tuple[Gate, ...]:
+    """Apply the default gate, then the suite's in order, then the options'. Later ones win.
+
+    `metric_unit` is given for a measured metric other than the step's time. The limits on the
+    step do not apply to that, but a rule that names a time's metric may limit it.
+    """
     if point["scenario"] != "performance":
         return ()
     options, is_checked = job.options, job.options.check or job.options.strict
@@ -25,7 +29,8 @@ def gates_for(job: Job, point: Point) -> tuple[Gate, ...]:
             gates.clear()
         if rule.limits:
             usual = is_checked or not job.suite.is_built_in
-            _set(gates, rule.limits, usual if rule.enforce is None else rule.enforce)
+            limits = _fitting(rule.limits, metric_unit, is_named="metric" in rule.where)
+            _set(gates, limits, usual if rule.enforce is None else rule.enforce)
         elif rule.enforce is not None:
             gates = {kind: replace(gate, enforced=rule.enforce) for kind, gate in gates.items()}
     typed: dict[GateKind, float | None] = {
@@ -33,7 +38,8 @@ def gates_for(job: Job, point: Point) -> tuple[Gate, ...]:
         "max_time": options.max_time_ms,
         "max_memory": options.max_memory_bytes,
     }
-    _set(gates, {kind: limit for kind, limit in typed.items() if limit}, True)
+    limits = {kind: limit for kind, limit in typed.items() if limit}
+    _set(gates, _fitting(limits, metric_unit, is_named=False), True)
     is_muted = mute_for(job, point) is not None
     return tuple(
         replace(gate, enforced=False) if is_muted else gate
@@ -96,6 +102,15 @@ def known_failure(job: Job, point: Point, candidate: Measurement) -> str | None:
         if is_listed and known.signature in candidate.fault.signature:
             return known.reason
     return None
+
+
+def _fitting(
+    limits: Mapping[GateKind, float], metric_unit: str | None, *, is_named: bool
+) -> Mapping[GateKind, float]:
+    if metric_unit is None:
+        return limits
+    kinds = ("min_speed", "max_time") if is_named and metric_unit == "ms" else ("min_speed",)
+    return {kind: limit for kind, limit in limits.items() if kind in kinds}
 
 
 def _set(gates: dict[GateKind, Gate], limits: Mapping[GateKind, float], enforced: bool) -> None:

@@ -1,12 +1,12 @@
 """Combining the options and the configuration into all that is known before a target is ready."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from speedstats.core.errors import InputError
 from speedstats.plan import axes
 from speedstats.plan.axes import Matrix, Point
-from speedstats.plan.config import Config, Suite
+from speedstats.plan.config import Command, Config, Suite
 from speedstats.plan.config_file import built_in_suites, load_config
 from speedstats.plan.config_schema import suggest
 from speedstats.plan.options import DEFAULT_BUDGET_S, DEFAULT_TOLERANCE, Options, SideOptions
@@ -48,6 +48,39 @@ class Job:
         is_shared = self.options.timing == "shared"
         return self.options.threads or (1 if is_shared else self.config.threads)
 
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        return self.options.metrics or self.suite.metrics
+
+    @property
+    def better(self) -> Mapping[str, str]:
+        return {**self.suite.better, **self.options.better}
+
+    def command(self, workload: Workload) -> Command:
+        """Return how a command is run and read. The options win over the configuration."""
+        options = self.options
+        own = self.config.commands.get(workload.name) or Command(run=workload.source)
+        return replace(
+            own,
+            extract=options.extract or own.extract,
+            read_stdout=options.read_stdout or own.read_stdout,
+            keys=options.keys or own.keys,
+            metrics=options.metrics or own.metrics or self.suite.metrics,
+            better={**own.better, **options.better},
+        )
+
+    def paths(self, label: str) -> tuple[str, ...]:
+        return self.config.paths.get(label) or self.suite.paths
+
+    def without(self, labels: Collection[str]) -> "Job":
+        """Return the job without those workloads."""
+        kept = {label: each for label, each in self.workloads.items() if label not in labels}
+        matrices = (
+            {**each, "workload": tuple(label for label in each["workload"] if label in kept)}
+            for each in self.matrices
+        )
+        return replace(self, workloads=kept, matrices=tuple(matrices))
+
     def values(self, axis: str) -> list[str | int | float]:
         found = (value for matrix in self.matrices for value in matrix.get(axis, ()))
         return list(dict.fromkeys(found))
@@ -75,8 +108,14 @@ def make_job(options: Options) -> Job:
         raise InputError(f"The suite {suite.name} names no workload. Add one to its matrix.")
     texts = [str(text) for each in matrices for text in each["workload"]]
     by_text = parse_workloads(
-        texts, config.folder, is_typed=bool(options.workloads), must_exist=not is_built
+        texts,
+        config.folder,
+        is_typed=bool(options.workloads),
+        must_exist=not is_built,
+        commands={name: each.run for name, each in config.commands.items()},
     )
+    if all(each.is_program for each in by_text.values()):
+        sides = resolve_sides(options, config, needs_framework=False)
     labelled = [
         _ordered({**each, "workload": tuple(by_text[str(t)].label for t in each["workload"])})
         for each in matrices
@@ -115,8 +154,10 @@ def _swept(matrix: Matrix, workload: Workload) -> Matrix:
         swept.setdefault("workers", DEFAULT_WORKERS)
     elif workload.is_built_in:
         swept.pop("workers", None)
-    if "input_shape" not in swept:
-        is_single = "optimizer" in swept or workload.kind == "loader"
+    if "input_shape" not in swept and swept.get("mode") == ("generate",):
+        swept.setdefault("batch_size", (1,))
+    elif "input_shape" not in swept:
+        is_single = "optimizer" in swept or workload.kind == "loader" or workload.is_program
         swept.setdefault("batch_size", DEFAULT_BATCH_SIZES[: 1 if is_single else None])
     return swept
 

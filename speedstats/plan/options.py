@@ -50,6 +50,13 @@ class Options:
     ray: str | None = None
     """A cluster's address."""
 
+    metrics: tuple[str, ...] = ()
+    better: Mapping[str, Literal["lower", "higher"]] = field(default_factory=dict)
+    extract: tuple[str, ...] = ()
+    read_stdout: bool = False
+    keys: tuple[str, ...] = ()
+    startup: bool = False
+
     same_work: SameWorkPolicy | None = None
     tolerance: float | None = None
     min_speed: float | None = None

@@ -12,6 +12,7 @@ from speedstats.method.cases import mark
 from speedstats.method.conditions import Conditions
 from speedstats.method.outcome import with_cases
 from speedstats.plan import gates
+from speedstats.plan.axes import Point
 from speedstats.plan.cases import point_of
 from speedstats.plan.config import Config, Suite
 from speedstats.plan.job import Job, find_suite
@@ -48,12 +49,16 @@ def mute_applier(config: Config) -> Callable[[Case], Case]:
     job = _job(Options(), config, Suite())
 
     def apply(case: Case) -> Case:
-        point = point_of(case.workload, case.params)
+        point = _point(case)
         known = case.known_failure or gates.known_failure(job, point, case.candidate)
         case = replace(case, mute=case.mute or gates.mute_for(job, point), known_failure=known)
         return replace(case, failure="known") if known and case.failure == "new" else case
 
     return apply
+
+
+def _point(case: Case) -> Point:
+    return point_of(case.workload, {"metric": case.metric.name, **case.params})
 
 
 def _job(options: Options, config: Config, suite: Suite) -> Job:
@@ -78,11 +83,12 @@ def _under(result: Result, options: Options, config: Config, suite: Suite) -> Re
         if is_uniform:
             case = replace(case, gates=_fitting(usual, case), mute=None, known_failure=None)
             return mark(case, conditions)
-        point = point_of(case.workload, case.params)
+        point = _point(case)
         if is_stored:
             own = _fitting(gates.gates_for(job, {**point, "scenario": "performance"}), case)
         else:
-            own = gates.gates_for(job, point)
+            is_other = case.metric.name == case.params.get("metric")
+            own = gates.gates_for(job, point, case.candidate.unit if is_other else None)
         known = gates.known_failure(job, point, case.candidate)
         case = replace(case, gates=own, mute=gates.mute_for(job, point), known_failure=known)
         return mark(case, conditions)

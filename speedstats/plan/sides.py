@@ -1,5 +1,7 @@
 """Deciding which target and execution each side gets."""
 
+import shutil
+import sys
 from dataclasses import replace
 
 from speedstats.core.errors import InputError
@@ -9,22 +11,34 @@ from speedstats.plan.options import Options, SideOptions
 from speedstats.results.records import Execution
 
 
-def resolve_sides(options: Options, config: Config) -> dict[str, SideOptions]:
+def resolve_sides(
+    options: Options, config: Config, *, needs_framework: bool = True
+) -> dict[str, SideOptions]:
     """Return each side's options by role, baseline first. Every side has a target."""
-    sides = _choose_targets(options, config)
+    # A command or a test runs where the user's shell would run it.
+    usual = DEFAULT_FRAMEWORK if needs_framework else shutil.which("python3") or sys.executable
+    sides = _choose_targets(options, config, usual)
     return {role: _expand_name(side, config) for role, side in sides.items()}
 
 
-def _choose_targets(options: Options, config: Config) -> dict[str, SideOptions]:
+def _choose_targets(options: Options, config: Config, usual: str) -> dict[str, SideOptions]:
     baseline, candidate = options.baseline, _with_default(options.candidate, config.candidate)
     if baseline is None:
         target = candidate.framework if candidate.target is None else candidate.target
-        return {"candidate": replace(candidate, target=target or DEFAULT_FRAMEWORK)}
+        return {"candidate": replace(candidate, target=target or usual)}
     baseline = _with_default(baseline, config.baseline)
     if baseline == candidate == SideOptions():
+        if usual != DEFAULT_FRAMEWORK:
+            raise InputError(
+                "Nothing says what to compare. Add --baseline git:main --candidate . "
+                "for your changes, or run speedstats init."
+            )
         baseline = SideOptions(target=DEFAULT_FRAMEWORK)
         candidate = SideOptions(target=DEFAULT_CANDIDATE)
-    return {"baseline": _fill(baseline, candidate), "candidate": _fill(candidate, baseline)}
+    return {
+        "baseline": _fill(baseline, candidate, usual),
+        "candidate": _fill(candidate, baseline, usual),
+    }
 
 
 def _with_default(side: SideOptions, default: str | None) -> SideOptions:
@@ -55,10 +69,10 @@ def require_execution(role: str, execution: Execution | None, framework: str | N
         )
 
 
-def _fill(side: SideOptions, other: SideOptions) -> SideOptions:
-    """Give a side without a target the other side's target, or else a framework."""
+def _fill(side: SideOptions, other: SideOptions, usual: str) -> SideOptions:
+    """Give a side without a target the other side's target, or else the usual one."""
     if side.target is not None:
         return side
     if other.target is None:
-        return replace(side, target=side.framework or other.framework or DEFAULT_FRAMEWORK)
+        return replace(side, target=side.framework or other.framework or usual)
     return replace(side, target=other.target, framework=side.framework or other.framework)

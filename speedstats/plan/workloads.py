@@ -4,15 +4,18 @@ import ast
 import difflib
 import os
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from speedstats.core.errors import InputError
 from speedstats.core.paths import bundled
+from speedstats.core.redaction import without_secrets
+from speedstats.plan.proposals import has_benchmarks, suggestion
 
-Kind = Literal["convolutional", "patches", "text", "loader", "zoo", "own"]
+Kind = Literal["convolutional", "patches", "text", "loader", "zoo", "own", "command", "pytest"]
 
 BUILT_IN: dict[str, tuple[str, Kind]] = {
     "resnet18": ("resnet", "convolutional"),
@@ -26,9 +29,12 @@ BUILT_IN: dict[str, tuple[str, Kind]] = {
 DEFAULT = "resnet50"
 ZOO_PACKAGES = {"torchvision": "torchvision", "timm": "timm", "hf": "transformers"}
 FORMS = (
-    f"A workload is {', '.join(BUILT_IN)}, torchvision:NAME, timm:NAME, hf:NAME, FILE.py:NAME "
-    "or package.module:NAME."
+    f"A workload is {', '.join(BUILT_IN)}, torchvision:NAME, timm:NAME, hf:NAME, FILE.py:NAME, "
+    "package.module:NAME, cmd:COMMAND or pytest:ARGUMENTS."
 )
+OUT = "{out}"
+_PROGRAMS: dict[str, Kind] = {"cmd": "command", "pytest": "pytest"}
+_MAX_COMMAND_CHARACTERS = 1500
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,28 +42,44 @@ class Workload:
     label: str
     """A case's id starts with this. It holds no absolute path."""
     source: str
-    """An absolute path, or a module's name."""
+    """An absolute path, a module's name, a command, or pytest's arguments."""
     is_file: bool
     name: str
     kind: Kind = "own"
+    folder: Path | None = None
+    """A command or pytest runs in this folder, or in a side's copy of it."""
+
+    @property
+    def is_program(self) -> bool:
+        """A command or a pytest suite has no axes, and lists its own cases."""
+        return self.kind in _PROGRAMS.values()
 
     @property
     def is_built_in(self) -> bool:
         """The models of a zoo count as built in."""
-        return self.kind != "own"
+        return self.kind != "own" and not self.is_program
 
     @property
     def package(self) -> str | None:
         """The package that a target needs for it, besides the framework."""
-        return ZOO_PACKAGES[self.name.partition(":")[0]] if self.kind == "zoo" else None
+        return ZOO_PACKAGES[self.label.partition(":")[0]] if self.kind == "zoo" else None
 
 
 def parse_workloads(
-    texts: Sequence[str], top: Path, *, is_typed: bool, must_exist: bool = True
+    texts: Sequence[str],
+    top: Path,
+    *,
+    is_typed: bool,
+    must_exist: bool = True,
+    commands: Mapping[str, str] = {},
 ) -> dict[str, Workload]:
-    """Map each text to its workload. Labels are relative to `top`, and so are configured paths."""
+    """Map each text to its workload. Labels are relative to `top`, and so are configured paths.
+
+    `commands` are the configuration's, by name.
+    """
+    start = Path.cwd() if is_typed else top
     found = {
-        text: _parse(text, Path.cwd() if is_typed else top, top, must_exist)
+        text: _program(text, start, top, commands) or _parse(text, start, top, must_exist)
         for text in dict.fromkeys(texts)
     }
     by_label: dict[str, Workload] = {}
@@ -70,9 +92,35 @@ def parse_workloads(
     return found
 
 
-def _parse(text: str, start: Path, top: Path, must_exist: bool) -> Workload:
-    if "\0" in text:
+def _program(text: str, start: Path, top: Path, commands: Mapping[str, str]) -> Workload | None:
+    prefix, colon, rest = text.partition(":")
+    kind, rest = _PROGRAMS.get(prefix) if colon else None, rest.strip()
+    is_named = kind == "command" and rest in commands
+    source = commands[rest] if is_named else rest
+    if "\0" in text + source:
         raise InputError(f"The workload {text!r} holds a null character. {FORMS}")
+    if not kind:
+        return None
+    if len(rest) > _MAX_COMMAND_CHARACTERS or (kind == "command" and not rest):
+        raise InputError(
+            f"A command must have 1 to {_MAX_COMMAND_CHARACTERS} characters. "
+            "Give a longer one a name under [commands]."
+        )
+    try:
+        shlex.split(rest if kind == "pytest" else "")
+    except ValueError as error:
+        raise InputError(f"The arguments in {text!r} cannot be split: {error}.") from error
+    return Workload(
+        label=without_secrets(f"{prefix}:{rest}"),
+        source=source,
+        is_file=False,
+        name=rest if is_named else "",
+        kind=kind,
+        folder=top if is_named else start,
+    )
+
+
+def _parse(text: str, start: Path, top: Path, must_exist: bool) -> Workload:
     if text in BUILT_IN:
         module, kind = BUILT_IN[text]
         source = str(bundled("models"))
@@ -80,19 +128,34 @@ def _parse(text: str, start: Path, top: Path, must_exist: bool) -> Workload:
     if zoo := re.fullmatch(rf"({'|'.join(ZOO_PACKAGES)}):(\S+)", text):
         return _from_zoo(zoo[1], zoo[2], start)
     source, _, name = text.rpartition(":")
-    if text.endswith(".py"):
-        raise InputError(f"The workload {text} names no function. Write {text}:NAME.")
-    if name.isidentifier() and (source.endswith(".py") or "/" in source):
+    if name.isidentifier() and "::" not in text and (source.endswith(".py") or "/" in source):
         path = Path(os.path.abspath(start / os.path.expanduser(source)))
         if must_exist:
             _require_name(_content(path, source), name, source)
+        if name.startswith("test") and has_benchmarks(path):
+            meant = shlex.quote(f"pytest:{shlex.quote(f'{source}::{name}')}")
+            raise InputError(f"{name} is in a file of pytest-benchmark tests. Write {meant}.")
         shown = path.relative_to(top) if path.is_relative_to(top) else path.name
         return Workload(label=f"{shown}:{name}", source=str(path), is_file=True, name=name)
     if name.isidentifier() and all(part.isidentifier() for part in source.split(".")):
         return Workload(label=text, source=source, is_file=False, name=name)
+    meant = suggestion(text, start)
+    if text.endswith(".py") and not meant.startswith("pytest:") and (not meant or " " not in text):
+        other = f", or to time the whole script, {shlex.quote(meant)}" if meant else ""
+        raise InputError(f"The workload {text} names no function. Write {text}:NAME{other}.")
+    if meant:
+        raise InputError(f"{text!r} is not a workload. To run it, write {shlex.quote(meant)}.")
     close = difflib.get_close_matches(text.lower(), BUILT_IN, 1)
     hint = f"Did you mean {close[0]}? " if close else ""
     raise InputError(f"Unknown workload {text!r}. {hint}{FORMS}")
+
+
+def for_generation(workload: Workload) -> Workload:
+    """Return the built-in workload that generates text with that model."""
+    if workload.kind != "text" and not workload.name.startswith("hf:"):
+        raise InputError(f"{workload.label} generates no text. Use gpt_mini or hf:NAME.")
+    name = workload.label if workload.kind == "text" else workload.name
+    return replace(workload, source=str(bundled("models")), name=f"generation.{name}")
 
 
 def _from_zoo(zoo: str, model: str, start: Path) -> Workload:

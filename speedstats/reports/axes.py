@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from speedstats.method.stored_cases import is_stored
 from speedstats.reports import sides
 from speedstats.results.records import Case, ParamValue, Result
 
@@ -27,6 +28,8 @@ def split(result: Result, shown: Sequence[Case]) -> Axes:
     all_settings = [_settings(case) for case in result.cases]
     keys = sorted({key for settings in all_settings for key in settings}, key=_rank)
     defaults = {key: value for key, value in _DEFAULTS.items() if key in keys}
+    if "metric" in keys and not is_stored(result):
+        defaults["metric"] = "time"
     if defaults:
         all_settings = [defaults | settings for settings in all_settings]
     varying = [key for key in keys if len({settings.get(key) for settings in all_settings}) > 1]

@@ -40,7 +40,8 @@ def case_lines(result: Result, case: Case, *, markers: bool) -> list[str]:
     elif case.relative_speed:
         marker = _marker(case, "not_slower", "min_speed") if markers else ""
         ratio = f"{marker}Relative speed: {case.relative_speed.estimate:.2f}"
-        if result.kind == "diff" and min(baseline_ms or 0, candidate_ms or 0) < 1:
+        is_other = result.kind == "diff" or "metric" in case.params
+        if is_other and min(baseline_ms or 0, candidate_ms or 0) < 1:
             lines.append(ratio)
         elif baseline_ms is not None and candidate_ms is not None:
             lines.append(f"{ratio} (= {baseline_ms:.1f}ms / {candidate_ms:.1f}ms)")
@@ -50,7 +51,12 @@ def case_lines(result: Result, case: Case, *, markers: bool) -> list[str]:
 def _side_line(result: Result, case: Case, role: str) -> str:
     side = sides.measurement(case, role)
     time_ms = _time_ms(side)
-    if result.kind == "diff" and side and side.value is not None and (time_ms or 0) < 1:
+    is_unusual = "metric" in case.params and result.kind != "diff"
+    if (
+        side
+        and side.value is not None
+        and (is_unusual or (result.kind == "diff" and (time_ms or 0) < 1))
+    ):
         # The classic line cannot show other units, or a time under a millisecond.
         value = _clean(quantities.value_text(side, None))
         return f"{role.capitalize()} {_clean(case.id)} {_clean(case.metric.name)}: {value}"

@@ -7,7 +7,7 @@ from speedstats.core.text import log_tail, sentence
 from speedstats.core.units import duration_text
 from speedstats.method import case_state, crowding
 from speedstats.method.conditions import Conditions
-from speedstats.reports import breakdown, sides, verdicts
+from speedstats.reports import breakdown, figures, sides, verdicts
 from speedstats.results.records import Case, Notice, Result
 
 
@@ -27,6 +27,7 @@ def by_case(result: Result, shown: Sequence[Case]) -> list[list[Note]]:
             *_known_or_muted(case),
             *_same_work(result, case),
             *map(Note, breakdown.sentences(case)),
+            *map(Note, figures.sentences(case)),
             *(Note(warning_text(each)) for each in case.warnings if each not in general),
             *_unsure(result, case, advice),
         ]

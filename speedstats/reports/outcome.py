@@ -9,7 +9,8 @@ from speedstats.core.text import counted
 from speedstats.method import case_state
 from speedstats.method.outcome import applies
 from speedstats.method.stored_cases import CONFIRMING_TRIALS, is_stored
-from speedstats.reports import sides, verdicts
+from speedstats.method.suite_speed import speeds_of
+from speedstats.reports import quantities, sides, verdicts
 from speedstats.results.records import Case, Failure, Marker, Result, Verdict
 
 _KINDS: dict[Failure, str] = {"new": "new", "both": "on both", "known": "known"}
@@ -42,6 +43,8 @@ class Summary:
 
 
 def summarize(result: Result) -> Summary:
+    if result.skipped and not result.cases:
+        return Summary("pass", f"Skipped: {result.skipped}.", "Nothing was measured.")
     tone, headline = _headline(result)
     details = []
     if not result.complete and result.outcome != "error":
@@ -54,7 +57,9 @@ def summarize(result: Result) -> Summary:
     if result.kind == "diff" and slower and not any(case.confirmed for case in slower):
         has_noise = all(case_state.is_noise(result, case) for case in slower)
         details.append(_ONLY_NOISE if has_noise else _UNCONFIRMED)
-    return Summary(tone, headline, " ".join([*details, _tally(result)]))
+    return Summary(
+        tone, headline, " ".join(filter(None, [*details, _tally(result), _geometric_mean(result)]))
+    )
 
 
 def _headline(result: Result) -> tuple[Marker, str]:
@@ -113,6 +118,13 @@ def _cases_with_gate(result: Result, marker: Marker, *, enforced: bool) -> str:
         for case in result.cases
     )
     return counted(count, "case") if count else ""
+
+
+def _geometric_mean(result: Result) -> str:
+    if not result.geometric_mean:
+        return ""
+    speed, count = quantities.speed_text(result.geometric_mean), len(speeds_of(result.cases))
+    return f"Geometric mean of {count} relative speeds: {speed}."
 
 
 def _tally(result: Result) -> str:

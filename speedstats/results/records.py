@@ -99,9 +99,16 @@ class Trial:
     """What one fresh set of processes measured for one case, on one side."""
 
     samples: tuple[Amount, ...]
-    """The slowest rank's time per step, in the measurement's unit and in the order taken."""
+    """The metric's values, in the measurement's unit and in the order taken. For the metric
+    `time`, each is the slowest rank's time per step."""
     shared_samples: tuple[Amount, ...] = ()
-    """The side's own time per step while both sides ran at once on one core."""
+    """The values by the side's own time, while both sides ran at once on one core."""
+    step_ms: tuple[Amount, ...] = ()
+    """If the samples are of another metric, the time per step while they were taken."""
+    shared_step_ms: tuple[Amount, ...] = ()
+    """The same for the samples on one core."""
+    is_single_shot: bool = False
+    """Whether each sample is one run in a fresh process, as a command's is."""
     steps_per_sample: PositiveCount = 1
     """Fast steps are timed in blocks of this many."""
     is_long: bool = False
@@ -157,6 +164,18 @@ class Memory:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Figure:
+    """A metric that was measured with a case, and is not judged."""
+
+    name: str
+    """The name that --metric takes."""
+    value: Amount
+    """The mean over the trials."""
+    unit: str
+    """The value's unit."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Part:
     """A phase or an operator of a step."""
 
@@ -207,6 +226,8 @@ class Measurement:
     workload_hash: str | None = None
     """A hash of the workload's source on this side."""
     memory: Memory | None = None
+    figures: tuple[Figure, ...] = ()
+    """The other metrics of the same trials that are not cases."""
     trials: tuple[Trial, ...] = ()
     """The raw samples, by trial."""
     attempts: Count = 0
@@ -475,6 +496,10 @@ class Result:
     """The machines used, under the keys that cases refer to."""
     warnings: tuple[Notice, ...] = ()
     """Warnings about the whole run."""
+    skipped: str | None = None
+    """Why nothing had to be measured. The result then has no cases, and passes."""
+    geometric_mean: Interval | None = None
+    """Of the relative speeds of the times and rates that both sides have; null for under two."""
     columns: Columns | None = None
     noise: Noise | None = None
     causes: tuple[Cause, ...] = ()

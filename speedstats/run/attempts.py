@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from speedstats.core import clock
-from speedstats.measure import sequential_trial
+from speedstats.measure import sequential_trial, startup
+from speedstats.measure.attempt import Attempt, TrialRequest
 from speedstats.measure.faults import SideFault, is_worth_retrying, may_lack_memory
-from speedstats.measure.trial import Attempt, TrialRequest, process_key, run_trial
+from speedstats.measure.outputs import Outputs
+from speedstats.measure.trial import process_key, run_trial
 from speedstats.measure.worker_pool import WorkerPool
 from speedstats.method import failures
 from speedstats.results.records import FAILED_STATUSES, Notice
@@ -32,6 +34,7 @@ class _Precautions:
     """Its sides fit in memory only one at a time."""
     is_checked: bool = False
     """Its sides have been given the same weights, and their work has been compared."""
+    doubtful_outputs: Outputs | None = None
     needs_fresh_processes: bool = False
     """It has failed after another case, which may have been the cause."""
     needs_turns: bool = False
@@ -42,7 +45,7 @@ class Attempts:
     def __init__(self, pool: WorkerPool, state: RunState, scratch: Path, start_s: float) -> None:
         self._pool, self._state, self._scratch = pool, state, scratch
         self._precautions = {
-            entry: _Precautions(has_warning(entry.case, sequential_trial.NOTICE.code))
+            entry.family: _Precautions(has_warning(entry.case, sequential_trial.NOTICE.code))
             for entry in state.entries
         }
         self.start_s = start_s
@@ -86,7 +89,7 @@ class Attempts:
                 return None if has_worked else attempt
 
     def weights_folder(self, entry: CaseEntry) -> Path:
-        return self._scratch / f"weights-{id(entry)}"
+        return self._scratch / f"weights-{id(self._precautions[entry.family])}"
 
     def _is_blamed(self, entry: CaseEntry, role: str, attempt: Attempt) -> bool:
         if failures.is_blamed(entry.case, role, self._state.conditions):
@@ -96,13 +99,13 @@ class Attempts:
 
     def _isolated(self, entry: CaseEntry, run: Callable[[], Attempt]) -> Attempt:
         """Return an attempt whose faults came neither from another case nor from the other side."""
-        precautions, attempt = self._precautions[entry], run()
+        precautions, attempt = self._precautions[entry.family], run()
         if attempt.has_failed_on_one_core:
             # The sides may have collided over a file, a lock or a port.
             precautions.needs_turns = True
             attempt = _retried(run(), _IN_TURNS, next(iter(attempt.faults.values())))
         failed = [fault for fault in attempt.faults.values() if fault.status in FAILED_STATUSES]
-        if precautions.is_sequential or not failed:
+        if precautions.is_sequential or not failed or _runs_alone(entry):
             return attempt
         if self._pool.cases_served > 1:
             # An earlier case may have left the process short of memory, or in a bad state.
@@ -121,10 +124,11 @@ class Attempts:
     def _attempt(
         self, entry: CaseEntry, cases_per_process: int, share_s: float, deadline: float
     ) -> Attempt:
-        precautions, before = self._precautions[entry], clock.now()
+        precautions, before = self._precautions[entry.family], clock.now()
         if precautions.needs_fresh_processes:
             self._pool.clear()
-        if not precautions.is_sequential and self._pool.use(process_key(entry.planned)):
+        starts_its_own = precautions.is_sequential or entry.planned.scenario == "startup"
+        if not starts_its_own and self._pool.use(process_key(entry.planned)):
             self.start_s = clock.now() - before
         started, conditions = clock.now(), self._state.conditions
         request = TrialRequest(
@@ -132,18 +136,30 @@ class Attempts:
             case=entry.case,
             conditions=conditions.under(timing="turns") if precautions.needs_turns else conditions,
             is_checked=precautions.is_checked,
+            doubtful_outputs=precautions.doubtful_outputs,
             weights_folder=self.weights_folder(entry),
             started=started - self.start_s / cases_per_process,
             share_s=share_s,
             deadline=deadline,
         )
-        if precautions.is_sequential:
+        if runner := self._state.commands.get(entry.planned.workload):
+            attempt = runner.run_trial(self._pool, request)
+        elif entry.planned.scenario == "startup":
+            attempt = startup.run_trial(self._pool, request)
+        elif precautions.is_sequential:
             attempt = sequential_trial.run_sequentially(self._pool, request)
         else:
             attempt = run_trial(self._pool, request)
             precautions.is_checked |= not attempt.faults
+            if attempt.same_work and not attempt.faults:
+                precautions.doubtful_outputs = attempt.same_work.doubtful_outputs
         self.last_s = clock.now() - started - attempt.check_s
         return attempt
+
+
+def _runs_alone(entry: CaseEntry) -> bool:
+    """Tell whether each side has fresh processes and the machine to itself in any case."""
+    return entry.planned.workload.kind == "command" or entry.planned.scenario == "startup"
 
 
 def _with_earlier(attempts: list[Attempt], doubtful: list[str]) -> Attempt | None:

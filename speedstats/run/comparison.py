@@ -12,13 +12,15 @@ from speedstats.core.children import scratch_folder
 from speedstats.core.errors import InputError
 from speedstats.core.files import require_folder, require_writable
 from speedstats.core.locks import machine_turn
+from speedstats.core.text import listed
 from speedstats.measure import launch
 from speedstats.measure.launch import SideSetup
 from speedstats.measure.worker_pool import WorkerPool
 from speedstats.plan.job import Job, make_job
 from speedstats.plan.options import Options
 from speedstats.results import store
-from speedstats.results.records import Result, Revision, Side
+from speedstats.results.records import Notice, Result, Revision, Side
+from speedstats.run.changed_paths import untouched_workloads
 from speedstats.run.crowded_start import wait_for_free_cores
 from speedstats.run.memory_pass import measure_peaks
 from speedstats.run.planning import likely_cases, plan_run
@@ -27,7 +29,7 @@ from speedstats.run.progress import Progress
 from speedstats.run.provenance import warn_of_provenance
 from speedstats.run.resume import resume
 from speedstats.run.rounds import Rounds
-from speedstats.run.state import RunState
+from speedstats.run.state import RunState, skipped_result
 from speedstats.targets.target import Target
 
 
@@ -48,6 +50,12 @@ def compare(options: Options, progress: Progress | None = None, *, is_timed: boo
     likely = likely_cases(job)
     if out:
         require_writable(out)
+    untouched = untouched_workloads(job, progress.say)
+    if len(untouched) == len(job.workloads):
+        return _saved(skipped_result(job, f"none of the paths of {_named(untouched)} changed"), out)
+    if untouched:
+        job = job.without(untouched)
+        likely = likely_cases(job)
     if options.profile:
         require_folder(options.traces)
     earlier = store.load(out) if out and options.resume and out.exists() else None
@@ -56,12 +64,13 @@ def compare(options: Options, progress: Progress | None = None, *, is_timed: boo
         try:
             targets = prepare_sides(job, likely, progress)
         except SideNotBuilt as failure:
-            if out and not earlier:
-                store.save(failure.result, out)
-            return failure.result
+            return _saved(failure.result, None if earlier else out)
         setups = _setups(job, targets, scratch)
         sides = {role: _side(setup, job) for role, setup in setups.items()}
         state = RunState(job, sides, out=None if earlier else out)
+        if untouched:
+            message = f"Skipped, since none of their paths changed: {_named(untouched)}."
+            state.warn(Notice(code="untouched", message=message))
         pool = WorkerPool(setups, options.timeout_s, random.Random(state.settings.seed))
         # While the first workers start, the harness has nothing else to do.
         importing = threading.Thread(target=importlib.import_module, args=["scipy.special"])
@@ -88,6 +97,16 @@ def compare(options: Options, progress: Progress | None = None, *, is_timed: boo
             pool.clear()
             importing.join()  # SciPy fails loudly if it is still importing when Python exits.
         return state.close(is_cut_short=False)
+
+
+def _saved(result: Result, out: Path | None) -> Result:
+    if out:
+        store.save(result, out)
+    return result
+
+
+def _named(labels: list[str]) -> str:
+    return listed(labels, 10)
 
 
 def _setups(job: Job, targets: Mapping[str, Target], scratch: Path) -> dict[str, SideSetup]:

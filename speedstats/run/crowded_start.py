@@ -54,7 +54,8 @@ def wait_for_free_cores(
 def _needs_cores(entry: CaseEntry, state: RunState) -> bool:
     """Only a framework on a CPU is known to use the threads that it is given."""
     is_timed = entry.planned.scenario == "performance" and not entry.case.candidate.fault
-    has_framework = bool(state.sides["candidate"].framework)
+    is_command = entry.planned.workload.kind == "command"
+    has_framework = bool(state.sides["candidate"].framework) and not is_command
     return is_timed and has_framework and entry.planned.given["device"] == "cpu"
 
 

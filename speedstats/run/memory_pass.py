@@ -18,6 +18,8 @@ def measure_peaks(pool: WorkerPool, state: RunState, progress: Progress) -> None
         entry
         for entry in state.entries
         if entry.planned.scenario == "performance" and not entry.case.candidate.fault
+        # A command's trials give its peaks, and one case of a family is enough.
+        if entry.planned.workload.kind != "command" and entry.planned.is_first_of_family
     ]
     wanted = [e for e in timed if job.options.memory or job.suite.memory or _is_gated(e.case)]
     for entry in sorted(wanted, key=lambda each: not _is_gated(each.case)):

@@ -4,15 +4,16 @@ from collections.abc import Mapping, Sequence
 from typing import cast
 
 from speedstats.measure import machine
+from speedstats.measure.attempt import Attempt
 from speedstats.measure.probe import WorkloadProbe, describe_sides, probe_workload
-from speedstats.measure.trial import Attempt
 from speedstats.measure.worker_pool import WorkerPool
 from speedstats.plan import checks, gates
-from speedstats.plan.cases import Form, PlannedCase, plan_cases, require_some
+from speedstats.plan.cases import Form, PlannedCase, is_selected, plan_cases, require_some
 from speedstats.plan.devices import choose_device
 from speedstats.plan.job import Job
 from speedstats.plan.options import Device
 from speedstats.results.records import Notice
+from speedstats.run.discovery import Discovery
 from speedstats.run.progress import Progress
 from speedstats.run.provenance import note_frameworks, note_imports
 from speedstats.run.shards import keep_share
@@ -63,11 +64,16 @@ def plan_run(
         progress.show(f"Loading {label}")
         probe = probes[label] = probe_workload(pool, workload, world_sizes.get(label, 1))
         needs_devices = bool({*named} - {"cpu"}) or (must_choose and probe.form == "case")
+        is_command = workload.kind == "command"
         found = describe_sides(
-            pool, workload.source, import_framework=needs_devices or job.options.resume
+            pool,
+            workload.source,
+            import_framework=needs_devices or is_command or job.options.resume,
         )
         described |= {role: d for role, d in found.items() if d.framework or role not in described}
         note_imports(pool, state)
+        if is_command:
+            pool.clear()  # A command's peak memory starts from that of the process that starts it.
     if len(probes) > 1 and any(probe.form != "case" for probe in probes.values()):
         pool.clear()
     note_frameworks(state, described)
@@ -81,11 +87,19 @@ def plan_run(
     cases = plan_cases(job, {label: probe.form for label, probe in probes.items()}, device)
     require_some(cases, job)
     checks.check_search(job, cases)
+    discovery, seen_ids = Discovery(pool, state, progress), set()
     for case in cases:
         probe = probes[case.workload.label]
-        entry = state.add(case.with_shape(probe.shape), probe.hashes)
-        if probe.faults:
-            state.record(entry, Attempt(faults=probe.faults))
+        for each in discovery.cases_of(case.with_shape(probe.shape), probe):
+            # Two pytest workloads may list the same test.
+            if (each.faults or is_selected(job, each.planned)) and each.planned.id not in seen_ids:
+                seen_ids.add(each.planned.id)
+                entry = state.add(each.planned, each.hashes)
+                if each.faults:
+                    state.record_one(entry, Attempt(faults=each.faults))
+    discovery.metrics.require_all_found()
+    cases = [entry.planned for entry in state.entries]
+    require_some(cases, job)
     keep_share(state)
     for label, probe in probes.items():
         _warn_of_ignored_axes(state, label, probe)

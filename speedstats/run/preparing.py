@@ -20,6 +20,8 @@ from speedstats.targets.prepare import Needs, prepare_target
 from speedstats.targets.spec import Spec, parse_spec
 from speedstats.targets.target import Target
 
+_PYTEST_PACKAGES = ("pytest>=7", "pytest-benchmark>=4")
+
 
 class SideNotBuilt(Exception):
     def __init__(self, result: Result) -> None:
@@ -37,6 +39,8 @@ def prepare_sides(job: Job, cases: Sequence[PlannedCase], progress: Progress) ->
         outputs=_outputs(job.options),
     )
 
+    tools = _PYTEST_PACKAGES if any(each.kind == "pytest" for each in workloads) else ()
+
     def prepare(role: str, edition: str = "") -> Target:
         side = job.sides[role]
         try:
@@ -47,7 +51,7 @@ def prepare_sides(job: Job, cases: Sequence[PlannedCase], progress: Progress) ->
                 install=job.options.install,
                 needs=replace(
                     needs,
-                    packages=side.packages,
+                    packages=side.packages + tools,
                     index_url=side.index_url,
                     python=side.python,
                     edition=edition,

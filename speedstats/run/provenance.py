@@ -54,6 +54,16 @@ def warn_of_provenance(state: RunState, targets: Mapping[str, Target]) -> None:
     is_used = any(side.revision and side.revision.imports for side in sides) or any(
         file.is_relative_to(tree) for file in files for tree in trees
     )
+    programs = [each for each in state.job.workloads.values() if each.is_program]
+    is_used |= bool(programs)
+    for each in (p for p in programs if any(str(tree) in p.source for tree in trees)):
+        state.warn(
+            Notice(
+                code="work_tree_path",
+                message=f"{each.label} names the work tree, so both sides use the same file there.",
+                remedy="Give a relative path, which each side finds in its own checkout.",
+            )
+        )
     has_run = any(entry.case.candidate.trials for entry in state.entries)
     if trees and has_run and not is_used and len({side.path for side in sides}) == 1:
         state.warn(

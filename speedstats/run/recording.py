@@ -1,10 +1,10 @@
 """Making a case's record, and adding to it what was measured. Nothing here changes any state."""
 
 import statistics
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from speedstats.measure.trial import Attempt
+from speedstats.measure.attempt import Attempt
 from speedstats.method.conditions import Conditions
 from speedstats.method.statuses import map_sides
 from speedstats.plan import gates
@@ -14,6 +14,7 @@ from speedstats.results.builds import revision_key
 from speedstats.results.records import (
     FAILED_STATUSES,
     Case,
+    Figure,
     Measurement,
     Memory,
     Metric,
@@ -32,7 +33,8 @@ _METRICS = {
 def new_case(
     planned: PlannedCase, hashes: Mapping[str, str | None], job: Job, conditions: Conditions
 ) -> Case:
-    metric, unit = _METRICS[planned.scenario]
+    quantity = planned.quantity
+    metric, unit = (quantity.metric, quantity.unit) if quantity else _METRICS[planned.scenario]
 
     def unmeasured(role: str) -> Measurement:
         return Measurement(status="missing", unit=unit, workload_hash=hashes.get(role))
@@ -44,7 +46,7 @@ def new_case(
         machine=next(iter(conditions.machines)),
         metric=metric,
         same_work_policy=job.options.same_work or _default_policy(planned, hashes, conditions),
-        gates=gates.gates_for(job, planned.point),
+        gates=gates.gates_for(job, planned.point, quantity.unit if quantity else None),
         mute=gates.mute_for(job, planned.point),
         baseline=unmeasured("baseline") if conditions.baseline else None,
         candidate=unmeasured("candidate"),
@@ -58,6 +60,21 @@ def with_attempt(case: Case, attempt: Attempt, sides: Mapping[str, Side]) -> Cas
 
     if checked := attempt.same_work:
         case = replace(case, same_work=checked.state, same_work_notes=checked.notes)
+        if checked.is_advisory:
+            case = replace(case, same_work_policy="warn")
+    return with_peaks(map_sides(case, updated), attempt.peaks)
+
+
+def with_figures(case: Case, figures: Mapping[str, Sequence[Figure]]) -> Case:
+    """Add the last trial's figures to the means of the earlier ones."""
+
+    def updated(role: str, own: Measurement) -> Measurement:
+        means = {each.name: each for each in own.figures}
+        for each in figures[role] if own.trials else ():
+            mean = means.get(each.name, each).value
+            means[each.name] = replace(each, value=mean + (each.value - mean) / len(own.trials))
+        return replace(own, figures=tuple(means.values()))
+
     return map_sides(case, updated)
 
 
@@ -102,8 +119,10 @@ def _with_trial(own: Measurement, role: str, attempt: Attempt, *, is_compiled: b
     if role not in attempt.trials:
         return replace(own, status="ok", value=attempt.values.get(role))
     trials = (*own.trials, attempt.trials[role])
+    if trials[-1].is_single_shot:
+        return replace(own, status="ok", trials=trials)
     first_steps_s = [trial.first_step_s or 0 for trial in trials]
-    step_s = statistics.median(trials[-1].samples) / 1000
+    step_s = statistics.median(trials[-1].step_ms or trials[-1].samples) / 1000
     return replace(
         own,
         status="ok",

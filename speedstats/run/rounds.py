@@ -6,8 +6,9 @@ from pathlib import Path
 
 from speedstats.core import clock
 from speedstats.measure import peak_memory
+from speedstats.measure.attempt import Attempt
 from speedstats.measure.probe import describe_sides
-from speedstats.measure.trial import Attempt, process_key
+from speedstats.measure.trial import process_key
 from speedstats.measure.worker_pool import ProcessKey, WorkerPool
 from speedstats.method import cases
 from speedstats.method.intervals import design_of
@@ -33,7 +34,7 @@ class Rounds:
         self._deadline = state.started + (state.job.budget_s or math.inf)
         self._open = [e for e in state.entries if cases.needs_trial(e.case, state.conditions)]
         self._hung: list[CaseEntry] = []
-        self._least_s: dict[CaseEntry, float] = {}
+        self._least_s: dict[object, float] = {}
         """The least that another trial of a case would take, without starting processes."""
         self._has_advised = False
 
@@ -42,7 +43,7 @@ class Rounds:
         self._run_rounds()
         # A case that hung is tried again only now, so that it takes no other case's budget.
         self._open += self._hung
-        for entry in self._hung:
+        for entry in _one_of_each_family(self._hung):
             if not entry.case.candidate.trials:
                 self._trial(entry, cases_per_process=1)
         self._run_rounds()
@@ -58,7 +59,7 @@ class Rounds:
         for group in self._shuffled_groups():
             start_s = self._attempts.start_s
             for entry in group:
-                least_s = self._least_s.get(entry)
+                least_s = self._least_s.get(entry.family)
                 if self._left_s > (start_s + least_s if least_s else 0):
                     self._trial(entry, cases_per_process=len(group))
                     has_run, start_s = True, 0
@@ -71,7 +72,7 @@ class Rounds:
     def _shuffled_groups(self) -> list[list[CaseEntry]]:
         """The order is new in each round, so that no case always follows the same one."""
         groups: dict[ProcessKey, list[CaseEntry]] = {}
-        for entry in self._pool.rng.sample(self._open, len(self._open)):
+        for entry in _one_of_each_family(self._pool.rng.sample(self._open, len(self._open))):
             groups.setdefault(process_key(entry.planned), []).append(entry)
         return list(groups.values())
 
@@ -85,12 +86,16 @@ class Rounds:
         self._describe_late_imports(entry)
         explain(self._pool, self._state, entry)
         self._state.save_if_due()
-        if entry in self._open and not cases.needs_trial(entry.case, self._state.conditions):
-            self._open.remove(entry)
+        family = [each for each in self._state.family_of(entry) if each in self._open]
+        closed = [e for e in family if not cases.needs_trial(e.case, self._state.conditions)]
+        for each in closed:
+            self._open.remove(each)
+        if closed and closed == family:
             shutil.rmtree(self._attempts.weights_folder(entry), ignore_errors=True)
 
     def _timed_trial(self, entry: CaseEntry, cases_per_process: int) -> None:
-        can_wait = len(self._open) > 1 and entry not in self._hung
+        family = [each for each in self._state.family_of(entry) if each in self._open]
+        can_wait = len(self._open) > len(family) and entry not in self._hung
         attempt = self._attempts.trial(
             entry,
             cases_per_process=cases_per_process,
@@ -100,9 +105,9 @@ class Rounds:
         )
         if attempt is None:
             self._state.update(entry, entry.case)
-            if can_wait:
-                self._open.remove(entry)
-                self._hung.append(entry)
+            for each in family if can_wait else ():
+                self._open.remove(each)
+                self._hung.append(each)
             return
         seconds, compile_s = self._attempts.last_s, _compile_s(attempt)
         trial_s = seconds + self._attempts.start_s / cases_per_process
@@ -112,8 +117,8 @@ class Rounds:
             # Until a verdict is possible, compiling is like installing, and costs no budget.
             self._deadline += compile_s
         # A later trial finds the compiler's cache warm, and can be shorter than a long one.
-        sampled_s = sum(sampled_seconds(t) for t in attempt.trials.values() if t.is_long)
-        self._least_s[entry] = max(seconds - compile_s - sampled_s, 0)
+        long = (t for t in attempt.trials.values() if t.is_long and not t.is_single_shot)
+        self._least_s[entry.family] = max(seconds - compile_s - sum(map(sampled_seconds, long)), 0)
         if self._options.verbose and attempt.plan:
             self._progress.explain_trial(number, entry.case, attempt.plan, trial_s)
 
@@ -123,14 +128,14 @@ class Rounds:
         Each is taken to need one more than the fewest, since few settle at their first look.
         """
         spare = not self._state.settings.trials
-        done = (len(entry.case.candidate.trials) for entry in self._open)
+        done = (len(entry.case.candidate.trials) for entry in _one_of_each_family(self._open))
         return self._left_s / sum(max(self._fewest_trials - n, 1) + spare for n in done)
 
     def _describe_late_imports(self, entry: CaseEntry) -> None:
         """A workload may import its framework only when a case is built, or in its first step."""
         source = entry.planned.workload.source
         is_known = all((role, source) in self._pool.preloaded for role in self._pool.groups)
-        if len(entry.case.candidate.trials) > 1:
+        if len(entry.case.candidate.trials) > 1 or entry.planned.workload.kind == "command":
             return
         note_imports(self._pool, self._state)
         if not is_known:
@@ -162,6 +167,10 @@ class Rounds:
             forecast_s=forecast_s,
             most_s=self._left_s,
         )
+
+
+def _one_of_each_family(entries: list[CaseEntry]) -> list[CaseEntry]:
+    return list({entry.family: entry for entry in entries}.values())
 
 
 def _compile_s(attempt: Attempt) -> float:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from speedstats.frameworks import find_framework
 from speedstats.measure.breakdown import break_down
+from speedstats.measure.trial import build
 from speedstats.measure.worker_pool import WorkerPool
 from speedstats.results.records import Notice
 from speedstats.run.state import CaseEntry, RunState
@@ -21,11 +22,16 @@ def explain(pool: WorkerPool, state: RunState, entry: CaseEntry) -> None:
     """Break a slower case down once, while the processes of its last trial still hold it."""
     case, options = entry.case, state.job.options
     is_due = case.verdict == "slower" and not case.breakdown and len(pool.groups) == 2
-    if not is_due or entry.planned.scenario != "performance":
+    planned = entry.planned
+    if not is_due or planned.quantity or planned.scenario != "performance":
+        return
+    if case.candidate.trials[-1].is_single_shot:
         return
     frameworks = [find_framework(setup.target.framework) for setup in pool.setups.values()]
     can_profile = all(each and each.can_profile for each in frameworks)
     traces = _trace_paths(case.id, options.traces) if options.profile and can_profile else {}
+    if planned.workload.kind == "pytest" and traces:
+        build(pool, planned)  # The test has ended.
     found = break_down(pool, case, traces)
     notices = [_NO_PROFILE] if options.profile and not found.operators else []
     state.update(entry, replace(case, breakdown=found), notices)

@@ -12,8 +12,8 @@ from speedstats.causes.changes import with_causes
 from speedstats.core import clock
 from speedstats.core.digests import digest
 from speedstats.measure import launch
-from speedstats.measure.trial import Attempt
-from speedstats.method import cases, forecast, stopping
+from speedstats.measure.attempt import Attempt
+from speedstats.method import cases, failures, forecast, stopping
 from speedstats.method.conditions import Conditions
 from speedstats.method.constants import METHOD
 from speedstats.method.outcome import with_cases
@@ -21,9 +21,20 @@ from speedstats.method.warnings import warnings_for
 from speedstats.plan import gates
 from speedstats.plan.cases import PlannedCase
 from speedstats.plan.job import Job
+from speedstats.plan.workloads import Workload
 from speedstats.results import store
-from speedstats.results.records import Case, Machine, Notice, PlanSummary, Result, Settings, Side
-from speedstats.run import recording
+from speedstats.results.records import (
+    FAILED_STATUSES,
+    Case,
+    Machine,
+    Notice,
+    PlanSummary,
+    Result,
+    Settings,
+    Side,
+)
+from speedstats.run import members, recording
+from speedstats.run.commands import CommandRunner
 from speedstats.version import __version__
 
 _SAVING_SHARE = 0.02
@@ -42,6 +53,11 @@ class CaseEntry:
     notices: tuple[Notice, ...] = ()
     """The warnings that came from attempts, and cannot be worked out again from the samples."""
 
+    @property
+    def family(self) -> object:
+        """The entries that share their trials have the same value here."""
+        return self.planned.family.id if self.planned.family else self
+
 
 class RunState:
     def __init__(self, job: Job, sides: Mapping[str, Side], out: Path | None = None) -> None:
@@ -50,12 +66,14 @@ class RunState:
         self.sides = dict(sides)
         self.settings = _settings(job)
         self.entries: list[CaseEntry] = []
+        self.commands: dict[Workload, CommandRunner] = {}
         self.plan: PlanSummary | None = None
         self.machines: dict[str, Machine] = {}
         self.loose_files: set[Path] = set()
         """Imported files that are neither installed nor in a revision can change unnoticed."""
         self.started = clock.now()
         self._out = out
+        self._families: dict[object, list[CaseEntry]] = {}
         self._warnings: dict[Notice, None] = {}
         self._run_id = uuid.uuid4().hex
         self._started_at = datetime.now(timezone.utc).isoformat(timespec="seconds")
@@ -93,13 +111,19 @@ class RunState:
     def add(self, planned: PlannedCase, source_hashes: Mapping[str, str | None]) -> CaseEntry:
         case = recording.new_case(planned, source_hashes, self.job, self.conditions)
         self.entries.append(CaseEntry(planned, case))
+        self._families.setdefault(self.entries[-1].family, []).append(self.entries[-1])
         so_far = digest(self.plan and self.plan.hash, case.id)
         self.plan = PlanSummary(hash=so_far, size=len(self.entries))
         return self.entries[-1]
 
     def keep_only(self, entries: list[CaseEntry], plan: PlanSummary) -> None:
         """Keep this machine's share of a plan. The error rate stays that of the whole plan."""
-        self.entries, self.plan = entries, plan
+        self.entries, self.plan, kept = entries, plan, set(entries)
+        for family in self._families.values():
+            family[:] = [entry for entry in family if entry in kept]
+
+    def family_of(self, entry: CaseEntry) -> list[CaseEntry]:
+        return self._families[entry.family]
 
     def continue_from(self, earlier: Result, out: Path) -> None:
         """Take over an earlier run's identity. Saving sooner would have lost its trials."""
@@ -115,13 +139,34 @@ class RunState:
 
     def count(self, entry: CaseEntry, attempt: Attempt) -> None:
         """Count an attempt and its failures, whether or not it will be recorded."""
-        entry.case = recording.with_counts(entry.case, attempt)
+        for each in self._served_with(entry):
+            each.case = recording.with_counts(each.case, members.part_of(attempt, each.planned))
 
     def record(self, entry: CaseEntry, attempt: Attempt, trial_s: float | None = None) -> None:
+        """Add an attempt to that case, and to the open cases that share its trials."""
+        served = self._served_with(entry)
+        for each in served:
+            self.record_one(each, attempt, trial_s and trial_s / len(served))
+
+    def record_one(self, entry: CaseEntry, attempt: Attempt, trial_s: float | None = None) -> None:
         # A workload that takes the case shows its input's real shape only once it is built.
         entry.planned = planned = entry.planned.with_shape(attempt.shape)
         case = replace(entry.case, id=planned.id, params=dict(planned.params), trial_s=trial_s)
-        self.update(entry, recording.with_attempt(case, attempt, self.sides), attempt.notices)
+        own = members.part_of(attempt, planned)
+        # A row that fails may be flaky, as a whole run may, so it too is tried again.
+        is_in_doubt = any(
+            own.faults[role].status in FAILED_STATUSES
+            and not failures.is_blamed(case, role, self.conditions)
+            for role in own.faults.keys() - attempt.faults.keys()
+        )
+        if not is_in_doubt:
+            figures = {role: members.figures(attempt, planned, role) for role in self.sides}
+            case = recording.with_figures(recording.with_attempt(case, own, self.sides), figures)
+        self.update(entry, case, attempt.notices)
+
+    def _served_with(self, entry: CaseEntry) -> list[CaseEntry]:
+        family = self.family_of(entry)
+        return [e for e in family if e is entry or cases.needs_trial(e.case, self.conditions)]
 
     def result(self, *, complete: bool = False) -> Result:
         result = Result(
@@ -179,16 +224,22 @@ def empty_result(job: Job, sides: Mapping[str, Side]) -> Result:
     return RunState(job, sides).result()
 
 
+def skipped_result(job: Job, reason: str) -> Result:
+    sides = {role: Side(target=side.target or "") for role, side in job.sides.items()}
+    return with_cases(replace(RunState(job, sides).result(complete=True), skipped=reason), ())
+
+
 def _settings(job: Job) -> Settings:
     """Record each option that has a setting of the same name, and the values worked out here."""
     options = job.options
     names = {field.name for field in fields(Settings)} & vars(options).keys()
+    are_commands = {each.kind for each in job.workloads.values()} == {"command"}
     return replace(
         Settings(**{name: getattr(options, name) for name in names}),
         tolerance=job.tolerance,
         indifference=METHOD.indifference,
         forgive=job.suite.forgive,
-        allocator=launch.usable_allocator(options.allocator),
+        allocator="system" if are_commands else launch.usable_allocator(options.allocator),
         threads=job.threads,
         budget_s=job.budget_s,
         seed=secrets.randbits(31) if options.seed is None else options.seed,

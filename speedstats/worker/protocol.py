@@ -4,7 +4,8 @@ Each is one line of JSON on a socket. A request is `{"op": CLASS_NAME, "args": {
 `{"value": ...}`, or a `Failure` as `{"failure": {...}}`. Both ends run this same file, so the
 protocol needs no version.
 
-The order is `Load`, and then for each case `Build`, any other requests, and `Release`.
+The order is `Load` or `LoadTests`, and then for each case `Build`, any other requests, and
+`Release`.
 """
 
 from __future__ import annotations
@@ -54,6 +55,7 @@ class WorkloadForm:
     """This is `case` if the workload takes one, and otherwise `module`, `bundle` or `callable`."""
     source_hash: str | None
     input_shape: list[int] | None = None
+    takes_metrics: bool = False
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,42 @@ class Built:
     """A subject that has weights answers the requests about them, and `Observe`."""
     input_shape: list[int] | None
     setup_s: float
+    is_single_shot: bool = False
+    """Its step may be run only once in a process."""
+
+
+@dataclass(frozen=True)
+class Output:
+    """A tensor, an array or numbers that a plain callable returned."""
+
+    name: str
+    shape: list[int]
+    dtype: str
+    is_exact: bool
+    values: list[float | None]
+    """Of many values, these are evenly spaced ones. None stands for NaN and infinity."""
+
+
+@dataclass(frozen=True)
+class Series:
+    """What a workload reported under one name, during one sample."""
+
+    kind: str
+    """This is `count` for a total, `value`, or for a stream `first` and `between`, in seconds."""
+    name: str
+    unit: str
+    better: str | None
+    values: list[float]
+
+
+@dataclass(frozen=True)
+class CommandCost:
+    exit_code: int
+    """This is minus the signal's number, if one ended the command."""
+    seconds: float
+    cpu_s: float
+    peak_bytes: int
+    """The resident memory of its largest process."""
 
 
 @dataclass(frozen=True)
@@ -118,6 +156,7 @@ class TimedSample:
     page_faults: int
     core: int | None
     """The core on which the sample ended."""
+    series: list[Series] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -130,12 +169,37 @@ class Peak:
 class Load(Request[None]):
     """Import the workloads' source. The framework is imported only if it is needed."""
 
-    source: str
-    """A file, a module's name, or the folder of the built-in workloads."""
+    source: str | None
+    """A file, a module's name, or the folder of the built-in workloads. A command has none."""
     folder: str | None
     """The folder that a file's neighbours are imported from. A module has none."""
     framework: str | None
     preload: bool
+
+
+@dataclass(frozen=True)
+class LoadTests(Request[None]):
+    """Start pytest in that folder, and have it collect the tests."""
+
+    arguments: list[str]
+    folder: str
+    scratch: str
+    framework: str | None
+
+
+@dataclass(frozen=True)
+class ListTests(Request[Dict[str, Optional[str]]]):
+    """Give the hash of each benchmark's file, by the name that `Build` takes."""
+
+
+@dataclass(frozen=True)
+class RunCommand(Request[CommandCost]):
+    command: str
+    folder: str
+    env: dict[str, str]
+    stdout: str
+    stderr: str
+    """Each stream is written to a file."""
 
 
 @dataclass(frozen=True)
@@ -158,6 +222,13 @@ class Build(Request[Built]):
     name: str
     case: dict[str, Any]
     execution: str
+    times_items: bool = False
+    """Whether to time each item that a step yields, however little time lies between them."""
+
+
+@dataclass(frozen=True)
+class ListOutputs(Request[List[Output]]):
+    """Give what the first step returned. Only a subject without weights keeps that."""
 
 
 @dataclass(frozen=True)
@@ -249,6 +320,11 @@ class Profile(Request[Dict[str, float]]):
 @dataclass(frozen=True)
 class PeakMemory(Request[Peak]):
     """Give the most memory that the process has held since it started."""
+
+
+@dataclass(frozen=True)
+class Finish(Request[None]):
+    """Let a test go on from its call of `benchmark`. This fails if the rest of the test does."""
 
 
 @dataclass(frozen=True)

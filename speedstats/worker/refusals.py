@@ -1,4 +1,4 @@
-"""Reasons not to run a case that are no failure of the code under test."""
+"""Reasons why a case gives no time, for which the worker has its own message."""
 
 
 class Refusal(Exception):
@@ -21,3 +21,15 @@ class Misused(Refusal):
     """The workload has none of the forms that speedstats can time."""
 
     status = "misused"
+
+
+class Skipped(Refusal):
+    """The test chose not to run."""
+
+    status = "skipped"
+
+
+class Failed(Refusal):
+    """A test failed. pytest has caught the exception, and has put its traceback in the log."""
+
+    status = "error"

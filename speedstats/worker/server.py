@@ -26,23 +26,41 @@ def serve(descriptor: int, gc_threshold: int) -> None:
     faulthandler.register(signal.SIGUSR2, all_threads=False)
     os.set_inheritable(descriptor, False)
     memory.volunteer_for_killing()
-    session = Session(gc_threshold)
     with socket.socket(fileno=descriptor).makefile("rwb") as pipe:
-        for line in pipe:
+        _Server(pipe, gc_threshold).serve(until=())
+
+
+class _Server:
+    def __init__(self, pipe: Any, gc_threshold: int) -> None:
+        self._pipe = pipe
+        self._session = Session(gc_threshold, self._suspend)
+
+    def serve(self, until: tuple[type, ...]) -> None:
+        """Answer requests. Return at the first of those types, which is left unanswered."""
+        for line in self._pipe:
             message = json.loads(line)
-            reply = _answer(session, getattr(protocol, message["op"])(**message["args"]))
-            _flush_output()
-            pipe.write(json.dumps(reply, default=vars).encode() + b"\n")
-            pipe.flush()
-    # A framework's own shutdown takes seconds, and can wait for ranks that are gone.
-    os._exit(0)
+            request = getattr(protocol, message["op"])(**message["args"])
+            if isinstance(request, until):
+                return
+            self._send(_answer(self._session, request))
+        # A framework's own shutdown takes seconds, and can wait for ranks that are gone.
+        os._exit(0)
+
+    def _suspend(self, reply: object, until: tuple[type, ...]) -> None:
+        self._send({"value": reply})
+        self.serve(until)
+
+    def _send(self, reply: dict[str, Any]) -> None:
+        _flush_output()
+        self._pipe.write(json.dumps(reply, default=vars).encode() + b"\n")
+        self._pipe.flush()
 
 
 def _answer(session: Session, request: protocol.Request[Any]) -> dict[str, Any]:
     try:
         return {"value": session.answer(request)}
     except Refusal as refusal:
-        return {"failure": Failure(refusal.status, str(refusal))}
+        return {"failure": Failure(refusal.status, str(refusal)[:MAX_MESSAGE_CHARS])}
     except BaseException as error:  # A workload may call sys.exit().
         traceback.print_exc()
         message = f"{type(error).__name__}: {error}".strip()

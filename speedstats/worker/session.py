@@ -2,28 +2,37 @@
 
 from __future__ import annotations
 
+import functools
 import gc
 import importlib
 import platform
 import random
 import sys
 import time
-from typing import Any, Callable
+from typing import Any, Callable, Tuple
 
-from . import affinity, aliases, memory, protocol, timing, workloads
+from . import affinity, aliases, commands, memory, protocol, timing, workloads
 from .frameworks import ADAPTERS
 from .frameworks.adapter import Adapter
+from .metrics import Metrics
 from .protocol import Built, Description, Peak, Reply, WorkloadForm
 from .refusals import Unsupported
+from .subjects.benchmark_call import BenchmarkCall, BenchmarkSubject
 from .subjects.function import function_subject
 from .subjects.subject import Subject
 from .workloads import CaseView, Workload
 
+Suspend = Callable[[object, Tuple[type, ...]], None]
+"""It sends a reply from inside a handler, and has requests answered until one of those types
+comes. What the handler then returns or raises is the answer to that request."""
+
 
 class Session:
-    def __init__(self, gc_threshold: int) -> None:
+    def __init__(self, gc_threshold: int, suspend: Suspend) -> None:
         """Garbage collection is paused. It resumes at that threshold before any step runs."""
-        self._gc_threshold = gc_threshold
+        self._gc_threshold, self._suspend = gc_threshold, suspend
+        self._tests: Any = None
+        """The host of a pytest suite, if that is what was loaded."""
         self._framework: str | None = None
         self._known_adapter = Adapter(None)
         self._module: Any = None
@@ -36,10 +45,14 @@ class Session:
         self._has_released = False
         self._handlers: dict[type, Callable[[Any], Any]] = {
             protocol.Load: self._load,
+            protocol.LoadTests: self._load_tests,
+            protocol.ListTests: lambda _: self._tests.hashes(),
+            protocol.RunCommand: commands.run_command,
+            protocol.ListOutputs: lambda _: self._subject.outputs,
             protocol.Describe: self._describe,
             protocol.ListImports: lambda _: workloads.imported_files(),
             protocol.Inspect: self._inspect,
-            protocol.Build: self._build,
+            protocol.Build: lambda it: self._run_test(it) if self._tests else self._build(it),
             protocol.ListWeights: lambda it: self._subject.list_weights(it.with_checksum),
             protocol.ExportWeights: lambda it: self._subject.export_weights(it.folder),
             protocol.ImportWeights: lambda it: self._subject.import_weights(it.folder),
@@ -72,7 +85,7 @@ class Session:
         return self._known_adapter
 
     def _load(self, request: protocol.Load) -> None:
-        self._framework, self._source = request.framework, request.source
+        self._framework, self._source = request.framework, request.source or ""
         if request.framework:
             ADAPTERS[request.framework].before_import()
             for alias in ADAPTERS[request.framework].stands_in_for:
@@ -80,7 +93,13 @@ class Session:
             if request.preload:
                 importlib.import_module(request.framework)
         self._seed(0)
-        self._module = workloads.import_source(request.source, request.folder, request.framework)
+        if request.source:
+            self._module = workloads.import_source(self._source, request.folder, request.framework)
+
+    def _load_tests(self, request: protocol.LoadTests) -> None:
+        self._load(protocol.Load(None, None, request.framework, preload=False))
+        self._tests = importlib.import_module(".pytest_host", __package__).PytestHost()
+        self._tests.load(request, lambda: self._suspend(None, ()))
 
     def _describe(self, request: protocol.Describe) -> Description:
         if request.import_framework and self._framework:
@@ -90,43 +109,64 @@ class Session:
     def _inspect(self, request: protocol.Inspect) -> WorkloadForm:
         workload = Workload(self._module, request.name, self._source)
         if workload.takes_case:
-            return WorkloadForm("case", workload.hash)
+            return WorkloadForm("case", workload.hash, takes_metrics=workload.takes_metrics)
         self._inspected.clear()
-        made = self._inspected[request.name] = self._call(workload, CaseView())
+        made, _ = self._inspected[request.name] = self._call(workload, CaseView())
         module, inputs, _ = workloads.split_bundle(made)
-        if not self._adapter.is_module(module):
-            return WorkloadForm("callable", workload.hash)
-        if inputs is None:
-            return WorkloadForm("module", workload.hash)
-        return WorkloadForm("bundle", workload.hash, self._adapter.leading_shape(inputs))
+        form, shape = "callable", None
+        if self._adapter.is_module(module):
+            form = "module" if inputs is None else "bundle"
+            shape = self._adapter.leading_shape(inputs)
+        return WorkloadForm(form, workload.hash, shape, workload.takes_metrics)
 
     def _build(self, request: protocol.Build) -> Built:
-        started = time.perf_counter()
-        # The workload gets a copy of its own, which it may change.
-        case, self._case = CaseView(request.case), CaseView(request.case)
-        self._select_device(case.device)
-        made = self._inspected.get(request.name)
+        started = self._start_case(request)
+        case = CaseView(request.case)  # The workload gets a copy of its own, which it may change.
+        inspected = self._inspected.get(request.name)
         self._inspected.clear()
-        if made is None:
-            made = self._call(Workload(self._module, request.name, self._source), case)
+        made, metrics = inspected or self._call(
+            Workload(self._module, request.name, self._source), case
+        )
         if self._adapter.is_module(workloads.split_bundle(made)[0]):
             fixed = {key: self._case[key] for key in ("device", "dtype")}
-            self._subject = self._adapter.module_subject(
-                made, CaseView(case, **fixed), request.execution
-            )
+            subject = self._adapter.module_subject(made, CaseView(case, **fixed), request.execution)
         else:
-            # The function may import the framework in its first step, so the adapter can change.
-            self._subject = function_subject(
-                made, request, lambda: self._adapter.waiter(self._case.device)
-            )
+            subject = function_subject(made, request, self._waiter)
+        metrics.end_build()
+        subject.metrics = metrics
+        return self._adopt(subject, started)
+
+    def _run_test(self, request: protocol.Build) -> None:
+        """The reply to `Build` is sent from inside the test, and this answers `Finish`."""
+        started = self._start_case(request)
+
+        def measure(call: BenchmarkCall, is_pedantic: bool) -> Callable[[], Any] | None:
+            subject = BenchmarkSubject(call, is_pedantic, self._waiter)
+            self._suspend(self._adopt(subject, started), (protocol.Finish, protocol.Release))
+            return (lambda: subject.first_result) if subject.is_single_shot else None
+
+        self._reset_globals()
+        self._tests.run(request.name, measure)
+
+    def _start_case(self, request: protocol.Build) -> float:
+        started, self._case = time.perf_counter(), CaseView(request.case)
+        self._select_device(self._case.device)
+        return started
+
+    def _waiter(self) -> Callable[[], None]:
+        """A function may import the framework in its first step, so the adapter can change."""
+        return self._adapter.waiter(self._case.device)
+
+    def _adopt(self, subject: Subject, started: float) -> Built:
+        self._subject = subject
         gc.collect()
         if gc.get_threshold()[0] == 0:
             gc.set_threshold(self._gc_threshold)
         setup_s = time.perf_counter() - started
-        return Built(self._subject.has_weights, self._subject.input_shape, setup_s)
+        return Built(subject.has_weights, subject.input_shape, setup_s, subject.is_single_shot)
 
     def _profile(self, request: protocol.Profile) -> dict[str, float]:
-        step = self._subject.next_step()
+        step = functools.partial(timing.run_untimed, self._subject, self._subject.next_step())
         step()
         trace = None if self._adapter.rank else request.trace
         return self._adapter.profile(step, request.steps, self._case.device, trace)
@@ -151,7 +191,12 @@ class Session:
             gc.freeze()
             self._has_released = True
 
-    def _call(self, workload: Workload, case: CaseView) -> Any:
+    def _call(self, workload: Workload, case: CaseView) -> tuple[Any, Metrics]:
+        self._reset_globals()
+        metrics = Metrics()
+        return workload.make(case, metrics), metrics
+
+    def _reset_globals(self) -> None:
         if self._restore_globals:
             self._restore_globals()
         else:
@@ -159,7 +204,6 @@ class Session:
             gc.freeze()
             self._restore_globals = self._adapter.save_globals()
         self._seed(self._adapter.rank)
-        return workload.make(case)
 
     def _seed(self, seed: int) -> None:
         random.seed(seed)

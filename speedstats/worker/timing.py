@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import os
 import resource
@@ -17,13 +18,15 @@ _CLOCK_READING_S = 1e-4
 """Clocks that are read one after another differ by less than this."""
 _MOST_EXTRA_STEPPING = 3
 """The side that finishes first goes on for at most this many times what its samples took."""
+_MOST_SETUP_S = 0.05
+"""A sample of steps with a setup ends early once the setup has taken this long."""
 
 
 def time_alone(subject: Subject, request: Time) -> TimedSample:
     step, wait = subject.next_step(), subject.waiter()
     if request.core is not None:
         affinity.move_to(request.core)
-    sample = _sample(step, request.steps, wait, request.slowdown, is_shared=False)
+    sample = _sample(subject, step, request.steps, wait, request.slowdown, is_shared=False)
     subject.after_sample()
     return sample
 
@@ -33,7 +36,7 @@ def time_on_shared_core(subject: Subject, request: TimeOnSharedCore) -> list[Tim
     with affinity.pinned(request.core):
         started = time.monotonic()
         samples = [
-            _sample(step, request.steps, wait, request.slowdown, is_shared=True)
+            _sample(subject, step, request.steps, wait, request.slowdown, is_shared=True)
             for _ in range(request.samples)
         ]
         # Untimed steps follow, so that the slower side does not get the core to itself. The limit
@@ -41,8 +44,13 @@ def time_on_shared_core(subject: Subject, request: TimeOnSharedCore) -> list[Tim
         open(request.own_flag, "w").close()
         until = time.monotonic() + _MOST_EXTRA_STEPPING * (time.monotonic() - started)
         while not os.path.exists(request.other_flag) and time.monotonic() < until:
-            step()
+            run_untimed(subject, step)
     return samples
+
+
+def run_untimed(subject: Subject, step: Step) -> None:
+    with subject.set_up_step() if subject.has_setup else contextlib.nullcontext(step) as own:
+        own()
 
 
 def time_empty_step(subject: Subject, count: int) -> float | None:
@@ -61,12 +69,20 @@ def time_steps(step: Step, count: int, wait: Wait) -> float:
     return time.perf_counter() - start
 
 
-def _sample(step: Step, count: int, wait: Wait, slowdown: float, *, is_shared: bool) -> TimedSample:
+def _sample(
+    subject: Subject, step: Step, count: int, wait: Wait, slowdown: float, *, is_shared: bool
+) -> TimedSample:
     """Time `count` steps. On a shared core, the time in which the other side ran is left out."""
+    clock = time.thread_time if is_shared else time.perf_counter
+    step = subject.metrics.start_sample(step, clock)
     before = _Usage()
-    seconds = time_steps(step, count, wait)
+    if subject.has_setup:
+        started = time.perf_counter()
+        mean_s = _time_steps_with_setup(subject, count, wait, is_shared)
+        seconds = time.perf_counter() - started
+    else:
+        seconds = time_steps(step, count, wait)
     if slowdown:
-        clock = time.thread_time if is_shared else time.perf_counter
         own_s = time.thread_time() - before.thread_s if is_shared else seconds
         started, until = time.perf_counter(), clock() + slowdown * own_s
         while clock() < until:
@@ -78,14 +94,30 @@ def _sample(step: Step, count: int, wait: Wait, slowdown: float, *, is_shared: b
     # by whether the thread ever gave up its core.
     unaccounted_s = seconds - thread_s - (after.queued_s - before.queued_s)
     wait_s = max(unaccounted_s, 0) if after.sleeps > before.sleeps else 0
+    own_s = thread_s + wait_s if is_shared else seconds
+    # Steps with a setup are taken to have used the machine as their setup did.
+    share = count * mean_s / own_s if subject.has_setup else 1
     return TimedSample(
-        seconds=thread_s + wait_s if is_shared else seconds,
-        cpu_s=cpu_s,
-        helper_s=max(cpu_s - thread_s - _CLOCK_READING_S, 0),
-        wait_s=wait_s if _CAN_SHARE else None,
+        seconds=share * own_s,
+        cpu_s=share * cpu_s,
+        helper_s=share * max(cpu_s - thread_s - _CLOCK_READING_S, 0),
+        wait_s=share * wait_s if _CAN_SHARE else None,
         page_faults=after.page_faults - before.page_faults,
         core=affinity.current_core(),
+        series=subject.metrics.end_sample(count),
     )
+
+
+def _time_steps_with_setup(subject: Subject, count: int, wait: Wait, is_shared: bool) -> float:
+    """Return the mean time of steps that are timed one by one, without their setup."""
+    total_s, done, started = 0.0, 0, time.perf_counter()
+    while not done or (done < count and time.perf_counter() - started - total_s < _MOST_SETUP_S):
+        with subject.set_up_step() as step:
+            before_s = time.thread_time()
+            seconds = time_steps(step, 1, wait)
+            total_s += min(seconds, time.thread_time() - before_s) if is_shared else seconds
+        done += 1
+    return total_s / done
 
 
 class _Usage:

@@ -13,6 +13,7 @@ import types
 from importlib.util import decode_source
 from typing import Any, Dict
 
+from .metrics import Metrics
 from .refusals import Missing, Misused, Unsupported
 from .subjects.function import awaited
 
@@ -43,12 +44,15 @@ class Workload:
             except LookupError as error:
                 raise Missing(str(error)) from error
         self._name = name
-        self.takes_case = _takes_case(self._factory, name)
+        self._parameters = _parameters(self._factory, name)
+        self.takes_case = "case" in self._parameters
+        self.takes_metrics = "metrics" in self._parameters
         self.hash = _source_hash(module)
 
-    def make(self, case: CaseView) -> Any:
+    def make(self, case: CaseView, metrics: Metrics) -> Any:
+        given = {"case": case, "metrics": metrics}
         try:
-            made = self._factory(case=case) if self.takes_case else self._factory()
+            made = self._factory(**{name: given[name] for name in self._parameters})
             if inspect.isawaitable(made):
                 made = awaited(made)
         except NotImplementedError as error:
@@ -166,25 +170,37 @@ def _find(module: types.ModuleType, name: str, where: str) -> Any:
     return factory
 
 
-def _takes_case(factory: Any, name: str) -> bool:
+def _parameters(factory: Any, name: str) -> list[str]:
+    """List those of `case` and `metrics` that it takes. A `metrics` with a default is its own."""
     try:
         signature = inspect.signature(factory)
     except ValueError:  # Built-in functions may have none.
-        return False
-    takes_case = "case" in signature.parameters
+        return []
+    own = signature.parameters
+    taken = ["case"] if "case" in own else []
+    if "metrics" in own and own["metrics"].default is inspect.Parameter.empty:
+        taken.append("metrics")
     try:
-        signature.bind(**({"case": None} if takes_case else {}))
+        signature.bind(**dict.fromkeys(taken))
     except TypeError as error:
         raise Misused(
             f"{name} cannot be called: {error}. "
-            "Name a function that needs no argument, or only one called `case`."
+            "Name a function that needs no argument but `case` and `metrics`."
         ) from error
-    return takes_case
+    return taken
 
 
 def _source_hash(module: types.ModuleType) -> str | None:
-    text, path = vars(module).get(_TEXT), getattr(module, "__file__", None)
-    if text is None and path is not None and os.path.isfile(path):
-        with open(path, "rb") as file:
-            text = file.read()
-    return None if text is None else hashlib.sha256(text).hexdigest()[:16]
+    text = vars(module).get(_TEXT)
+    return file_hash(getattr(module, "__file__", None)) if text is None else _hash(text)
+
+
+def file_hash(path: str | None) -> str | None:
+    if path is None or not os.path.isfile(path):
+        return None
+    with open(path, "rb") as file:
+        return _hash(file.read())
+
+
+def _hash(text: bytes) -> str:
+    return hashlib.sha256(text).hexdigest()[:16]

@@ -101,6 +101,8 @@ class _Group:
                 return self._sample(steps, is_shared=False)
             case protocol.TimeOnSharedCore(steps=steps, samples=samples):
                 return [self._sample(steps, is_shared=True) for _ in range(samples)]
+            case protocol.ListOutputs():
+                return []
         return {}
 
     def _sample(self, steps, is_shared):

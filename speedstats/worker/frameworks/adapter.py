@@ -18,8 +18,8 @@ class Adapter:
 
     def __init__(self, framework: Any) -> None:
         self.framework = framework
-        self.rank = int(os.environ["LOCAL_RANK"])
-        self.world_size = int(os.environ["WORLD_SIZE"])
+        self.rank = int(os.environ.get("LOCAL_RANK", 0))
+        self.world_size = int(os.environ.get("WORLD_SIZE", 1))
 
     @classmethod
     def before_import(cls) -> None:

@@ -8,12 +8,18 @@ import functools
 import importlib
 import inspect
 import io
+import time
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from typing import Any, Callable
 
+from ..outputs import outputs_of
 from ..protocol import Build
 from ..refusals import Misused, Unsupported
 from .subject import Step, Subject, Wait
+
+_LEAST_ITEM_S = 2e-4
+"""Reading a clock after each item costs under 0.5% of an item that takes this long."""
+_KEPT_ITEMS = 256
 
 
 def function_subject(made: Any, request: Build, waiter: Callable[[], Wait]) -> Subject:
@@ -30,7 +36,7 @@ def function_subject(made: Any, request: Build, waiter: Callable[[], Wait]) -> S
             f"{name} returned a plain callable, which is timed as it is and cannot be run "
             f"with the execution {execution}. Return a module, or compile it yourself."
         )
-    return FunctionSubject(made, waiter)
+    return FunctionSubject(made, waiter, request.times_items)
 
 
 class FunctionSubject(Subject):
@@ -40,8 +46,11 @@ class FunctionSubject(Subject):
     later steps look only where the first one found unfinished work.
     """
 
-    def __init__(self, function: Step, waiter: Callable[[], Wait]) -> None:
-        self._function, self._waiter = function, waiter
+    def __init__(self, function: Step, waiter: Callable[[], Wait], times_items: bool) -> None:
+        super().__init__()
+        self._function, self._waiter, self._times_items = function, waiter, times_items
+        self._first_values: list[Any] = []
+        self._is_stream = False
         self._is_async = False
         self._step: Step = self._first_step
 
@@ -56,17 +65,42 @@ class FunctionSubject(Subject):
             return lambda: None
         return lambda: _complete(_nothing() if self._is_async else iter(()), id)
 
+    def after_sample(self) -> None:
+        values, self._first_values = self._first_values, []
+        if values:
+            self.outputs = outputs_of(values if self._is_stream else values[0])
+
     def _first_step(self) -> None:
         function, result = self._function, self._function()
         self._is_async = inspect.isawaitable(result) or isinstance(result, AsyncIterator)
+        while inspect.isawaitable(result):
+            result = awaited(result)
+        self._is_stream = isinstance(result, AsyncIterator) or _is_lazy(result)
         found: set[bool] = set()
-        _complete(result, lambda value: found.add(_wait_for_parts(value)))
-        if any(found):
-            self._step = lambda: _complete(function(), _wait_for_parts)
-        elif self._is_async or _is_lazy(result):
-            self._step = lambda: _complete(function(), id)
-        else:
-            self._step = function
+        ends: list[float] = []
+
+        def first_look(value: Any) -> None:
+            found.add(_wait_for_parts(value))
+            if len(ends) < _KEPT_ITEMS:
+                self._first_values.append(value)
+                ends.append(time.perf_counter())
+
+        _complete(result, self._timing_items(first_look) if self._is_stream else first_look)
+        wait: Callable[[Any], object] = _wait_for_parts if any(found) else id
+        are_slow = len(ends) > 1 and ends[-1] - ends[0] > _LEAST_ITEM_S * len(ends)
+        if self._is_stream and (are_slow or self._times_items):
+            wait = self._timing_items(wait)
+        elif self._is_stream:
+            self.metrics.forget_items()
+        is_plain = not (any(found) or self._is_async or self._is_stream)
+        self._step = function if is_plain else lambda: _complete(function(), wait)
+
+    def _timing_items(self, wait: Callable[[Any], object]) -> Callable[[Any], None]:
+        def on_item(value: Any) -> None:
+            wait(value)
+            self.metrics.item()
+
+        return on_item
 
 
 def awaited(awaitable: Any) -> Any:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Callable
+from typing import Callable, ContextManager
 
-from ..protocol import Accuracy, Observation, Observe, Weights
+from ..metrics import Metrics
+from ..protocol import Accuracy, Observation, Observe, Output, Weights
 
 Step = Callable[[], object]
 Wait = Callable[[], None]
@@ -20,6 +21,17 @@ class Subject:
     """The shape of its first input, if it is known."""
     has_weights = False
     """Whether it implements the methods on weights, `observe` and `against_float64`."""
+    has_setup = False
+    """Whether each step must come from `set_up_step`."""
+    is_single_shot = False
+
+    def __init__(self) -> None:
+        self.metrics = Metrics()
+        self.outputs: list[Output] = []
+
+    def set_up_step(self) -> ContextManager[Step]:
+        """Prepare one step, and clean up after it. Neither is timed."""
+        raise NotImplementedError
 
     def next_step(self) -> Step:
         """Return the step for the next sample. All ranks are ready for it on return."""

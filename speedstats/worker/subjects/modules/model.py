@@ -35,6 +35,12 @@ class Model:
         self.device: str = case.device
         self.execution = execution
         self.is_training: bool = case.mode == "training"
+        self._generate = loss if case.mode == "generate" else None
+        """In this mode the workload's third item takes the module and its inputs, and generates."""
+        if case.mode == "generate" and loss is None:
+            raise Unsupported("The workload returned no function that generates.")
+        if self._generate and execution != "eager":
+            raise Unsupported(f"Generation is timed in eager execution, not under {execution}.")
         self.dtype: str = case.dtype
         self.has_phases = self.is_training and execution != "graph"
         self.module = module.to(self.device)
@@ -103,6 +109,12 @@ class Model:
         return functools.partial(run, *(inputs if isinstance(inputs, tuple) else (inputs,)))
 
     def timed_step(self) -> Callable[[], Any]:
+        if self._generate:
+            generate: Any = functools.partial(self._generate, self.module)
+            generate = precision.autocast(self.adapter.framework, generate, self.device, self.dtype)
+            run = self.adapter.make_step(generate, self.loss, None, self.execution)
+            return self.on_inputs(run, self.inputs)
+
         def keep_optimizer(loss: Any, optimizer: Any) -> tuple[Any, Any]:
             self.timed_optimizer = optimizer
             return loss, optimizer

@@ -14,6 +14,7 @@ class ModuleSubject(Subject):
     has_weights = True
 
     def __init__(self, model: Model) -> None:
+        super().__init__()
         self.input_shape = leading_shape(model.inputs)
         self._model = model
         self._step: Step | None = None
