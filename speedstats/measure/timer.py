@@ -109,7 +109,7 @@ class WorkerTimer:
         self._core = ranks[0].core if len(ranks) == 1 else None
         busy_s, own_s = machine.busy_s() - busy_s, time.process_time() - own_s
         sample = _sample(steps, ranks, max(self._helpers_cpu_s(role) - helpers_s, 0))
-        return [sample._replace(others_s=busy_s - own_s - sample.cpu_s)]
+        return [sample._replace(others_s=ranks[0].timed_share * (busy_s - own_s) - sample.cpu_s)]
 
     def _helpers_cpu_s(self, role: str) -> float:
         total = 0.0

@@ -94,7 +94,9 @@ def process_key(case: PlannedCase) -> ProcessKey:
 def _take_samples(
     pool: WorkerPool, built: Mapping[str, list[Built]], request: TrialRequest, attempt: Attempt
 ) -> None:
-    first_step_s = attempt.same_work.first_step_s if attempt.same_work else {}
+    # The check's step was the first, unless it only ran a prompt that the step generates from.
+    checked = None if request.planned.given["mode"] == "generate" else attempt.same_work
+    first_step_s = checked.first_step_s if checked else {}
     deadline = math.inf if request.conditions.settings.steps else request.deadline
     timer = WorkerTimer(pool, started=request.started + attempt.check_s, deadline=deadline)
     trials, attempt.plan = method.run_trial(

@@ -27,6 +27,11 @@ def without_trials(case: Case, numbers: Set[int]) -> Case:
     return map_sides(case, rest) if numbers else case
 
 
+def is_skipped_on_purpose(case: Case) -> bool:
+    """Tell whether every side chose not to run it, as a test does that needs a GPU."""
+    return all(side.status == "skipped" for side in sides(case).values())
+
+
 def has_time_limit(case: Case) -> bool:
     return any(gate.kind == "max_time" for gate in case.gates)
 

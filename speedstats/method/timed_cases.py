@@ -62,6 +62,7 @@ def mark(case: Case, conditions: Conditions) -> Case:
     gates = tuple(
         replace(gate, marker=rules.marker(gate, *bounds, settings.indifference))
         for gate in case.gates
+        if not statuses.is_skipped_on_purpose(case)
     )
     measured = speed or (time_ms if verdict is None else None)
     return replace(

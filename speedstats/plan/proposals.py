@@ -24,7 +24,8 @@ def pytest_workloads(root: Path, files: Iterable[str]) -> list[str]:
 def script_workloads(root: Path, files: Iterable[str]) -> list[str]:
     """Propose the scripts whose names say that they are benchmarks."""
     named = (file for file in files if "bench" in PurePosixPath(file).name.lower())
-    return [command for file in named if (command := _command(root / file, file))]
+    scripts = (file for file in named if not has_benchmarks(root / file))
+    return [command for file in scripts if (command := _command(root / file, file))]
 
 
 def suggestion(text: str, start: Path) -> str:

@@ -8,6 +8,7 @@ from typing import get_args
 from speedstats.core.text import counted
 from speedstats.method import case_state
 from speedstats.method.outcome import applies
+from speedstats.method.statuses import is_skipped_on_purpose
 from speedstats.method.stored_cases import CONFIRMING_TRIALS, is_stored
 from speedstats.method.suite_speed import speeds_of
 from speedstats.reports import quantities, sides, verdicts
@@ -19,7 +20,9 @@ _RESERVATIONS: dict[str, Callable[[Case], bool]] = {
     "{cases} {are} flaky": case_state.is_flaky,
     "{cases} may be timing nothing": case_state.times_nothing,
     "{cases} gave no result": lambda case: (
-        case.verdict in ("failed", "skipped", "mismatch") and case.failure != "fixed"
+        case.verdict in ("failed", "skipped", "mismatch")
+        and case.failure != "fixed"
+        and (bool(case.gates) or not is_skipped_on_purpose(case))
     ),
     "{cases} {are} fixed, with no baseline to compare with": lambda case: (
         case.failure == "fixed" and case.candidate.value is not None

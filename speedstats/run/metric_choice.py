@@ -60,7 +60,7 @@ class MetricChoice:
             if (each in named if is_stated else each.is_default)
             or _is_among(each, self._gated_names(case))
         ]
-        chosen = self._with_directions(chosen, named)
+        chosen = sorted(self._with_directions(chosen, named), key=lambda q: not q.is_throughput)
         has_throughput = any(
             each.is_throughput and all(each.key in own for own in by_role.values())
             for each in chosen

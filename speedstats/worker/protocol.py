@@ -157,6 +157,8 @@ class TimedSample:
     core: int | None
     """The core on which the sample ended."""
     series: list[Series] = field(default_factory=list)
+    timed_share: float = 1
+    """The share of the request's time that the figures are for. The rest went on setup."""
 
 
 @dataclass(frozen=True)

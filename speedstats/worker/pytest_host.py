@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import importlib.util
 import os
+import re
 from typing import Any, Callable, Generator
 
 import pytest
@@ -95,7 +96,7 @@ class PytestHost:
         elif report.skipped:
             reason = getattr(report, "wasxfail", None)
             reason = report.longrepr[2] if reason is None else f"It is expected to fail. {reason}"
-            self._refusal = self._refusal or Skipped(reason.strip())
+            self._refusal = self._refusal or Skipped(re.sub("^Skipped:", "", reason).strip())
 
     @pytest.hookimpl(optionalhook=True, tryfirst=True)
     def pytest_timeout_set_timer(self) -> bool:

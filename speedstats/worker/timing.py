@@ -105,6 +105,7 @@ def _sample(
         page_faults=after.page_faults - before.page_faults,
         core=affinity.current_core(),
         series=subject.metrics.end_sample(count),
+        timed_share=share,
     )
 
 

@@ -89,3 +89,19 @@ def test_models_from_the_zoos():
     shapes = [case["params"]["input_shape"] for case in run.result["cases"]]
     assert shapes == ["2x3x224x224", "2x3x160x160", "2x128"]
     assert run.result["candidate"]["path"].startswith(str(prepare("torch").python.parent.parent))
+
+
+def test_generation_reports_tokens_per_second_and_the_time_to_the_first():
+    write('{"model_type": "gpt2", "n_embd": 24, "n_layer": 1, "n_head": 2}', "config.json")
+    options = "--mode=generate", "--input-shape=2x8", "--device=cpu", "--baseline=torch"
+    run = compare("hf:.", "gpt_mini", *options, *BRIEF)
+    assert run.status == 0, run.out + run.err
+    cases = run.result["cases"]
+    assert [c["metric"]["name"] for c in cases] == ["tokens/s", "time_to_first_token"] * 2
+    for rate, first in zip(cases[::2], cases[1::2], strict=True):
+        (trial,), figures = rate["candidate"]["trials"], rate["candidate"]["figures"]
+        assert trial["samples"][0] == pytest.approx(2 * 32 * 1000 / trial["step_ms"][0], rel=1e-4)
+        assert (
+            first["candidate"]["value"] < max(trial["step_ms"]) and rate["same_work"] == "checked"
+        )
+        assert "time_between_tokens_p95" in [each["name"] for each in figures]
