@@ -72,7 +72,11 @@ def test_each_row_is_a_case(command, options):
     """)
     run = compare(f"cmd:{command}", *SIDES, "X=1", *options)
     assert verdicts(run) == {
-        **{"same": "same", "slow": "slower", "gone": "removed", "new": "added", "big": "failed"}
+        "same": "same",
+        "slow": "slower",
+        "gone": "removed",
+        "new": "added",
+        "big": "failed",
     }
     rows = run.by("case")
     assert rows["slow"]["relative_speed"]["estimate"] == pytest.approx(0.5)

@@ -86,7 +86,11 @@ def test_named_values_have_their_unit_and_direction():
     """)
     run = compare("w.py:f", *SIDES)
     assert verdicts(run) == {
-        **{"time": "same", "cache": "slower", "accepted": "faster", "queue": "same", "none": "same"}
+        "time": "same",
+        "cache": "slower",
+        "accepted": "faster",
+        "queue": "same",
+        "none": "same",
     }
     assert "100.0 MB" in run.out and "3.000 ms" in run.out and "--better odd=higher" in run.out
     assert run.result["geometric_mean"]["estimate"] == pytest.approx(1)
@@ -97,7 +101,9 @@ def test_a_step_that_yields_keeps_its_one_case_and_shows_its_streams_times():
     figures = compare("w.py:f", *SIDES, *BRIEF).case["baseline"]["figures"]
     assert {each["name"]: round(each["value"]) for each in figures} == {
         **dict.fromkeys([f"time_to_first_item{end}" for end in ("", "_p50", "_p95")], 100),
-        **{"time_between_items": 14, "time_between_items_p50": 10, "time_between_items_p95": 50},
+        "time_between_items": 14,
+        "time_between_items_p50": 10,
+        "time_between_items_p95": 50,
     }
 
 

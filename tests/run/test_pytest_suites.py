@@ -27,7 +27,8 @@ def test_each_test_is_a_case_with_its_fixtures_parameters_and_skips():
         """
         @pytest.mark.parametrize("size", [1, 2])
         def test_clone(benchmark, size, unit):
-            result = benchmark(lambda: time.sleep(unit * size * (1.2 if NEW and size == 2 else 1)) or 7)
+            seconds = unit * size * (1.2 if NEW and size == 2 else 1)
+            result = benchmark(lambda: time.sleep(seconds) or 7)
             assert result == 7 and benchmark.stats.stats.mean > 0
 
         class TestGroup:
@@ -53,9 +54,13 @@ def test_each_test_is_a_case_with_its_fixtures_parameters_and_skips():
     write("[pytest]\naddopts = --benchmark-skip -n 2\ntimeout = 1", "pytest.ini")
     run = compare("pytest:benchmarks/", *SIDES, "--check")
     assert by_test(run) == {
-        **{"test_clone[1]": "same", "test_clone[2]": "slower", "TestGroup::test_method": "same"},
-        **{"test_cuda": "skipped", "test_skips_late": "skipped"},
-        **{"test_new": "added", "test_old": "removed"},
+        "test_clone[1]": "same",
+        "test_clone[2]": "slower",
+        "TestGroup::test_method": "same",
+        "test_cuda": "skipped",
+        "test_skips_late": "skipped",
+        "test_new": "added",
+        "test_old": "removed",
     }
     assert run.status == 1 and "no GPU" in run.out and by_test(run, "marker")["test_cuda"] is None
     assert run.result["geometric_mean"]["estimate"] == pytest.approx(1.2 ** (-1 / 3), rel=1e-3)
