@@ -80,6 +80,7 @@ class Bisector:
 
     def _measure(self, blank: Step, options: Options) -> Step:
         try:
+            options = replace(options, skips_untouched=False)
             result = compare(_with_sides(options, blank.baseline, blank.candidate), self._progress)
         except InputError as error:
             if blank.purpose != "narrow":

@@ -48,7 +48,7 @@ def list_cases(options: "Options", format_name: str) -> None:
         write_line("\n".join(one_line(case.id) for case in cases))
     sides = ", ".join(f"{role} {one_line(spec.text)}" for role, spec in specs.items())
     click.echo(f"{counted(len(cases), 'case')}; {sides}.", err=True)
-    for notice in idle_gates(job, cases):
+    for notice in () if any(c.workload.is_program for c in cases) else idle_gates(job, cases):
         click.echo(f"Warning: {one_line(warning_text(notice))}", err=True)
     if any(case.workload.is_program for case in cases):
         click.echo("A command's rows and pytest's tests become cases only in a run.", err=True)

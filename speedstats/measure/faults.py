@@ -37,6 +37,10 @@ class Inaccurate(SideFault):
     """A side's numbers are wrong. That was measured, so trying again would not change it."""
 
 
+class Unreadable(SideFault):
+    """A command ran, and its output lacks what it was meant to have."""
+
+
 def from_exception(message: str, prefix: str, log: str) -> SideFault:
     first = message.partition("\n")[0]
     if wording := _OUT_OF_MEMORY.search(first) or _MEMORY_ERROR.search(first):

@@ -1,11 +1,13 @@
 """The values of metrics other than the step's time, as one side gave them in one trial."""
 
+import math
 import statistics
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from speedstats.core.units import scale_of
 from speedstats.measure.faults import SideFault
 from speedstats.plan.quantities import Quantity
 from speedstats.results.records import Metric
@@ -81,7 +83,12 @@ def _values(
             metric = Metric(name=name, better="higher" if first.better == "higher" else "lower")
             metric = metric if first.better else replace(metric, direction="unknown")
             quantity = Quantity(metric=metric, unit=first.unit, is_recorded=True)
-            yield quantity, tuple(map(statistics.fmean, samples))
+            yield quantity, (_mean([each for sample in samples for each in sample], first.unit),)
+
+
+def _mean(values: Sequence[float], unit: str) -> float:
+    is_rate = scale_of(unit)[0].endswith("/time") and all(0 < each < math.inf for each in values)
+    return statistics.harmonic_mean(values) if is_rate else sum(values) / len(values)
 
 
 def _by_name(reports: Sequence[Report]) -> Mapping[tuple[str, str], list[Report]]:

@@ -19,6 +19,7 @@ from speedstats.worker.protocol import Time
 IMPORT = "import_time"
 _CACHES = ("cold", "cached")
 _LATER_STEPS = 2
+_LEAST_S = 1e-6
 
 
 class _Start(NamedTuple):
@@ -73,7 +74,7 @@ def _shot(*starts: _Start) -> Shot:
         sum(each.import_s for each in starts) / len(starts),
         sum(each.build_s for each in starts) / len(starts),
         *(each.first_step_s for each in starts),
-        *(max(each.first_step_s - each.later_step_s, 0) for each in starts),
+        *(max(each.first_step_s - each.later_step_s, _LEAST_S) for each in starts),
     ]
     found = zip(quantities(is_compiled=False), seconds, strict=True)
     return Shot(

@@ -74,7 +74,8 @@ def first_readings(pool: WorkerPool, case: PlannedCase) -> dict[str, list[Readin
 
 def build(pool: WorkerPool, case: PlannedCase) -> dict[str, list[Built]]:
     pool.cases_served += 1
-    name, given, execution = case.workload.name, dict(case.given), case.params.get("execution")
+    name = case.test or case.workload.name
+    given, execution = dict(case.given), case.params.get("execution")
     if case.scenario == "startup":
         given["scenario"] = "performance"
     # A case that is not in a family yet may be about to join one.

@@ -31,11 +31,14 @@ _IDLE_SHARE = 1e-3
 
 
 def warnings_for(case: Case, conditions: Conditions) -> tuple[Notice, ...]:
+    # What a command says of its own work need not follow the time of its whole process.
+    is_reported = any(t.is_single_shot and t.step_ms for t in case.candidate.trials)
+    checks = (_busy, _few_trials) if is_reported else _CHECKS
     case = as_times(pilot.counted(case, conditions))
     timed = {role: side for role, side in statuses.sides(case).items() if side.value is not None}
     warnings = list(_flaky(case))
     if any(side.trials for side in timed.values()):
-        warnings += [warning for check in _CHECKS for warning in check(case, timed, conditions)]
+        warnings += [warning for check in checks for warning in check(case, timed, conditions)]
     return tuple(warnings)
 
 

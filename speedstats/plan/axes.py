@@ -3,8 +3,10 @@
 import fnmatch
 import itertools
 import math
+import re
 from collections.abc import Iterator, Mapping
 
+from speedstats.core.units import is_known_unit
 from speedstats.results.records import ParamValue
 
 Point = Mapping[str, ParamValue]
@@ -42,13 +44,23 @@ def points(matrix: Matrix) -> Iterator[Point]:
 def matches(selector: Matrix, point: Point) -> bool:
     """Tell whether the point has one of the values of each axis. Text may hold * and ?."""
     return all(
-        axis in point and (point[axis] in values or _fits_pattern(point[axis], values))
+        axis in point
+        and (point[axis] in values or _fits_pattern(point[axis], _spelt(axis, values)))
         for axis, values in selector.items()
     )
 
 
 def text(value: ParamValue) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _spelt(axis: str, values: tuple[ParamValue, ...]) -> tuple[ParamValue, ...]:
+    """A metric may be given by its column's title, which is its name and then its unit."""
+    if axis != "metric":
+        return values
+    slugs = [re.sub(r"\W+", "_", str(each).lower()).strip("_") for each in values]
+    parts = (slug.rpartition("_") for slug in slugs)
+    return (*values, *slugs, *(name for name, _, unit in parts if is_known_unit(unit)))
 
 
 def _fits_pattern(value: ParamValue, patterns: tuple[ParamValue, ...]) -> bool:

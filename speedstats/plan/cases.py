@@ -36,6 +36,8 @@ class Family:
     """None stands for the step's time."""
     lacking: Mapping[str, frozenset[tuple[str, str]]]
     """For each role, the keys of the members that only the other side gives."""
+    required: frozenset[tuple[str, str]]
+    """The keys of the metrics that the user has named, which the candidate may not drop."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +55,13 @@ class PlannedCase:
     @functools.cached_property
     def id(self) -> str:
         chosen = [(k, v) for k, v in sorted(self.params.items()) if DEFAULTS.get(k) != v]
-        return " ".join([self.workload.label, *(f"{k}={axes.text(v)}" for k, v in chosen)])
+        parts = (f"{k}={axes.text(v)}" for k, v in chosen if not (self.test and k == "test"))
+        return " ".join([self.test or self.workload.label, *parts])
+
+    @property
+    def test(self) -> str:
+        """A test's node id names its case, so that the id does not change with pytest's options."""
+        return str(self.params.get("test", "")) if self.workload.kind == "pytest" else ""
 
     @functools.cached_property
     def point(self) -> Point:

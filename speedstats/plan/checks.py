@@ -46,6 +46,10 @@ def _check_programs(job: Job, cases: Sequence[PlannedCase]) -> None:
     for name in (name for name, value in (given | {"--key": options.keys}).items() if value):
         if "command" not in kinds:
             raise InputError(f"{name} is for a workload like 'cmd:python bench.py'. Name one.")
+    for workload in (each for each in job.workloads.values() if each.kind == "command"):
+        names = [each.partition("=")[0] for each in job.command(workload).extract]
+        if len({*names}) < len(names):
+            raise InputError(f"Two patterns of {workload.label} have one name. Rename one.")
     if options.startup and kinds <= {"command", "pytest"}:
         raise InputError("--startup is for a model or a function. A command's time includes it.")
     is_compiled = any(side.execution not in (None, "eager") for side in job.sides.values())

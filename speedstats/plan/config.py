@@ -119,7 +119,7 @@ class Suite:
     name: Annotated[str | None, NOT_IN_FILE] = None
     is_built_in: Annotated[bool, NOT_IN_FILE] = False
     matrix: AxisTable = field(default_factory=dict)
-    exclude: tuple[AxisTable, ...] = ()
+    exclude: tuple[Where, ...] = ()
     """Cases to leave out of the matrix."""
     include: tuple[AxisTable, ...] = ()
     """More cases: the matrix again, with these axes replaced."""

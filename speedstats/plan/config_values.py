@@ -51,7 +51,7 @@ def check_extraction(text: str) -> str:
     if not (name.strip() and pattern) or groups > 1:
         raise InputError(
             f"{text!r} is not NAME=PATTERN with at most one group. "
-            r"Write it like 'tok/s=([\d.]+) tok/s', with (?:...) for other groups."
+            r"Write it like 'tok/s=([\d,.]+) tok/s', with (?:...) for other groups."
         )
     return text
 
@@ -148,6 +148,10 @@ class Selector(Axes, total=False):
 
     metric: OneOrMore[Text]
     """A metric's name, such as time or tokens/s."""
+    test: OneOrMore[Text]
+    """A pytest test's node id."""
+    case: OneOrMore[Text]
+    """A row of a command's results, as the report names it."""
 
 
 AxisTable = Annotated[Matrix, WrittenAs(Axes, _to_matrix)]

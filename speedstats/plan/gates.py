@@ -7,6 +7,7 @@ from speedstats.core.records import replace
 from speedstats.plan import axes
 from speedstats.plan.axes import Point
 from speedstats.plan.cases import PlannedCase
+from speedstats.plan.config import GateRule
 from speedstats.plan.job import Job
 from speedstats.results.records import Gate, GateKind, Measurement, Notice
 
@@ -29,7 +30,7 @@ def gates_for(job: Job, point: Point, metric_unit: str | None = None) -> tuple[G
             gates.clear()
         if rule.limits:
             usual = is_checked or not job.suite.is_built_in
-            limits = _fitting(rule.limits, metric_unit, is_named="metric" in rule.where)
+            limits = _fitting(rule.limits, metric_unit, is_named=_names_case(rule))
             _set(gates, limits, usual if rule.enforce is None else rule.enforce)
         elif rule.enforce is not None:
             gates = {kind: replace(gate, enforced=rule.enforce) for kind, gate in gates.items()}
@@ -83,12 +84,13 @@ def idle_gates(job: Job, cases: list[PlannedCase]) -> Iterator[Notice]:
     ):
         return
     for number, rule in enumerate(job.suite.gates):
-        if not any(axes.matches(rule.where, case.point) for case in cases):
+        if not any(_takes(case, rule) for case in cases):
             yield Notice(
                 code="idle_gate",
                 message=f"No case of this run matches suites.{job.suite.name}.gates[{number}], "
                 "so that gate was not applied.",
-                remedy="Check its `where`. A workload with its own inputs has no batch size.",
+                remedy="Check its `where`, and that its limit suits the metric. "
+                "A workload with its own inputs has no batch size.",
             )
 
 
@@ -102,6 +104,16 @@ def known_failure(job: Job, point: Point, candidate: Measurement) -> str | None:
         if is_listed and known.signature in candidate.fault.signature:
             return known.reason
     return None
+
+
+def _names_case(rule: GateRule) -> bool:
+    return bool(rule.where.keys() & {"metric", "case"})
+
+
+def _takes(case: PlannedCase, rule: GateRule) -> bool:
+    unit = case.quantity.unit if case.quantity else None
+    fitting = _fitting(rule.limits, unit, is_named=_names_case(rule))
+    return axes.matches(rule.where, case.point) and fitting == rule.limits
 
 
 def _fitting(

@@ -45,6 +45,8 @@ class Options:
     """The ids of the cases to run."""
     plan: PlanSummary | None = None
     """The plan of the whole suite, if `only` is one node's part of it."""
+    skips_untouched: bool = True
+    """Whether a workload is skipped if none of its listed paths has changed."""
     shard: tuple[int, int] | None = None
     """This shard's number, counted from 1, and the number of shards."""
     ray: str | None = None

@@ -35,9 +35,10 @@ def split(result: Result, shown: Sequence[Case]) -> Axes:
     varying = [key for key in keys if len({settings.get(key) for settings in all_settings}) > 1]
     shared = [_phrase(key, all_settings[0]) for key in keys if key not in varying]
     # The tests of one file differ only after its name.
-    files = {each["workload"].partition("::")[0] for each in all_settings}
-    file = f"{files.pop()}::" if len(files) == 1 and "workload" in varying else ""
-    shared.insert(0, file.removesuffix("::"))
+    files = {each.get("test", "").partition("::")[0] for each in all_settings}
+    file = f"{files.pop()}::" if len(files) == 1 and "test" in varying else ""
+    if file and file[:-2] not in " ".join(shared):
+        shared.append(file[:-2])
     titles = [_TITLES.get(key, key.replace("_", " ")) for key in varying]
     devices = {sides.device_name(result, case) for case in result.cases}
     has_device_column = len(devices) > 1 and (result.machines or "device" not in varying)
@@ -46,7 +47,7 @@ def split(result: Result, shown: Sequence[Case]) -> Axes:
     cells = []
     for case in shown:
         settings = defaults | _settings(case)
-        settings["workload"] = settings["workload"].removeprefix(file)
+        settings["test"] = settings.get("test", "").removeprefix(file)
         row = tuple(settings.get(key, "") for key in varying[:_MAX_COLUMNS])
         cells.append((*row, sides.device_name(result, case)) if has_device_column else row)
     if len(set(cells)) < len(cells) or len(varying) > _MAX_COLUMNS:

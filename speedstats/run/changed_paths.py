@@ -17,7 +17,11 @@ def untouched_workloads(job: Job, say: Callable[[str], None]) -> list[str]:
     listing = {label: paths for label in job.workloads if (paths := job.paths(label))}
     specs = [*side_specs(job).values()]
     settings = [replace(side, target=None) for side in job.sides.values()]
-    if not listing or len(specs) < 2 or settings[0] != settings[1]:
+    if (
+        not (listing and job.options.skips_untouched)
+        or len(specs) < 2
+        or settings[0] != settings[1]
+    ):
         return []
     if any(spec.kind != "source" for spec in specs) or {spec.text for spec in specs} == {"."}:
         return []

@@ -8,7 +8,7 @@ from speedstats.formats.source import Source
 from speedstats.measure import single_shots
 from speedstats.measure.attempt import Attempt, TrialRequest
 from speedstats.measure.command import run_once
-from speedstats.measure.faults import SideFault
+from speedstats.measure.faults import Unreadable
 from speedstats.measure.readings import Reading, time_quantity
 from speedstats.measure.single_shots import Shot
 from speedstats.measure.worker_pool import WorkerPool
@@ -66,9 +66,10 @@ class CommandRunner:
                 self.command, [source] if source else [], self._first_sources
             )
         except InputError as error:
-            pool.fail(role, SideFault("error", str(error), run.log))
+            pool.fail(role, Unreadable("error", str(error), run.log))
             return None
         cost = run.cost
-        found.append(Reading(quantity=_CPU_TIME, samples=(1000 * cost.cpu_s,)))
+        if _CPU_TIME.key not in [each.quantity.key for each in found]:
+            found.append(Reading(quantity=_CPU_TIME, samples=(1000 * cost.cpu_s,)))
         shot = Shot(seconds=cost.seconds, cpu_s=cost.cpu_s, peak_bytes=cost.peak_bytes)
         return replace(shot, readings=found + (rows[0] if rows and with_rows else [])), source

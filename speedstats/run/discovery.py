@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from speedstats.core.errors import InputError
+from speedstats.core.text import log_tail
 from speedstats.measure import startup
-from speedstats.measure.faults import SideFault, is_worth_retrying
+from speedstats.measure.faults import SideFault, Unreadable, is_worth_retrying
 from speedstats.measure.probe import WorkloadProbe
 from speedstats.measure.readings import Reading
 from speedstats.measure.trial import first_readings, process_key
@@ -48,13 +50,18 @@ class Discovery:
         for name in dict.fromkeys(
             name for own in reversed([*probe.tests.values()]) for name in own
         ):
-            test = replace(case, workload=replace(case.workload, label=name, name=name))
+            test = replace(case, params={**case.params, "test": name})
             yield Found(test, {role: own.get(name) for role, own in probe.tests.items()})
 
     def _of_command(self, case: PlannedCase, probe: WorkloadProbe) -> Iterator[Found]:
         command = self._state.job.command(case.workload)
         runner = self._state.commands[case.workload] = CommandRunner(case.workload, command)
         found, faults = self._first_run(case, runner.first_run)
+        if not found and all(isinstance(each, Unreadable) for each in faults.values()):
+            # Sides that fail alike do not fail a run, so a wrong pattern would pass for ever.
+            fault = faults["candidate"].fault
+            output = "".join(f"\n  | {line}" for line in log_tail(fault.log))
+            raise InputError(f"{case.id} gave no value on any side. {fault.message}{output}")
         has_own = bool(command.extract) or command.has_results
         cases = self.metrics.family(case, found, command, is_time_default=not has_own)
         # Without a run that worked, the cases that were asked for cannot be listed.

@@ -39,7 +39,9 @@ def of_measurements(result: Result) -> Fingerprint:
     for case in result.cases:
         for role, own in sides(case).items():
             if own.workload_hash:
-                found[f"the source of {case.workload} on the {role}"] = own.workload_hash
+                found[f"the source of {case.params.get('test', case.workload)} on the {role}"] = (
+                    own.workload_hash
+                )
     return found
 
 

@@ -50,6 +50,8 @@ def _fault(reading: Reading | None, planned: PlannedCase, role: str) -> SideFaul
     assert planned.family and planned.quantity
     quantity = planned.quantity
     if quantity.key in planned.family.lacking.get(role, ()):
+        if role == "candidate" and quantity.key in planned.family.required:
+            return SideFault("error", "This side no longer gives a metric that was asked for.")
         return SideFault("missing", "This side does not give it.")
     if reading is None:
         advice = "If a measurement is part of its name, give --key." if quantity.row else ""
@@ -61,7 +63,9 @@ def _fault(reading: Reading | None, planned: PlannedCase, role: str) -> SideFaul
     if scale_of(reading.quantity.unit)[0] != scale_of(quantity.unit)[0]:
         return SideFault("error", f"Its unit is {reading.quantity.unit!r}, not {quantity.unit!r}.")
     if any(-math.inf < each < 0 for each in reading.samples):
-        return SideFault("skipped", "The value is below zero, so it has no ratio.")
+        return SideFault("unsupported", "The value is below zero, so it has no ratio.")
+    if quantity.unit == "ms" and not any(reading.samples):
+        return SideFault("unsupported", "The time is zero, so it has no ratio.")
     if not _are_amounts(reading.samples + reading.shared_samples):
         return SideFault("error", "The value is not a number, or is beyond 1e18.")
     return None

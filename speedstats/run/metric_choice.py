@@ -66,11 +66,16 @@ class MetricChoice:
             for each in chosen
         )
         has_time = is_time_named if is_stated else is_time_default and not has_throughput
-        has_time = case.scenario == "performance" and (has_time or self._has_limit(case))
+        has_time = case.scenario == "performance" and (has_time or self._has_limit(case, chosen))
         members: list[Quantity | None] = [*([None] if has_time else []), *chosen]
         family = Family(
             id=f"{case.id} {case.scenario}",
             members=tuple(members),
+            required=frozenset(
+                each.key
+                for each in chosen
+                if not each.row and _is_among(each, [*wanted, *self._gated_names(case)])
+            ),
             lacking={
                 role: frozenset(each.key for each in chosen if each.key not in own)
                 for role, own in by_role.items()
@@ -107,10 +112,14 @@ class MetricChoice:
             and axes.matches({k: v for k, v in rule.where.items() if k != "metric"}, case.point)
         ]
 
-    def _has_limit(self, case: PlannedCase) -> bool:
+    def _has_limit(self, case: PlannedCase, chosen: list[Quantity]) -> bool:
         """A limit on the step's time or memory needs a case for the step."""
-        kinds = {gate.kind for gate in gates.gates_for(self._job, case.point)}
-        return bool(kinds & {"max_time", "max_memory"}) or TIME in self._gated_names(case)
+        # If a row has a metric called time, a gate that names it means that one.
+        is_taken = any(each.metric.name == TIME for each in chosen)
+        point = {**case.point, "metric": ""} if is_taken else case.point
+        kinds = {gate.kind for gate in gates.gates_for(self._job, point)}
+        is_named = TIME in self._gated_names(case) and not is_taken
+        return is_named or bool(kinds & {"max_time", "max_memory"})
 
 
 def _directed(quantity: Quantity, better: Mapping[str, str]) -> Quantity:

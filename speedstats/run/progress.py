@@ -56,7 +56,7 @@ class Progress:
         parts = [
             f"{settled} of {total} settled",
             _time_left(forecast_s(False), forecast_s(True), most_s),
-            f"trial {trial} of {case.workload}{batch}",
+            f"trial {trial} of {case.params.get('test', case.workload)}{batch}",
         ]
         self.show(" | ".join(filter(None, parts)))
 

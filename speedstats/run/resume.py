@@ -34,7 +34,8 @@ def _fingerprint(result: Result) -> Fingerprint:
     found: Fingerprint = {"the list of cases": (result.kind, result.plan, len(result.cases))}
     # A source that failed to import has no hash. Here that counts, since it may have been fixed.
     for case in result.cases:
-        found[f"the source of {case.workload}"] = [s.workload_hash for s in sides(case).values()]
+        hashes = [side.workload_hash for side in sides(case).values()]
+        found[f"the source of {case.params.get('test', case.workload)}"] = hashes
     return found | fingerprint.of_measurements(result) | fingerprint.of_machine(result)
 
 

@@ -16,17 +16,14 @@ MAX_VALUES = 20_000
 class Metrics:
     def __init__(self) -> None:
         self._series: dict[tuple[str, str], Series] = {}
-        self._fixed_counts: dict[str, float] = {}
+        self._fixed: list[Series] = []
         self._clock = time.perf_counter
         self._step_started = 0.0
         self._last_items: dict[str, float] = {}
         self._has_stepped = self._has_items = False
 
     def count(self, **amounts: float) -> None:
-        """Count a step's work, as in `count(tokens=512)`. That gives a throughput.
-
-        What is counted while the workload is built holds for every step.
-        """
+        """Count a step's work, as in `count(tokens=512)`. That gives a throughput."""
         for name, amount in amounts.items():
             total = self._values("count", name) or self._add("count", name, 0)
             total[0] += float(amount)
@@ -49,8 +46,9 @@ class Metrics:
     # The methods from here on are for the worker, and not for workloads.
 
     def end_build(self) -> None:
-        counts = (each for each in self._series.values() if each.kind == "count")
-        self._fixed_counts, self._has_items = {e.name: e.values[0] for e in counts}, False
+        """What was counted or recorded while the workload was built holds for every step."""
+        self._fixed = [each for each in self._series.values() if each.kind in ("count", "value")]
+        self._has_items = False
 
     def start_sample(
         self, step: Callable[[], object], clock: Callable[[], float]
@@ -68,7 +66,11 @@ class Metrics:
 
     def end_sample(self, steps: int) -> list[Series]:
         self._has_stepped = True
-        self.count(**{name: steps * amount for name, amount in self._fixed_counts.items()})
+        for each in self._fixed:
+            if each.kind == "count":
+                self.count(**{each.name: steps * each.values[0]})
+            else:
+                self._series.setdefault((each.kind, each.name), each)
         found, self._series = list(self._series.values()), {}
         return found
 

@@ -34,6 +34,7 @@ class PytestHost:
     def __init__(self) -> None:
         self.tests: dict[str, Any] = {}
         self._on_collected: Callable[[], None] = lambda: None
+        self._skipped_files: dict[str, str] = {}
         self._refusal: Refusal | None = None
         self._waiting: list[Measure] = []
         """This holds the running test's way to measure, until the test calls `benchmark`."""
@@ -57,7 +58,8 @@ class PytestHost:
     def run(self, name: str, measure: Measure) -> None:
         """Run one test with its fixtures. Raise unless it called `benchmark` and passed."""
         if name not in self.tests:
-            raise Missing("This side has no such test.")
+            reason = self._skipped_files.get(name.partition("::")[0])
+            raise Skipped(reason) if reason else Missing("This side has no such test.")
         item, self._refusal, self._waiting = self.tests[name], None, [measure]
         # The next test is not known while one ends, so wider fixtures are torn down only now.
         item.session._setupstate.teardown_exact(item)
@@ -72,6 +74,8 @@ class PytestHost:
             self._refusal = self._refusal or Missing(f"pytest says: {outcome.excinfo[1]}")
 
     def pytest_collectreport(self, report: Any) -> None:
+        if report.skipped:
+            self._skipped_files[report.nodeid] = report.longrepr[2]
         # Otherwise the tests of a file that cannot be imported would only look removed.
         if report.failed and not self._refusal:
             cause = report.longreprtext.strip().rpartition("\n")[2].lstrip("E").strip()

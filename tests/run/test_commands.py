@@ -129,8 +129,52 @@ def test_a_failure_shows_the_output_and_never_passes(command, options, message):
 
 
 def test_no_match_on_either_side_is_an_error():
-    run = compare("cmd:echo said", *SIDES, "X=1", *RATE)
-    assert run.status == 3 and "| said" in run.out
+    run = compare("cmd:echo said", "cmd:echo 5 tok/s", *SIDES, "X=1", *RATE)
+    assert run.status == 2 and "| said" in run.err
+
+
+@pytest.mark.parametrize(
+    ("printed", "pattern", "expected"),
+    [
+        ("1.2 s", r"([\d.]+ m?s)", 1200),
+        ("1,200.5 ms.", r"([\d,.]+) ms", 1200.5),
+        ("a,10,20", r"a,\d+,(\d+)", 20),
+        ("1,200 ms", r"([\d.]+) ms", "part"),
+        ("1.5e+03 ms", r"([\d,.]+) ms", "part"),
+        ("took 12.5 ms", r"took (\d+)", "part"),
+        ("0,850 ms", r"([\d,.]+) ms", "is not a number"),
+        ("12 MB", r"(\d+ \w+)", "does not convert"),
+    ],
+)
+def test_a_number_is_read_whole_and_in_its_unit(printed, pattern, expected):
+    run = speedstats("run", f"cmd:echo {printed}", f"--extract=t_ms={pattern}", "--trials", "1")
+    if isinstance(expected, str):
+        assert run.status == 2 and expected.replace("part", "of a longer number") in run.err
+    else:
+        assert run.case["candidate"]["value"] == expected
+
+
+@pytest.mark.parametrize("cell", ["-1", "0", "nan", ""])
+def test_a_time_that_only_the_candidate_cannot_give_is_a_failure(cell):
+    run = compare(
+        "cmd:echo name,time_ms; echo a,1.5; echo b,$X", *SIDES, f"X={cell}", "--read-stdout"
+    )
+    assert (run.by("case")["b"]["failure"], run.status) == ("new", 3)
+
+
+@pytest.mark.parametrize(
+    "gate",
+    [
+        'where.case = "b", max_time = "15ms"',
+        'where.metric = "time_ms", max_time = "15ms"',
+        'where.metric = "tok/s", min_speed = 0.9',
+    ],
+)
+def test_a_gate_finds_a_row_or_a_column_by_its_title(gate):
+    write(f'[suites.a]\nmatrix.workload = "cmd:sh w.sh"\ngates = [{{ {gate} }}]', "speedstats.toml")
+    write("echo name,time_ms,tok/s; echo a,10.5,7.5; echo b,20.5,$X.5", "w.sh")
+    run = compare("--suite", "a", *SIDES, "X=30", "--read-stdout")
+    assert run.status == 1 and len(run.result["cases"]) == 4
 
 
 def test_a_metric_without_a_direction_needs_better():

@@ -72,7 +72,7 @@ def test_a_count_in_the_step_gives_the_whole_count_over_the_whole_time():
 
 def test_named_values_have_their_unit_and_direction():
     write_on_fake_clock("""
-        import os
+        import itertools, os
         def f(metrics):
             def step():
                 time.sleep(0.1)
@@ -82,6 +82,9 @@ def test_named_values_have_their_unit_and_direction():
                 metrics.record("queue", 0.003, unit="s")
                 metrics.record("odd", factor)
                 metrics.record("none", 0, better="lower")
+                metrics.record("rate", next(rates) if factor == 2 else 100, unit="tok/s")
+            rates = itertools.cycle([10, 190])
+            metrics.record("load", 20 if "NEW" in os.environ else 10, unit="ms")
             return step
     """)
     run = compare("w.py:f", *SIDES)
@@ -91,9 +94,17 @@ def test_named_values_have_their_unit_and_direction():
         "accepted": "faster",
         "queue": "same",
         "none": "same",
+        "rate": "slower",
+        "load": "slower",
     }
     assert "100.0 MB" in run.out and "3.000 ms" in run.out and "--better odd=higher" in run.out
-    assert run.result["geometric_mean"]["estimate"] == pytest.approx(1)
+    assert run.result["geometric_mean"]["estimate"] == pytest.approx((0.19 / 2) ** 0.25, rel=1e-3)
+
+
+def test_a_named_metric_that_the_candidate_drops_is_a_failure():
+    write("import os\ndef f(): return lambda: [] if 'NEW' in os.environ else iter([1, 2])")
+    run = compare("w.py:f", *SIDES, "--metric", "time_to_first_item")
+    assert (run.case["failure"], run.status) == ("new", 3)
 
 
 def test_a_step_that_yields_keeps_its_one_case_and_shows_its_streams_times():

@@ -112,6 +112,26 @@ def test_a_file_that_cannot_be_imported_is_a_failure_and_not_a_removal():
     assert (run.case["failure"], run.status) == ("new", 3) and "No module named 'gone'" in run.out
 
 
+def test_a_gate_names_the_workload_or_a_test_and_a_skipped_file_says_why():
+    suite("def test_a(benchmark): benchmark(time.sleep, 0.01)\ntest_b = test_a")
+    skipping = "if NEW: pytest.importorskip('gone')\ndef test_c(benchmark): benchmark(int)"
+    write(OPENING + skipping, "benchmarks/test_other.py")
+    write(
+        """
+        [suites.a]
+        matrix.workload = "pytest:benchmarks"
+        gates = [
+            { where.workload = "pytest:benchmarks", max_time = "1ms" },
+            { where.test = "*_b", max_time = "1s" },
+        ]
+        """,
+        "speedstats.toml",
+    )
+    run = compare("--suite", "a", *SIDES)
+    assert by_test(run, "marker").items() >= {"test_a": "fail", "test_b": "pass"}.items()
+    assert by_test(run)["test_c"] == "skipped" and "could not import 'gone'" in run.out
+
+
 @pytest.mark.parametrize(
     ("workload", "message"),
     [
