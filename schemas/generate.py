@@ -147,7 +147,11 @@ def _field_docstrings(record: type) -> dict[str, str]:
     """Read the string below each field from the source, because Python does not keep it."""
     [definition] = ast.parse(inspect.getsource(record)).body
     assert isinstance(definition, ast.ClassDef)
-    docstrings = {}
+    docstrings: dict[str, str] = {}
+    # A TypedDict forgets its bases, so they too are read from the source.
+    for name in (base.id for base in definition.bases if isinstance(base, ast.Name)):
+        if is_typeddict(base := getattr(inspect.getmodule(record), name)):
+            docstrings |= _field_docstrings(base)
     for pair in itertools.pairwise(definition.body):
         match pair:
             case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(ast.Constant(str(text))):

@@ -48,6 +48,7 @@ class PytestHost:
             os.environ.pop(name, None)
         options = [o for name, o in _PLUGIN_OPTIONS.items() if importlib.util.find_spec(name)]
         options += [f"--basetemp={request.scratch}/pytest", f"-ocache_dir={request.scratch}/cache"]
+        options.append(f"--benchmark-storage={request.scratch}/benchmarks")
         self._take_over_fixture()
         status = pytest.main([*_NEEDED_OPTIONS, *request.arguments, *options], plugins=[self])
         raise self._refusal or Failed(f"pytest exited with status {int(status)} before any test.")

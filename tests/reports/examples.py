@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from speedstats.method.suite_speed import geometric_mean
 from speedstats.results.records import (
     Case,
     Fault,
@@ -130,7 +131,8 @@ def result(*cases: Case, **changes: Any) -> Result:
         },
         cases=cases,
     )
-    return replace(passing, **changes)
+    made = replace(passing, **changes)
+    return replace(made, geometric_mean=geometric_mean(made.cases))
 
 
 def eventful() -> Result:

@@ -114,7 +114,9 @@ def test_a_file_that_cannot_be_imported_is_a_failure_and_not_a_removal():
 
 def test_a_gate_names_the_workload_or_a_test_and_a_skipped_file_says_why():
     suite("def test_a(benchmark): benchmark(time.sleep, 0.01)\ntest_b = test_a")
-    skipping = "if NEW: pytest.importorskip('gone')\ndef test_c(benchmark): benchmark(int)"
+    skipping = (
+        "if NEW: pytest.importorskip('gone')\ndef test_c(benchmark): benchmark(time.sleep, 1)"
+    )
     write(OPENING + skipping, "benchmarks/test_other.py")
     write(
         """

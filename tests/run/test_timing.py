@@ -149,7 +149,8 @@ def test_later_steps_do_not_pay_for_a_look_through_their_results(step):
     def f(): return step
     """)
     assert compare("w.py:f", *NO_FRAMEWORK, *SHORT).status == 0
-    assert Path("looks").read_text() == "xx"
+    # Each side's first result is searched once for unfinished work, and once for its outputs.
+    assert Path("looks").read_text() == "xxxx"
 
 
 def test_sides_that_collide_when_they_run_at_once_take_turns():
