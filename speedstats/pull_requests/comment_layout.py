@@ -16,6 +16,7 @@ COMMENT_BYTES = 56_000
 """GitHub allows 65,536 characters. The rest is for the hidden line and the earlier pushes."""
 MAX_SECTIONS = 20
 TITLE_CHARACTERS = 150
+_DETAIL_CHARACTERS = 300
 _MIN_ROW_BYTES = 40
 
 
@@ -61,8 +62,8 @@ def _links(message: Message) -> Iterator[str]:
 
 def _title(section: Section) -> str:
     summary = summarize(section)
-    texts = (section.title, summary.headline, summary.detail)
-    title, headline, detail = (escape(text, TITLE_CHARACTERS) for text in texts)
+    title, headline = (escape(text, TITLE_CHARACTERS) for text in (section.title, summary.headline))
+    detail = escape(summary.detail, _DETAIL_CHARACTERS)
     return f"### {MARKERS[summary.tone]} {title}\n\n{headline} {detail}".strip()
 
 
