@@ -12,7 +12,6 @@ import click
 from speedstats.cli import compare as compare_command
 from speedstats.cli import diff as diff_command
 from speedstats.core.errors import InputError
-from speedstats.core.redaction import without_secrets
 from speedstats.diffing import comparison as diffing
 from speedstats.distributed.fleet import measure
 from speedstats.plan.options import Options
@@ -105,7 +104,7 @@ def _parse(
     except click.UsageError as error:
         raise InputError(error.format_message()) from None
     del given["format_name"]
-    return given, without_secrets(shlex.join(["speedstats", str(command.name), *line]))
+    return given, shlex.join(["speedstats", str(command.name), *line])
 
 
 def _flags(name: str, value: object) -> Iterator[str]:

@@ -24,6 +24,7 @@ from speedstats.cli import (
     validate,
 )
 from speedstats.core.errors import InputError
+from speedstats.core.redaction import output_without_secrets
 from speedstats.version import __version__
 
 EXIT_BAD_INPUT = 2
@@ -36,8 +37,13 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
+        except click.UsageError as error:
+            message = output_without_secrets(error.format_message())
+            if message == error.format_message():
+                raise
+            raise click.UsageError(message, error.ctx) from None
         except InputError as error:
-            click.echo(f"Error: {error}", err=True)
+            click.echo(output_without_secrets(f"Error: {error}"), err=True)
             ctx.exit(EXIT_BAD_INPUT)
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)

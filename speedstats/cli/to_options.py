@@ -35,7 +35,6 @@ def take_side(key: str, given: dict[str, Any]) -> "SideOptions":
 
 def to_options(given: dict[str, Any], **sides: "SideOptions | None") -> "Options":
     from speedstats.core.decoding import read_text
-    from speedstats.core.redaction import without_secrets
     from speedstats.plan.config_values import check_extraction
     from speedstats.plan.options import Options
 
@@ -54,6 +53,6 @@ def to_options(given: dict[str, Any], **sides: "SideOptions | None") -> "Options
         "extract": tuple(map(check_extraction, given.pop("extract", ()))),
         "meta": dict(given.pop("meta", ())),
         "max_time_ms": max_time_s and round(max_time_s * 1000, 9),
-        "command": without_secrets(shlex.join(["speedstats", *sys.argv[1:]])),
+        "command": shlex.join(["speedstats", *sys.argv[1:]]),
     }
     return Options(**given, **made)

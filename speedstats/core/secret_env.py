@@ -1,6 +1,7 @@
-"""The environment variables that hold secrets. Untrusted code must not inherit them."""
+"""The environment variables that hold speedstats' own credentials. No workload inherits them."""
 
 SECRETS = (
+    "GITHUB_APP_KEY_FILE",
     "GITHUB_TOKEN",
     "PGPASSWORD",
     "SPEEDSTATS_API_TOKEN",

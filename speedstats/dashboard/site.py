@@ -2,6 +2,7 @@
 
 import functools
 import math
+import os
 import re
 import shutil
 from collections.abc import Callable, Iterator
@@ -12,7 +13,10 @@ from typing import Any
 import msgspec
 import sqlalchemy as sa
 
+from speedstats.core.all_text import map_text
+from speedstats.core.redaction import name_masker, secrets_of
 from speedstats.dashboard import attention, failure_matrix
+from speedstats.dashboard.public import public_result, public_text
 from speedstats.database import tables
 from speedstats.history import documents, queries, release_text, releases
 from speedstats.history.charts import chart, series_index
@@ -57,7 +61,8 @@ class Site:
         for pattern, handler in routes.items():
             match = re.fullmatch(pattern, path, re.ASCII)
             if match and (found := handler(*match.groups())) is not None:
-                return found.encode() if isinstance(found, str) else msgspec.json.encode(found)
+                is_page = isinstance(found, str)
+                return str(found).encode() if is_page else msgspec.json.encode(self._shown(found))
         return None
 
     def paths(self) -> Iterator[str]:
@@ -72,7 +77,12 @@ class Site:
     def _page(self, name: str, root: str = "", **data: Any) -> str:
         title = SECTIONS.get(f"{name}.html", SECTIONS["index.html"])
         shared = {"title": title, "root": root, "sections": SECTIONS, "has_logs": self.has_logs}
-        return html.page(f"{name}.html", **shared | data)
+        return html.page(f"{name}.html", **shared | self._shown(data))
+
+    def _shown(self, data: Any) -> Any:
+        """Hide what this visitor may not see. All that a page or a chart shows goes through it."""
+        mask = name_masker(secrets_of(os.environ))
+        return map_text(data, mask if self.has_logs else lambda text: public_text(mask(text)))
 
     def _attention(self) -> str:
         return self._page("attention", **attention.page_data(self.connection))
@@ -98,7 +108,7 @@ class Site:
             return None
         shown = ids[(number - 1) * _CASES_PER_PAGE : number * _CASES_PER_PAGE]
         result = documents.read_part(self.connection, run.id, [digest.order[c] for c in shown])
-        data = html.run_facts(result if self.has_logs else html.without_logs(result), digest)
+        data = html.run_facts(result if self.has_logs else public_result(result), digest)
         data.update(pages=pages, number=number, chosen=case, place=f"{run.place} · {run_name(run)}")
         data["commit_url"] = range_url(run.commits_url, run.sha)
         return self._page("run", "../", **data)

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-REVISION = "0002"
+REVISION = "0003"
 """This must be the revision of the newest migration."""
 _ID = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 metadata = sa.MetaData()

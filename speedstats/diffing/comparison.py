@@ -23,6 +23,7 @@ from speedstats.plan.config_file import load_config
 from speedstats.plan.options import Options
 from speedstats.results import store
 from speedstats.results.records import Columns, Result
+from speedstats.results.redacting import redacted
 from speedstats.results.warnings import has_warning
 from speedstats.version import __version__
 
@@ -86,7 +87,7 @@ def judge(runs: Sequence[Result], options: Options, config: Config) -> Result:
     result = replace(result, meta={**result.meta, **options.meta})
     result = regating.gated(result, options, config)
     _require_gates_applied(result, options)
-    return replace(result, warnings=(*result.warnings, *reading_warnings(result)))
+    return redacted(replace(result, warnings=(*result.warnings, *reading_warnings(result))))
 
 
 def _expanded(given: Input) -> Sequence[Input]:

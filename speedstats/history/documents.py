@@ -11,6 +11,7 @@ from speedstats.database.tables import documents
 from speedstats.reports.digest import Digest, digest_of
 from speedstats.results import store
 from speedstats.results.records import Case, Result
+from speedstats.results.redacting import redacted
 
 
 def pack(result: Result) -> dict[str, bytes]:
@@ -18,12 +19,12 @@ def pack(result: Result) -> dict[str, bytes]:
     return {column: zlib.compress(text, 1) for column, text in content.items()}
 
 
-def read_text(connection: sa.Connection, run: int) -> bytes:
+def _read_text(connection: sa.Connection, run: int) -> bytes:
     return _column(connection, run, "content")
 
 
 def read_result(connection: sa.Connection, run: int) -> Result:
-    return msgspec.json.decode(read_text(connection, run), type=Result)
+    return redacted(msgspec.json.decode(_read_text(connection, run), type=Result))
 
 
 def read_digest(connection: sa.Connection, run: int) -> Digest:
@@ -32,10 +33,11 @@ def read_digest(connection: sa.Connection, run: int) -> Digest:
 
 def read_part(connection: sa.Connection, run: int, positions: Sequence[int]) -> Result:
     """Return the result with only the cases at those positions, in that order."""
-    fields = msgspec.json.decode(read_text(connection, run), type=dict[str, msgspec.Raw])
+    fields = msgspec.json.decode(_read_text(connection, run), type=dict[str, msgspec.Raw])
     cases = msgspec.json.decode(fields["cases"], type=list[msgspec.Raw])
     head = msgspec.json.decode(msgspec.json.encode(fields | {"cases": []}), type=Result)
-    return replace(head, cases=tuple(msgspec.json.decode(cases[n], type=Case) for n in positions))
+    chosen = tuple(msgspec.json.decode(cases[n], type=Case) for n in positions)
+    return redacted(replace(head, cases=chosen))
 
 
 def _column(connection: sa.Connection, run: int, name: str) -> bytes:

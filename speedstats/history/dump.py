@@ -15,12 +15,15 @@ import msgspec
 import sqlalchemy as sa
 
 from speedstats.core import decoding
+from speedstats.core.all_text import map_text
 from speedstats.core.errors import InputError
 from speedstats.database.engine import write_transaction
 from speedstats.database.tables import alerts, jobs, runs
 from speedstats.history import adding, documents, queries
 from speedstats.history.records import Placement, Run
 from speedstats.results import store
+from speedstats.results.masked_quotes import changed_quotes, quote_masker
+from speedstats.results.redacting import redacted
 
 DUMP_VERSION = 1
 FILE_NAME = "speedstats-dump.jsonl.gz"
@@ -35,7 +38,7 @@ def write_dump(connection: sa.Connection, folder: Path) -> None:
 
         write(dump_version=DUMP_VERSION)
         for run in sorted(queries.runs_where(connection), key=lambda run: run.id):
-            result = msgspec.Raw(documents.read_text(connection, run.id))
+            result = documents.read_result(connection, run.id)
             write(run=_placement(run), key=run.key, at=run.at, result=result)
         for table in (alerts, jobs):
             for row in connection.execute(sa.select(table).order_by(table.c.id)).mappings():
@@ -49,7 +52,8 @@ def restore(engine: sa.Engine, path: Path) -> int:
         if any(connection.scalar(sa.select(t.c.id).limit(1)) for t in (runs, alerts, jobs)):
             raise InputError("The database is not empty. Give --db a new one.")
         try:
-            return sum(_restore(connection, record, path) for record in _records(path))
+            quotes: dict[str, str] = {}
+            return sum(_restore(connection, record, path, quotes) for record in _records(path))
         except sa.exc.OperationalError:
             raise  # The database failed, so the dump is not to blame.
         except _BAD_RECORD as error:
@@ -85,13 +89,23 @@ def _records(path: Path) -> Iterator[dict[str, Any]]:
     raise _damaged(path, "it is cut short")
 
 
-def _restore(connection: sa.Connection, record: dict[str, Any], path: Path) -> bool:
+def _restore(
+    connection: sa.Connection, record: dict[str, Any], path: Path, quotes: dict[str, str]
+) -> bool:
+    """Restore one record. `quotes` gathers what was masked in the runs, which alerts may quote."""
     if "run" in record:
-        result = store.from_document(record["result"], path)
+        stored = store.with_secrets(record["result"], path)
+        quotes |= changed_quotes(stored)
+        result = redacted(stored)
         placement = msgspec.convert(record["run"], Placement)
         row = adding.run_row(result, placement) | {"key": record["key"], "at": record["at"]}
         return adding.insert_run(connection, result, row, documents.pack(result))
-    row = record["row"]
+    row, mask = record["row"], quote_masker(quotes)
+    if "finding" in row:
+        finding = map_text(msgspec.json.decode(row["finding"]), mask)
+        row["finding"] = msgspec.json.encode(finding).decode()
+    if row.get("note"):
+        row["note"] = mask(row["note"])
     if row.get("sections"):
         row["sections"] = base64.b64decode(row["sections"])
     connection.execute({"alerts": alerts, "jobs": jobs}[record["table"]].insert(), row)

@@ -7,7 +7,6 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from speedstats.core.errors import InputError
-from speedstats.core.redaction import without_secrets
 from speedstats.github import ci
 from speedstats.history.adding import add_run
 from speedstats.history.records import Placement
@@ -68,8 +67,7 @@ def _measured(entry: Entry, options: Options, progress: Progress) -> Result:
         progress.say(str(error))
         message, _, log = str(error).partition("\n")
         baseline, candidate = (
-            Side(target=without_secrets(side.target or ""))
-            for side in (entry.baseline, entry.candidate)
+            Side(target=side.target or "") for side in (entry.baseline, entry.candidate)
         )
         candidate = replace(candidate, fault=Fault(message=message, log=log))
         return empty_result(make_job(options), {"baseline": baseline, "candidate": candidate})

@@ -13,7 +13,7 @@ from speedstats.core.text import one_line, printable_log
 from speedstats.core.units import scale_of
 from speedstats.reports import header, notes, quantities, sides, verdicts
 from speedstats.reports.digest import Digest, digest_of
-from speedstats.results.records import Case, Measurement, Result, Side
+from speedstats.results.records import Case, Measurement, Result
 
 WEB = Path(__file__).with_name("web")
 _MAX_TICKS = 150
@@ -67,21 +67,6 @@ def run_facts(result: Result, digest: Digest) -> dict[str, Any]:
         "band": min(100 * band / half_width, 100),
         "rows": [_row(result, case, case_notes, half_width) for case, case_notes in cases],
     }
-
-
-def without_logs(result: Result) -> Result:
-    """Remove what may hold secrets: logs, the command, origins and the values of variables."""
-
-    def redact(side: Any) -> Any:
-        if isinstance(side, Side):
-            side = replace(side, env=dict.fromkeys(side.env, "…"), origin="")
-        return replace(side, fault=replace(side.fault, log="")) if side and side.fault else side
-
-    def redact_sides(pair: Any) -> Any:
-        return replace(pair, baseline=redact(pair.baseline), candidate=redact(pair.candidate))
-
-    redacted: Result = redact_sides(result)
-    return replace(redacted, command="", cases=tuple(map(redact_sides, result.cases)))
 
 
 @functools.cache

@@ -336,7 +336,9 @@ class Side:
     threads: PositiveCount | None = None
     """The number of threads for each rank when the process started."""
     env: dict[str, str] = field(default_factory=dict)
-    """The environment variables that the user set for this side."""
+    """The environment variables that the user set for this side, with secrets masked."""
+    env_digest: str = ""
+    """A short hash of the values that were masked in `env`; empty if none were."""
     revision: Revision | None = None
     fault: Fault | None = None
     """Why the target could not be built."""

@@ -11,6 +11,7 @@ from speedstats.core.errors import InputError
 from speedstats.core.files import write_atomically
 from speedstats.results import schema
 from speedstats.results.records import FORMAT_VERSION, Result
+from speedstats.results.redacting import redacted
 
 Document = dict[str, Any]
 
@@ -39,6 +40,11 @@ def parse(text: str, path: Path) -> Result:
 
 
 def from_document(document: Any, path: Path) -> Result:
+    return redacted(with_secrets(document, path))
+
+
+def with_secrets(document: Any, path: Path) -> Result:
+    """Check and convert a document as it was stored. What this returns must not be shown."""
     _check(document, path)
     # The schema has checked the types. It accepts 2.0 as an integer, which needs `strict=False`.
     try:
@@ -50,8 +56,8 @@ def from_document(document: Any, path: Path) -> Result:
 def load_document(path: Path) -> Document:
     """Load and check a result as plain JSON, keeping fields that this version does not know."""
     document: Document = decoding.parse_json(decoding.read_text(path), path)
-    _check(document, path)
-    return document
+    stored = with_secrets(document, path)
+    return document if (shown := redacted(stored)) is stored else to_document(shown)
 
 
 def _check(document: object, path: Path) -> None:

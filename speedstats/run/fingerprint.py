@@ -30,6 +30,7 @@ def of_measurements(result: Result) -> Fingerprint:
     for role in ("baseline", "candidate"):
         if side := getattr(result, role):
             found[f"the {role}'s commit or uncommitted files"] = revision_key(side)
+            found[f"a secret in the {role}'s env"] = side.env_digest
             if side.pin:
                 found[f"the {role}'s build"] = side.pin
     unrecorded = () if result.settings.timing else _OF_THE_METHOD

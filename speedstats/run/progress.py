@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable
 from typing import TextIO
 
+from speedstats.core.redaction import output_without_secrets
 from speedstats.core.text import counted, one_line
 from speedstats.core.units import duration_text
 from speedstats.method.sampling import SamplingPlan
@@ -29,7 +30,7 @@ class Progress:
     def say(self, text: str) -> None:
         """Write a line that stays on the screen."""
         self.close()
-        self._write(f"{text}\n")
+        self._write(f"{output_without_secrets(text)}\n")
 
     def show(self, text: str) -> None:
         if self._is_terminal:

@@ -33,6 +33,7 @@ from speedstats.results.records import (
     Settings,
     Side,
 )
+from speedstats.results.redacting import redacted
 from speedstats.run import members, recording
 from speedstats.run.commands import CommandRunner
 from speedstats.version import __version__
@@ -188,7 +189,8 @@ class RunState:
             warnings=tuple(self._warnings),
             cases=(),
         )
-        return with_cases(result, (entry.case for entry in self.entries))
+        judged = with_cases(result, (entry.case for entry in self.entries))
+        return redacted(judged, _given_texts(self.job))
 
     def save_if_due(self) -> None:
         """Save the result, unless it is so large that doing so each time would slow the run."""
@@ -227,6 +229,12 @@ def empty_result(job: Job, sides: Mapping[str, Side]) -> Result:
 def skipped_result(job: Job, reason: str) -> Result:
     sides = {role: Side(target=side.target or "") for role, side in job.sides.items()}
     return with_cases(replace(RunState(job, sides).result(complete=True), skipped=reason), ())
+
+
+def _given_texts(job: Job) -> list[str]:
+    commands = [job.command(workload).run for workload in job.workloads.values()]
+    sources = [text for side in job.sides.values() for text in (side.target, side.index_url)]
+    return [*commands, *filter(None, sources)]
 
 
 def _settings(job: Job) -> Settings:

@@ -2,6 +2,7 @@
 
 import asyncio
 import dataclasses
+import os
 import time
 import zlib
 from collections.abc import Sequence
@@ -11,9 +12,12 @@ from typing import Any
 import msgspec
 import sqlalchemy as sa
 
+from speedstats.core.all_text import map_text
+from speedstats.core.redaction import name_masker, secrets_of
 from speedstats.database.tables import jobs
 from speedstats.pull_requests.message import Section
 from speedstats.results.records import Fault, Result
+from speedstats.results.redacting import redacted
 from speedstats.service.jobs import Decision, Job
 
 _BATCH = 100
@@ -155,9 +159,10 @@ def _pack(sections: Sequence[Section]) -> bytes:
         else _StoredSection(each.title, fault=each.content)
         for each in sections
     ]
-    return zlib.compress(msgspec.json.encode(stored))
+    return zlib.compress(msgspec.json.encode(map_text(stored, name_masker(secrets_of(os.environ)))))
 
 
 def _unpack(packed: bytes) -> list[Section]:
     stored = msgspec.json.decode(zlib.decompress(packed), type=list[_StoredSection])
-    return [Section(title=s.title, content=c) for s in stored if (c := s.result or s.fault)]
+    contents = [(each.title, each.result and redacted(each.result), each.fault) for each in stored]
+    return [Section(title=t, content=c) for t, result, fault in contents if (c := result or fault)]

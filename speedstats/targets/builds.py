@@ -10,7 +10,7 @@ from packaging.requirements import Requirement
 
 from speedstats.core import children
 from speedstats.core.paths import cache_dir
-from speedstats.core.redaction import without_secrets
+from speedstats.core.redaction import output_without_secrets
 from speedstats.frameworks import framework_of_distribution
 from speedstats.results.records import Fault
 from speedstats.targets import installer, layers
@@ -125,10 +125,10 @@ class Build:
 
     def _failed(self, cause: str, output: str, advice: str = "") -> BuildFailed:
         with self._log.open("a+b") as log:
-            log.write(without_secrets(output).encode(errors="replace"))
+            log.write(output_without_secrets(output).encode(errors="replace"))
             size = log.tell()
             log.seek(max(size - _LOG_CHARACTERS, 0))
-            end = without_secrets(log.read().decode(sys.getfilesystemencoding(), "replace"))
+            end = output_without_secrets(log.read().decode(sys.getfilesystemencoding(), "replace"))
         where = f"The full log is {self._log}" if size else ""
         message = f"Building {self._source.description} failed: {cause}."
         return BuildFailed(" ".join(filter(None, [message, advice, where])), end)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from speedstats.core.paths import PACKAGE, cache_dir
+from speedstats.core.secret_env import SECRETS
 from speedstats.targets.target import Target
 
 _HARNESS_VARIABLES = {"PYTHONHOME", "VIRTUAL_ENV", "PYTHONDONTWRITEBYTECODE", "__PYVENV_LAUNCHER__"}
@@ -15,8 +16,10 @@ _LAUNCHER_PREFIXES = ("MASTER_", "TORCHELASTIC_")
 
 
 def process_environment(target: Target) -> dict[str, str]:
-    """Return all the environment variables for running a target's interpreter."""
-    environment = interpreter_environment(target.python, target.env)
+    """Return all the environment variables for running a workload, without our credentials."""
+    inherited = interpreter_environment(target.python, {})
+    environment = {name: value for name, value in inherited.items() if name not in SECRETS}
+    environment |= target.env
     if target.checkout and (entries := _entries(environment.get("PYTHONPATH", ""))):
         own = map(target.checkout.map_path, map(Path, entries))
         environment["PYTHONPATH"] = _joined(map(str, own))
