@@ -53,6 +53,11 @@ def times_nothing(case: Case) -> bool:
     return has_warning(case, "no_work")
 
 
+def has_other_outputs(case: Case) -> bool:
+    """Tell whether the case was given a speed although the sides computed different things."""
+    return case.same_work == "differs" and bool(case.same_work_notes and case.relative_speed)
+
+
 def is_noisy(result: Result) -> bool:
     """Tell whether the cases of a diff changed in both directions, as noise does."""
     return result.noise is not None and result.noise.is_two_way

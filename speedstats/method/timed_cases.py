@@ -65,6 +65,10 @@ def mark(case: Case, conditions: Conditions) -> Case:
         if not statuses.is_skipped_on_purpose(case)
     )
     measured = speed or (time_ms if verdict is None else None)
+    markers = [gate.marker for gate in gates]
+    if markers and case.same_work == "differs":
+        # The gates set the exit status, but no tick is earned by computing something else.
+        markers.append("unsure")
     return replace(
         case,
         verdict=verdict,
@@ -72,7 +76,7 @@ def mark(case: Case, conditions: Conditions) -> Case:
         relative_speed=speed,
         confirmed=measured is not None and measured.low is not None,
         gates=gates,
-        marker=rules.worst(gate.marker for gate in gates),
+        marker=rules.worst(markers),
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import get_args
 
-from speedstats.core.text import counted
+from speedstats.core.text import clipped, counted, one_line, sentence
 from speedstats.method import case_state
 from speedstats.method.outcome import applies
 from speedstats.method.statuses import is_skipped_on_purpose
@@ -28,8 +28,11 @@ _RESERVATIONS: dict[str, Callable[[Case], bool]] = {
         case.failure == "fixed" and case.candidate.value is not None
     ),
     "only one side has {cases}": lambda case: case.verdict in ("added", "removed"),
-    "the sides did different work in {cases}": lambda case: case.same_work == "differs",
+    "the sides did different work in {cases}": lambda case: (
+        case.same_work == "differs" and not case_state.has_other_outputs(case)
+    ),
 }
+_NOTE_CHARACTERS = 120
 
 _UNCONFIRMED = (
     f"With fewer than {CONFIRMING_TRIALS} runs a side, the gates go by the numbers as they stand."
@@ -50,6 +53,13 @@ def summarize(result: Result) -> Summary:
         return Summary("pass", f"Skipped: {result.skipped}.", "Nothing was measured.")
     tone, headline = _headline(result)
     details = []
+    if (outputs := _changed_outputs(result)) and tone == "fail":
+        details.append(outputs)
+    elif outputs:
+        tone, headline = (
+            "unsure",
+            f"{outputs} {headline if tone == 'unsure' else 'No gate failed.'}",
+        )
     if not result.complete and result.outcome != "error":
         details.append("The run is incomplete.")
     if result.outcome == "error" and (enforced := _cases_with_gate(result, "fail", enforced=True)):
@@ -81,6 +91,13 @@ def _headline(result: Result) -> tuple[Marker, str]:
         return "pass", "No gate failed."
     has_gates = any(case.gates for case in result.cases)
     return "pass", "Passed: every gate was met." if has_gates else "Done: no gate was set."
+
+
+def _changed_outputs(result: Result) -> str:
+    if not (cases := [*filter(case_state.has_other_outputs, result.cases)]):
+        return ""
+    first = clipped(one_line(cases[0].same_work_notes[0]), _NOTE_CHARACTERS)
+    return f"The outputs changed in {counted(len(cases), 'case')}. {sentence(first)}"
 
 
 def _error_causes(result: Result) -> str:

@@ -273,7 +273,8 @@ class Case:
     same_work_notes: tuple[str, ...] = ()
     """What differed, or why it could not be checked."""
     marker: Marker | None = None
-    """The worst of the gates' markers; null if there is no gate."""
+    """The worst of the gates' markers, and at best `unsure` if the sides' outputs differ; null if
+    there is no gate."""
     gates: tuple[Gate, ...] = ()
     """The limits that this case must meet."""
     relative_speed: Interval | None = None

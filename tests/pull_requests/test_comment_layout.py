@@ -11,8 +11,11 @@ from cmarkgfm.cmark import Options
 
 from speedstats.pull_requests import comment_layout
 from speedstats.pull_requests.message import Section, message_for
+from speedstats.results import store
 from speedstats.results.records import Fault, Notice, Side
 from tests.reports.examples import case, crashed, eventful, gate, result
+from tests.repositories import commit
+from tests.running import FAKE_CLOCK, compare, write
 
 HOSTILE = (
     "@all #12 GH-3 www.evil.example https://evil.example a@evil.example [x](y) ![x](y) <img src=x> "
@@ -77,3 +80,19 @@ def test_a_baseline_that_does_not_build_is_not_the_authors_fault():
     unbuilt = result(outcome="error", complete=False)
     assert render(replace(unbuilt, baseline=broken)).startswith("**❔ No verdict.**")
     assert render(replace(unbuilt, candidate=broken)).startswith("**❌ Action needed.**")
+
+
+def test_a_change_that_alters_the_outputs_gets_no_tick_and_still_passes(own_cache):
+    bench = (
+        FAKE_CLOCK + "import model\ndef f(): return lambda: time.sleep(model.N / 100) or model.N"
+    )
+    commit({"bench.py": bench, "model.py": "N = 4"})
+    write("N = 1", "model.py")
+    run = compare("bench.py:f", "--baseline=git:main", "--candidate=.", "--check", "--strict")
+    assert (run.status, run.case["verdict"], run.case["marker"]) == (0, "faster", "unsure")
+    assert "faster, but the outputs changed" in run.out and "✔️" not in run.out
+    message = message_for([Section(title="", content=store.load(Path("result.json")))])
+    first = comment_layout.render(message, "a" * 40).splitlines()[0]
+    assert message.state == "success"
+    assert first.startswith("**❔ Worth a look, but not blocking.** The outputs changed in 1 case.")
+    assert run.case["same_work_notes"][0] in first
