@@ -162,4 +162,7 @@ class WorkerPool:
         if key.program:
             return Load(None, None, framework=target.framework, preload=False)
         preload = (role, key.source) in self.preloaded
-        return Load(*key.location(target), framework=target.framework, preload=preload)
+        is_borrowed = bool(
+            key.is_file and target.checkout and target.checkout.borrows(Path(key.source))
+        )
+        return Load(*key.location(target), target.framework, preload, is_borrowed)

@@ -10,7 +10,8 @@ EXIT_STATUSES: dict[Outcome, int] = {"pass": 0, "fail": 1, "error": 3}
 
 
 def outcome(cases: Sequence[Case], *, complete: bool, strict: bool, forgive: int = 0) -> Outcome:
-    if any(map(is_broken, cases)) or not complete or not any(map(_is_usable, cases)):
+    has_result = any(map(_is_usable, cases)) or (bool(cases) and all(map(_is_new, cases)))
+    if any(map(is_broken, cases)) or not complete or not has_result:
         return "error"
     return "fail" if missed_gates(cases, strict=strict) > forgive else "pass"
 
@@ -47,6 +48,11 @@ def applies(gate: Gate, case: Case) -> bool:
     is_absolute = gate.kind in ("max_time", "max_memory")
     is_measured = case.candidate.value is not None and case.verdict != "mismatch"
     return _is_usable(case) or (is_absolute and is_measured)
+
+
+def _is_new(case: Case) -> bool:
+    """Tell whether the case was timed here, and the change itself added it."""
+    return case.verdict == "added" and case.trial_s is not None and case.candidate.value is not None
 
 
 def _is_usable(case: Case) -> bool:

@@ -30,8 +30,14 @@ class Checkout:
         return self.folder / real.relative_to(self.work_tree)
 
     def source_of(self, file: Path) -> Path:
-        """Map a workload's file to this copy. Both sides share a file that git does not track."""
-        return file if _is_untracked(self.work_tree, file) else self.map_path(file)
+        """Map a workload's file to this copy, unless git does not track it or the copy lacks it."""
+        is_shared = _is_untracked(self.work_tree, file) or self.borrows(file)
+        return file if is_shared else self.map_path(file)
+
+    def borrows(self, file: Path) -> bool:
+        """Tell whether git tracks a file in the work tree that this revision does not have."""
+        is_lacking = file.is_file() and not self.map_path(file).exists()
+        return is_lacking and not _is_untracked(self.work_tree, file)
 
     def working_folder(self) -> Path:
         """Map the current directory to this copy, so that relative paths find its files."""

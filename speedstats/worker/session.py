@@ -94,7 +94,8 @@ class Session:
                 importlib.import_module(request.framework)
         self._seed(0)
         if request.source:
-            self._module = workloads.import_source(self._source, request.folder, request.framework)
+            load = workloads.import_borrowed if request.is_borrowed else workloads.import_source
+            self._module = load(self._source, request.folder, request.framework)
 
     def _load_tests(self, request: protocol.LoadTests) -> None:
         self._load(protocol.Load(None, None, request.framework, preload=False))

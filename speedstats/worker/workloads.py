@@ -81,6 +81,17 @@ def import_source(source: str, folder: str | None, framework: str | None) -> typ
     return _import_file(source, folder, framework) if folder else _import_module(source)
 
 
+def import_borrowed(source: str, folder: str | None, framework: str | None) -> types.ModuleType:
+    """Import another revision's file. If it needs code that is new too, this side lacks it."""
+    try:
+        return import_source(source, folder, framework)
+    except ImportError as error:
+        raise Missing(
+            f"This side has no {os.path.basename(source)}, "
+            f"and cannot import the work tree's copy: {error}."
+        ) from error
+
+
 def _import_file(path: str, folder: str, framework: str | None) -> types.ModuleType:
     """Import a file, not as `__main__`, with its neighbours taken from that folder."""
     if not os.path.isfile(path):

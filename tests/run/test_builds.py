@@ -94,7 +94,24 @@ def test_a_file_that_only_one_revision_has(own_cache):
     run = compare(
         "old.py:f", "new.py:f", "both.py:f", "--baseline=git:main", "--candidate=.", *BRIEF
     )
-    assert [case["verdict"] for case in run.result["cases"]] == ["removed", "added", "unsure"]
+    assert [case["verdict"] for case in run.result["cases"]] == ["removed", "unsure", "unsure"]
+
+
+def test_the_change_that_adds_the_workload_and_a_branch_from_before_it_are_measured(own_cache):
+    commit({"model.py": "SECONDS = 0.02"})
+    commit({"model.py": "SECONDS = 0.03"})
+    commit({"bench.py": BENCH, "model.py": "SECONDS = 0.05"})
+    assert subprocess.call([*SPEEDSTATS, "init", "bench.py:f"]) == 0
+    assert times(compare("--baseline=git:HEAD~1", *BRIEF)) == [30, 50]
+    assert times(compare("--baseline=git:HEAD~2", "--candidate=git:HEAD~1", *BRIEF)) == [20, 30]
+
+
+def test_a_change_that_adds_the_workload_and_its_model_passes(own_cache):
+    commit({"README.md": ""})
+    commit({"bench.py": BENCH, "model.py": "SECONDS = 0.05"})
+    run = compare("bench.py:f", "--baseline=git:HEAD~1", "--candidate=.", "--check", *BRIEF)
+    assert (run.status, run.case["verdict"], run.case["marker"]) == (0, "added", "unsure")
+    assert "No module named 'model'" in run.case["baseline"]["fault"]["message"]
 
 
 def test_a_shallow_clone_of_one_branch_is_deepened(own_cache, monkeypatch):
