@@ -1,6 +1,7 @@
 """Opens a database by its path or URL, and migrates it to the current schema."""
 
 import contextlib
+import re
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -15,6 +16,8 @@ from speedstats.database.tables import REVISION
 _WRITING_LOCK = 0x73706473_00
 _BUSY_TIMEOUT_S = 120
 _ADVICE = "Give a file's path for SQLite, or postgresql://USER@HOST/NAME."
+
+_STATES = {"read-?only": "read-only", "disk is full|No space left|quota exceeded": "full"}
 
 
 def open_database(place: str) -> sa.Engine:
@@ -40,6 +43,12 @@ def write_transaction(engine: sa.Engine) -> Iterator[sa.Connection]:
         if engine.name == "postgresql":
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_WRITING_LOCK)))
         yield connection
+
+
+def failure_text(error: sa.exc.DBAPIError) -> str:
+    """Say what is wrong with the database. The driver's own words could name a host or a user."""
+    states = (text for pattern, text in _STATES.items() if re.search(pattern, str(error.orig)))
+    return f"The database is {next(states, 'unavailable')}."
 
 
 def without_password(url: sa.URL) -> str:

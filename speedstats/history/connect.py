@@ -13,6 +13,11 @@ from speedstats.database.engine import open_database, parse_url, without_passwor
 
 
 def database_url(given: str | None, data: Path) -> str:
+    if not given and os.environ.get("SPEEDSTATS_DB") == "":
+        raise InputError(
+            "SPEEDSTATS_DB is empty, as it is when a CI secret is not defined. "
+            "Set it to the database's URL, or unset it to use the default file."
+        )
     return given or os.environ.get("SPEEDSTATS_DB") or str(data / "speedstats.sqlite")
 
 
@@ -31,7 +36,7 @@ def open_history(place: str | None, *, may_create: bool = False) -> Iterator[sa.
     engine = open_database(place)
     try:
         yield engine
-    except sa.exc.OperationalError as error:
+    except (sa.exc.OperationalError, sa.exc.InternalError) as error:
         cause = str(error.orig).strip().partition("\n")[0]
         raise InputError(
             f"The database {without_password(url)} failed: {cause}. Fix it and retry."

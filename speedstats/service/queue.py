@@ -23,6 +23,8 @@ from speedstats.service.jobs import Decision, Job
 _BATCH = 100
 _JOBS = sa.select(*(jobs.c[field.name] for field in dataclasses.fields(Job)))
 _DISPATCH_NOW = {"is_owed": True, "failures": 0, "not_before": 0}
+_PROBE = Job(key="", kind="run", repo="", number=0, sender="", sent_at=0, note=" " * 8192)
+"""Its note needs pages of its own, so that it does not fit where a real job might not."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,6 +48,7 @@ class Wakeup(asyncio.Event):
 class Queue:
     def __init__(self, engine: sa.Engine) -> None:
         self._engine = engine
+        self._writable_until = 0.0
         # There is one thread, because concurrent writers in SQLite wait by sleeping.
         self._thread = ThreadPoolExecutor(1, "database")
         self.wake_dispatcher, self.wake_measurer = Wakeup(), Wakeup()
@@ -58,6 +61,12 @@ class Queue:
             return False
         self.wake_dispatcher.set()
         return True
+
+    async def check_writable(self) -> None:
+        """Store a job and remove it in one transaction. A success holds for a second."""
+        if time.monotonic() > self._writable_until:
+            await self._execute(_insert(_PROBE).values(id=-1), jobs.delete().where(jobs.c.id == -1))
+            self._writable_until = time.monotonic() + 1
 
     async def next_to_dispatch(self) -> list[Job]:
         """Return the oldest job of each pull request that needs triage or posting.

@@ -9,6 +9,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from speedstats.dashboard.site import STATIC
+from speedstats.database.engine import failure_text
 from speedstats.service import metrics
 from speedstats.service.auth import Auth
 from speedstats.service.history_service import HistoryService
@@ -30,14 +31,14 @@ def make_app(
             return await handler(request)
         except sa.exc.DBAPIError as error:
             _log.error("The database failed: %s", error.orig)
-            raise web.HTTPServiceUnavailable(text="The database is unavailable.\n") from error
+            raise web.HTTPServiceUnavailable(text=f"{failure_text(error)}\n") from error
 
     async def count_webhooks(request: web.Request, response: web.StreamResponse) -> None:
         if request.path == "/webhook":
             metrics.WEBHOOKS.labels(response.status).inc()
 
     async def health(request: web.Request) -> web.Response:
-        await queue.newest(1)
+        await queue.check_writable()
         return web.Response(text="ok\n")
 
     async def show_metrics(request: web.Request) -> web.Response:

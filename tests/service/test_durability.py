@@ -1,19 +1,23 @@
 """Nothing is lost or doubled, on either database."""
 
+import asyncio
 import contextlib
 
 import psutil
 import pytest
+import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from speedstats.core.errors import InputError
-from speedstats.database.engine import open_database
+from speedstats.database.engine import failure_text, open_database
 from speedstats.database.tables import metadata
+from speedstats.service.queue import Queue
 from tests.forges import project, servers
 from tests.forges.bot import TRUSTING, Bot
 from tests.repositories import commit
 from tests.running import wait_for
+from tests.stored import command
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
@@ -34,6 +38,43 @@ def test_the_migrations_give_todays_tables_and_a_newer_database_is_refused(datab
     engine.dispose()
     with pytest.raises(InputError, match="A newer speedstats"):
         open_database(database)
+
+
+@pytest.mark.parametrize(
+    ("pragma", "state"), [("query_only", "read-only"), ("max_page_count", "full")]
+)
+def test_an_sqlite_file_that_can_store_no_job_says_why(pragma, state, tmp_path):
+    engine = open_database(str(tmp_path / "db"))
+    engine.dispose()
+    sa.event.listen(engine, "connect", lambda driver, _: driver.execute(f"PRAGMA {pragma} = 1"))
+    queue = Queue(engine)
+    assert asyncio.run(queue.newest(1)) == []
+    with pytest.raises(sa.exc.DBAPIError) as failure:
+        asyncio.run(queue.check_writable())
+    engine.dispose()
+    assert failure_text(failure.value) == f"The database is {state}."
+
+
+def test_the_health_check_fails_while_postgresql_is_read_only(github, tmp_path):
+    with servers.postgres() as place:
+        engine = open_database(place)
+        admin = engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+        with admin, Bot(tmp_path, github.env | {"SPEEDSTATS_DB": place}, *TRUSTING) as bot:
+            for setting, answer in (
+                ("on", (503, "The database is read-only.\n")),
+                ("off", (200, "ok\n")),
+            ):
+                admin.exec_driver_sql(f"ALTER SYSTEM SET default_transaction_read_only = {setting}")
+                admin.exec_driver_sql("SELECT pg_reload_conf()")
+                wait_for(lambda answer=answer: bot.ask("/healthz") == answer)
+            assert bot.jobs() == []
+        engine.dispose()
+
+
+def test_an_empty_variable_does_not_start_a_new_history(monkeypatch):
+    monkeypatch.setenv("SPEEDSTATS_DB", "")
+    run = command("history", "list")
+    assert run.status == 2 and "SPEEDSTATS_DB is empty" in run.err
 
 
 def test_a_kill_at_each_step_ends_in_one_comment(github, database, tmp_path):
