@@ -57,6 +57,8 @@ class Build:
     """Pip requirements to add. They never replace the framework."""
     python: PythonVersion | None = None
     """The Python version for a project that needs no base, such as 3.12."""
+    locked: bool = True
+    """Whether to install the versions in uv.lock, pylock.toml or poetry.lock."""
 
     def settings(self) -> BuildSettings:
         return BuildSettings(**asdict(self))

@@ -9,3 +9,4 @@ class BuildSettings:
     base: str | None = None
     packages: tuple[str, ...] = ()
     python: str | None = None
+    locked: bool = True

@@ -44,6 +44,8 @@ class Build:
             [settings.command, settings.packages, installer.package_sources(), edition],
             layers.identity(base) if base else self._python_version,
         ]
+        if source.project.lock.file:
+            identity.append(source.project.lock.file)
         self.environment = Environment.named("build", identity)
         self.folder = self.environment.folder / "source"
         self._log = cache_dir() / "logs" / f"{self.environment.name}.log"
@@ -85,9 +87,17 @@ class Build:
         own = [self.folder.as_uri()] if with_project else project.dependencies
         wanted = [*own, *self._settings.packages]
         files = [self.folder / "requirements.txt"] if project.has_requirements_file else []
+        lock = project.lock
+        advice = f"If {lock.file} is the cause, update it or set locked = false under [build]."
+        if lock.error:
+            raise self._failed(f"its {lock.file} cannot be read", lock.error, advice)
         if wanted or files:
             base = self._base or inspect_installed(self.environment.python)
-            done = layers.install_missing(self.environment, base, wanted, files, cwd=self.folder)
+            done = layers.install_missing(
+                self.environment, base, wanted, files, lock.pins, cwd=self.folder
+            )
+            if done.returncode and lock.file:
+                raise self._failed("uv could not install it", done.stderr, advice)
             self._check(done, "uv could not install it")
 
     def _run_command(self, command: str) -> None:

@@ -16,6 +16,7 @@ from speedstats.core.redaction import without_secrets
 Completed = subprocess.CompletedProcess[str]
 
 _OUTPUT_LINES = 15
+_AS_PIP = "unsafe-best-match"
 _SOURCE_VARIABLES = (
     "UV_DEFAULT_INDEX",
     "UV_INDEX",
@@ -32,7 +33,11 @@ _DROPPED = ("VIRTUAL_ENV", "PYTHONHOME", "PYTHONPATH", "UV_PYTHON", "UV_SYSTEM_P
 def run_uv(*arguments: str, cwd: Path | None = None) -> Completed:
     try:
         command = [uv.find_uv_bin(), "--color=never", *_config_options(), *arguments]
-        return children.run(command, env=_uv_environment(), cwd=cwd)
+        environment = _uv_environment()
+        if any(argument.startswith("--index=") for argument in arguments):
+            # uv would take PyTorch from the backend's index, in place of the one that was named.
+            environment.pop("UV_TORCH_BACKEND", None)
+        return children.run(command, env=environment, cwd=cwd)
     except OSError as error:
         raise InputError(f"Cannot run uv: {error}. Install speedstats again.") from error
 
@@ -68,9 +73,16 @@ def newest_match(
 
 def index_options(index_url: str | None = None) -> list[str]:
     if index_url:
-        return [f"--index={index_url}"]
+        # The named index wins for each package that it has, even against a newer release.
+        strategy = os.environ.get("UV_INDEX_STRATEGY", "first-index")
+        return [f"--index={index_url}", f"--index-strategy={strategy}"]
     is_off = os.environ.get("PIP_NO_INDEX", "").lower() in ("1", "true", "yes", "on")
     return ["--no-index"] if is_off else []
+
+
+def merged_index_options() -> list[str]:
+    """Return the options to search all indexes as pip does, and not only the first with a name."""
+    return [] if "UV_INDEX_STRATEGY" in os.environ else [f"--index-strategy={_AS_PIP}"]
 
 
 def package_sources() -> dict[str, str]:
@@ -105,6 +117,7 @@ def _uv_environment() -> dict[str, str]:
     from_pip = {
         "UV_INDEX_URL": None if has_own_index else os.environ.get("PIP_INDEX_URL"),
         "UV_EXTRA_INDEX_URL": os.environ.get("PIP_EXTRA_INDEX_URL"),
+        "UV_INDEX_STRATEGY": os.environ.get("PIP_EXTRA_INDEX_URL") and _AS_PIP,
         # pip ignores a missing folder, but uv fails on it.
         "UV_FIND_LINKS": ",".join(link for link in links if "://" in link or os.path.exists(link)),
         "SSL_CERT_FILE": os.environ.get("PIP_CERT"),

@@ -36,18 +36,36 @@ def install_missing(
     base: Interpreter,
     requirements: Sequence[str],
     files: Sequence[Path] = (),
+    locked: Sequence[Requirement] = (),
     cwd: Path | None = None,
 ) -> installer.Completed:
-    """Install those of the requirements, and of the requirements files, that the base lacks."""
+    """Install those of the requirements, and of the requirements files, that the base lacks.
+
+    A package that is needed and locked gets its locked release.
+    """
     present = base.packages()
     frameworks = base.framework_distributions()
     options = ["--python", str(layer.python), *installer.index_options()]
+    if any("--extra-index-url" in file.read_text(errors="replace") for file in files):
+        options += installer.merged_index_options()
     with children.scratch_folder() as folder:
         wanted, pins, limits = (folder / name for name in ("wanted.in", "pins.txt", "limits.txt"))
         wanted.write_text("\n".join(requirements))
         # Where it can, uv keeps the versions that it finds in its output file.
         pins.write_text("".join(f"{name}=={version}\n" for name, version in present.items()))
-        resolve = [*options, "-o", str(pins), str(wanted), *map(str, files)]
+        lock = folder / "lock.txt"
+        lock.write_text("\n".join(str(pin) for pin in locked if pin.name not in frameworks))
+        resolve = [
+            *options,
+            "-o",
+            str(pins),
+            "--constraint",
+            str(lock),
+            str(wanted),
+            *map(str, files),
+        ]
+        # The files' own indexes are needed again when the pins are installed.
+        resolve += ["--emit-index-url", "--emit-find-links"] if files else []
         # The first pass pins the framework's release, to choose a torchvision that matches it.
         # It fails for a build that no index has, and then no match is attempted.
         releases = [f"{n}=={Version(present[n]).public}" for n in frameworks if n in present]
@@ -57,7 +75,7 @@ def install_missing(
         limits.write_text("\n".join(f"{name}; sys_platform == 'never'" for name in frameworks))
         done = installer.pip_compile(*resolve, "--override", str(limits), cwd=cwd)
         missing = [pin for pin in pins.read_text().splitlines() if not _is_installed(pin, present)]
-        if done.returncode or not missing:
+        if done.returncode or all(line.startswith("--") or not line for line in missing):
             return done
         pins.write_text("\n".join(missing))
         install = ["pip", "install", "--no-deps", *options, "-r", str(pins)]

@@ -152,7 +152,13 @@ def _from_requirement(request: _Request) -> Target:
 
 def _from_source(request: _Request) -> Target:
     needs, say = request.needs, request.say
-    source = find_source(request.spec, leave_out=needs.outputs, fetch=request.install, say=say)
+    source = find_source(
+        request.spec,
+        leave_out=needs.outputs,
+        fetch=request.install,
+        is_locked=needs.build.locked,
+        say=say,
+    )
     own_framework = source.project.own_framework
     base = _base_of(source, request)
     framework = base.framework if base else request.framework or own_framework
@@ -187,17 +193,23 @@ def _base_of(source: Source, request: _Request) -> Target | None:
     asked, text = source.project.framework_requirement, request.needs.build.base
     if source.project.own_framework and not text:
         return None
-    framework = framework_of_distribution(asked.name) if asked else None
-    if not text and asked and framework and request.framework in (None, framework):
-        text = framework if _default_meets(framework, asked) else str(asked)
-    text = text or request.framework or source.imported_framework()
-    if not text and not request.needs.needs_framework:
-        return None
-    spec = parse_spec(text or DEFAULT_FRAMEWORK)
+    index_url = None
+    if not text:
+        declared = framework_of_distribution(asked.name) if asked else None
+        framework = request.framework or declared or source.imported_framework()
+        if not framework and not request.needs.needs_framework:
+            return None
+        framework = framework or DEFAULT_FRAMEWORK
+        asked = asked if declared == framework else None
+        if not (asked and (asked.url or "+" in str(asked.specifier))):
+            asked = source.project.lock.pin_of(asked.name if asked else framework) or asked
+        text = str(asked) if asked and not _default_meets(framework, asked) else framework
+        index_url = source.project.framework_index() if declared == framework else None
+    spec, needs = parse_spec(text), Needs(index_url=index_url)
     if spec.kind == "source":
         raise InputError(f"The base of a build cannot be {text}. Name an installed framework.")
     return prepare_target(
-        spec, framework=request.framework, install=request.install, say=request.say
+        spec, framework=request.framework, install=request.install, needs=needs, say=request.say
     )
 
 

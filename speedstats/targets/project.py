@@ -9,6 +9,9 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from speedstats.frameworks import FRAMEWORKS
+from speedstats.targets.lock_files import Lock, read_lock
+
+_INDEX_LINE = re.compile(r"^\s*(?:-i|--(?:extra-)?index-url)[ =]+(\S+)", re.MULTILINE)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,9 +22,18 @@ class Project:
     dependencies: tuple[str, ...]
     has_requirements_file: bool
     framework_requirement: Requirement | None
+    index_urls: tuple[str, ...]
+    """These are the indexes that `requirements.txt` names."""
+    lock: Lock
+
+    def framework_index(self) -> str | None:
+        """Return the index for a build such as `torch==2.13.0+cpu`, which PyPI does not have."""
+        label = str(self.framework_requirement).partition("+")[2]
+        fitting = [url for url in self.index_urls if url.rstrip("/").endswith(label)]
+        return next(iter([*fitting, *self.index_urls]), None) if label else None
 
 
-def read_project(read: Callable[[str], str | None]) -> Project:
+def read_project(read: Callable[[str], str | None], *, is_locked: bool = True) -> Project:
     """`read` returns the text of a file of the revision, or None if there is no such file."""
     try:
         settings = tomli.loads(read("pyproject.toml") or "")
@@ -41,6 +53,8 @@ def read_project(read: Callable[[str], str | None]) -> Project:
         dependencies=dependencies,
         has_requirements_file=requirements is not None,
         framework_requirement=_framework_requirement(texts, setup or ""),
+        index_urls=tuple(_INDEX_LINE.findall(requirements or "")),
+        lock=read_lock(read) if is_locked else Lock(),
     )
 
 

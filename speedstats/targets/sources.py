@@ -34,7 +34,12 @@ class Source:
 
 
 def find_source(
-    spec: Spec, *, leave_out: Sequence[Path], fetch: bool, say: Callable[[str], None]
+    spec: Spec,
+    *,
+    leave_out: Sequence[Path],
+    fetch: bool,
+    is_locked: bool,
+    say: Callable[[str], None],
 ) -> Source:
     repository = Repository.containing(Path.cwd())
     is_work_tree = spec.text == "."
@@ -50,4 +55,5 @@ def find_source(
 
     state = f"commit {commit[:9]}{' with uncommitted changes' if changes else ''}"
     name = "the work tree" if is_work_tree else _FULL_HASH.sub(r"\1", spec.text)
-    return Source(repository, commit, changes, read_project(read), f"{name} ({state})")
+    project = read_project(read, is_locked=is_locked)
+    return Source(repository, commit, changes, project, f"{name} ({state})")

@@ -1,0 +1,66 @@
+"""Reading the releases that a revision's lock file pins."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import tomli
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+_NAMES = ("uv.lock", "pylock.toml", "poetry.lock")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lock:
+    file: str = ""
+    pins: tuple[Requirement, ...] = ()
+    error: str = ""
+    """This says why the file cannot be read."""
+
+    def pin_of(self, name: str) -> Requirement | None:
+        """Return the release of a package that applies on this machine."""
+        own = (pin for pin in self.pins if pin.name == name)
+        found = next((pin for pin in own if not pin.marker or pin.marker.evaluate()), None)
+        return found and Requirement(f"{name}{found.specifier}")
+
+
+def read_lock(read: Callable[[str], str | None]) -> Lock:
+    """`read` returns the text of a file of the revision, or None if there is no such file."""
+    for name in _NAMES:
+        if (text := read(name)) is not None:
+            try:
+                return Lock(file=name, pins=tuple(_pins(tomli.loads(text))))
+            except (ValueError, KeyError, TypeError, AttributeError) as error:
+                return Lock(file=name, error=f"{type(error).__name__}: {error}")
+    return Lock()
+
+
+def _pins(content: dict[str, Any]) -> Iterator[Requirement]:
+    packages = [*filter(_is_from_an_index, content.get("package") or content.get("packages") or ())]
+    names = [canonicalize_name(package["name"]) for package in packages]
+    releases = [Version(package["version"]).public for package in packages]
+    counts = Counter(name for name, _ in set(zip(names, releases, strict=True)))
+    for package, name, release in zip(packages, names, releases, strict=True):
+        marker = _marker(package) if counts[name] > 1 else ""
+        yield Requirement("; ".join(filter(None, [f"{name}=={release}", marker])))
+
+
+def _is_from_an_index(package: dict[str, Any]) -> bool:
+    source = package.get("source", {})
+    is_named = not source or "registry" in source or source.get("type") == "legacy"
+    return (
+        is_named
+        and "version" in package
+        and package.keys().isdisjoint(["vcs", "directory", "archive"])
+    )
+
+
+def _marker(package: dict[str, Any]) -> str:
+    """Return where this release applies, since a lock may hold one for each platform."""
+    found = package.get("resolution-markers") or package.get("marker") or package.get("markers")
+    if isinstance(found, dict):  # Poetry gives one for each group of dependencies.
+        found = [*found.values()]
+    return " or ".join(f"({each})" for each in found) if isinstance(found, list) else found or ""

@@ -1,0 +1,100 @@
+"""A revision's own lock file and indexes."""
+
+import pytest
+
+from speedstats.core.errors import InputError
+from speedstats.targets.build_settings import BuildSettings
+from speedstats.targets.builds import BuildFailed
+from speedstats.targets.lock_files import read_lock
+from speedstats.targets.prepare import Needs
+from speedstats.targets.project import read_project
+from tests.repositories import commit, git
+from tests.targets.support import build_wheel, prepare, value_in
+
+LOCKS = {
+    "uv.lock": '[[package]]\nname = "tiny"\nversion = "{}"\nsource.registry = "https://pypi.org/simple"',
+    "pylock.toml": '[[packages]]\nname = "tiny"\nversion = "{}"',
+    "poetry.lock": '[[package]]\nname = "Tiny"\nversion = "{}"',
+}
+
+
+@pytest.fixture(autouse=True)
+def project(private_cache, tmp_path, monkeypatch):
+    for value in (1, 2, 3):
+        build_wheel(tmp_path, value, version=f"{value}.0")
+    (tmp_path / "project").mkdir()
+    monkeypatch.chdir("project")
+    git("init", "-qb", "main")
+
+
+def index_with(folder, value):
+    (folder / "tiny").mkdir(parents=True)
+    wheel = build_wheel(folder / "tiny", value, version=f"{value}.0")
+    (folder / "tiny" / "index.html").write_text(f'<a href="{wheel.name}">{wheel.name}</a>')
+    return folder.as_uri()
+
+
+@pytest.fixture
+def only_indexes(tmp_path, monkeypatch):
+    monkeypatch.delenv("PIP_NO_INDEX")
+    monkeypatch.delenv("PIP_FIND_LINKS")
+    monkeypatch.setenv("PIP_INDEX_URL", index_with(tmp_path / "default", 5))
+
+
+@pytest.mark.parametrize("name", LOCKS)
+def test_a_change_to_the_lock_alone_changes_the_environment(name):
+    commit({"requirements.txt": "tiny", name: LOCKS[name].format("1.0")})
+    commit({name: LOCKS[name].format("2.0")})
+    assert [value_in(prepare(spec)) for spec in ("git:HEAD~1", "git:HEAD")] == [1, 2]
+
+
+@pytest.mark.parametrize("lock", [LOCKS["uv.lock"].format("9.0"), "<<<<<<< HEAD"])
+def test_a_lock_that_cannot_be_followed_fails_the_build_and_names_the_way_out(lock):
+    commit({"requirements.txt": "tiny", "uv.lock": lock})
+    with pytest.raises(BuildFailed, match=r"uv\.lock .* locked = false"):
+        prepare(".")
+    assert value_in(prepare(".", needs=Needs(build=BuildSettings(locked=False)))) == 3
+
+
+def test_the_release_for_this_platform_is_chosen_without_its_label():
+    text = "".join(
+        f'[[package]]\nname = "torch"\nversion = "{version}"\nresolution-markers = ["{marker}"]\n'
+        for version, marker in (("2.2.2", "os_name == 'nt'"), ("2.13.0+cpu", "os_name != 'nt'"))
+    )
+    assert str(read_lock({"uv.lock": text}.get).pin_of("torch")) == "torch==2.13.0"
+
+
+def test_a_labelled_framework_comes_from_the_projects_index():
+    lines = "-i https://a/simple\n--extra-index-url https://b/cpu/\ntorch==2.13.0"
+    found = [read_project({"requirements.txt": lines + end}.get) for end in ("+cpu", "")]
+    assert [each.framework_index() for each in found] == ["https://b/cpu/", None]
+
+
+@pytest.mark.parametrize("option", ["--extra-index-url", "--find-links"])
+def test_the_sources_of_a_requirements_file_are_used(option, only_indexes, tmp_path):
+    url = index_with(tmp_path / "own", 7) + ("/tiny" if option == "--find-links" else "")
+    commit({"requirements.txt": f"{option} {url}\ntiny==7.0"})
+    assert value_in(prepare(".")) == 7
+
+
+def test_extra_indexes_are_merged_as_pip_merges_them(only_indexes, tmp_path, monkeypatch):
+    extra = index_with(tmp_path / "extra", 4)
+    commit({"requirements.txt": f"--extra-index-url {extra}\ntiny==5.0"})
+    assert value_in(prepare(".")) == 5
+    monkeypatch.setenv("PIP_EXTRA_INDEX_URL", extra)
+    assert value_in(prepare("tiny==5.0")) == 5
+    assert (
+        value_in(prepare("tiny>=1", needs=Needs(index_url=index_with(tmp_path / "named", 2)))) == 2
+    )
+
+
+def test_the_torch_backend_is_not_given_to_uv_with_a_named_index(
+    only_indexes, tmp_path, monkeypatch
+):
+    # uv refuses this value, which shows whether it was given without a request to a real backend.
+    monkeypatch.setenv("UV_TORCH_BACKEND", "no-such-backend")
+    assert (
+        value_in(prepare("tiny==2.0", needs=Needs(index_url=index_with(tmp_path / "own", 2)))) == 2
+    )
+    with pytest.raises(InputError, match="no-such-backend"):
+        prepare("tiny==5.0")
