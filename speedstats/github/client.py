@@ -104,15 +104,24 @@ async def with_retries(work: Callable[[], Awaitable[T]], say: Callable[[str], No
 def _failure(request: str, status: int, headers: Mapping[str, str], content: bytes) -> Exception:
     reason = ""
     with contextlib.suppress(ValueError, TypeError, KeyError):
-        reason = f" ({str(json.loads(content)['message'])[:300]})"
-    message, after_s = f"{request} answered {status}{reason}", _retry_after_s(headers)
+        answer = json.loads(content)
+        # The message of a 422 is only "Validation Failed". Its errors say what failed.
+        parts = [answer["message"], *map(_error_text, answer.get("errors") or ())]
+        reason = f" ({': '.join(map(str, parts))[:300]})"
+    message, after_s = f"{request} answered {status}{reason}", retry_after_s(headers)
     is_limit = status == 429 or (status == 403 and (after_s is not None or "rate limit" in reason))
     if is_limit or status >= 500 or status == 408:
         return Unavailable(message, is_limit=is_limit, after_s=after_s)
     return Unauthorized(message) if status == 401 else Refused(message, status)
 
 
-def _retry_after_s(headers: Mapping[str, str]) -> float | None:
+def _error_text(error: object) -> object:
+    if isinstance(error, dict):
+        return error.get("message") or f"{error.get('field')} is {error.get('code')}"
+    return error
+
+
+def retry_after_s(headers: Mapping[str, str]) -> float | None:
     if (after := headers.get("retry-after", "")).isdecimal():
         return int(after)
     reset = headers.get("x-ratelimit-reset", "")

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from speedstats.core.errors import InputError
 from speedstats.core.text import counted, listed
-from speedstats.github.client import Unavailable, proxy_for, with_retries
+from speedstats.github.client import Unavailable, proxy_for, retry_after_s, with_retries
 from speedstats.history import alerts, wording
 from speedstats.history.alert_issues import file_issues
 from speedstats.history.checking import CheckedStream, group_by_cause
@@ -75,12 +75,12 @@ async def _post(url: str, text: str) -> None:
         async with aiohttp.request(
             "POST", url, json={"text": text}, timeout=timeout, proxy=proxy_for(url)
         ) as answer:
-            status = answer.status
+            status, after_s = answer.status, retry_after_s(answer.headers)
     except (aiohttp.InvalidURL, ValueError):
         raise InputError("SPEEDSTATS_SLACK_URL is not a URL. Fix it or unset it.") from None
     except (aiohttp.ClientError, asyncio.TimeoutError) as error:
         raise Unavailable(f"The chat's webhook failed ({type(error).__name__})") from None
     if status == 429 or status >= 500:
-        raise Unavailable(f"The chat's webhook answered {status}")
+        raise Unavailable(f"The chat's webhook answered {status}", after_s=after_s)
     if status >= 300:
         raise InputError(f"The chat's webhook answered {status}. Check SPEEDSTATS_SLACK_URL.")

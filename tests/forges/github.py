@@ -79,9 +79,11 @@ class GitHub:
     def states(self, sha, context="speedstats"):
         return [s["state"] for s in self.statuses if (s["sha"], s["context"]) == (sha, context)]
 
-    def trouble(self, request, status, *, times=1, headers=None, message="No", after_effect=False):
+    def trouble(
+        self, request, status, *, times=1, headers=None, message="No", after_effect=False, **more
+    ):
         """Fail requests that match, such as `POST .*/comments`. A status of None lets one pass."""
-        answer = {"data": {"message": message}, "status": status, "headers": headers}
+        answer = {"data": {"message": message, **more}, "status": status, "headers": headers}
         self._troubles += [(request, answer, after_effect)] * times
 
     @contextlib.contextmanager

@@ -30,6 +30,8 @@ def chat(monkeypatch, statuses=()):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             status = answers.pop() if answers else texts.append(body["text"]) or 200
             self.send_response_only(status)
+            if status == 429:
+                self.send_header("Retry-After", "2")
             self.end_headers()
 
     with http.server.HTTPServer(("127.0.0.1", 0), Webhook) as server:
@@ -139,6 +141,13 @@ def test_a_refused_message_is_sent_by_the_next_check(db, monkeypatch):
         refused = check()
         assert refused.status == 2 and "answered 404" in refused.err and "secret" not in refused.err
         assert check().status == check().status == 1 and len(texts) == 1
+
+
+def test_the_chat_is_tried_again_when_it_asks(db, monkeypatch):
+    add_nights(db, range(20), slower_from_ten)
+    with chat(monkeypatch, [429]) as texts:
+        run = check()
+    assert "Trying again in 2 s" in run.out + run.err and len(texts) == 1
 
 
 def test_an_overdue_run_has_an_issue_until_one_arrives(db, github):

@@ -232,3 +232,10 @@ def test_unread_settings_pass_no_failed_gate_and_a_crash_removes_the_label(githu
     github.files["speedstats.toml"] = "pull_requests.binding_lable = 'strict'"
     post(slower(enforced=False))
     assert github.states(A)[-1] == "error" and "Did you mean binding_label" in github.own()[0]
+
+
+def test_a_refusal_gives_the_forges_reasons(github):
+    github.push(A)
+    errors = [{"message": "Body is too long"}, {"field": "title", "code": "invalid"}]
+    github.trouble("POST .*/comments", 422, message="Validation Failed", errors=errors)
+    assert "Validation Failed: Body is too long: title is invalid" in post(FASTER, status=2)
