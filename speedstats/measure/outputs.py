@@ -23,7 +23,7 @@ def check(
 ) -> SameWorkResult:
     """`earlier` is from a trial in which the sides' outputs differed."""
     baseline, candidate = outputs["baseline"], outputs["candidate"]
-    if not (baseline and candidate):
+    if not (baseline or candidate):
         return _result("unchecked", NOTHING_TO_COMPARE)
     if not (difference := _difference(baseline, candidate, device)):
         return SameWorkResult("checked", is_advisory=True)

@@ -145,6 +145,7 @@ def test_a_parameter_named_metrics_that_has_a_default_is_left_alone():
         ("{'x': numpy.ones(9) * (1 + NEW)}", "differs", "the result['x'] differ by 50.0%"),
         ("numpy.ones(9 + NEW)", "differs", "is [9] in the baseline"),
         ("numpy.nan if NEW else 1.0", "differs", "Only one side has NaN"),
+        ("None if NEW else 1", "differs", "and the candidate 0."),
         ("UNSEEDED", "unchecked", "from one process to the next"),
         ("numpy.array(['text'])", "unchecked", "no tensor, array or number"),
     ],
