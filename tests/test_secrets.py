@@ -243,6 +243,7 @@ def test_a_secret_is_recognised_by_its_place_or_its_shape(text, masked):
         "MAX_TOKENS=4096 TOKENIZERS_PARALLELISM=false USE_AUTH=1 CACHE_KEY=linux-py312",
         "bench.py --max-tokens 100000000 --tokenizer bert-base-uncased --eos-token 2",
         "SORT_KEY=name MODEL_KEY=resnet50 items?sort_key=created_at --eos-token endoftext",
+        "test[sort_key=resnet50_batch128]",
         "sk-learn-random-forest-classifier-large-v2 ms_per_token=0.12345678901234567",
         "hf_GPT2_large, hf_BigBird, tokens/s, time_to_first_token",
     ],

@@ -26,7 +26,7 @@ _SURE_NAME = (
 _SETTING = r"(?i:\d{0,6}|true|false|\d{4}-\d\d-\d\d[\dT:+Z.-]*)"
 # Under the second kind, as in `sort_key` and `eos_token`, only a value that looks like a key is.
 _POSSIBLE_NAME = r"(?<![A-Za-z])(?i:(?<!cache[_-])key|token|sig|signature|credential)"
-_KEY = r"(?=[\w+/=.%~-]{0,99}\d)(?![\d.]+\b)[\w+/=.%~-]{16,}"
+_KEY = r"(?=[\w+/=.%~-]{0,99}\d)(?![\d.]+\b|[a-z\d]{1,12}(?:_[a-z\d]{1,12})+\b)[\w+/=.%~-]{16,}"
 
 _LETTER = r"""[^\s'"\\&<>\]]"""
 _QUOTED = rf"""(?!.{_SETTING}['"])(?:'([^'\s][^'\n]*)'|"([^"\s][^"\n]*)")"""
