@@ -93,8 +93,11 @@ class Build:
             raise self._failed(f"its {lock.file} cannot be read", lock.error, advice)
         if wanted or files:
             base = self._base or inspect_installed(self.environment.python)
+            # The lock's torchvision would not match a framework that the configuration chose.
+            free = tuple(base.frameworks) if self._settings.base else ()
+            pins = [pin for pin in lock.pins if not pin.name.startswith(free)]
             done = layers.install_missing(
-                self.environment, base, wanted, files, lock.pins, cwd=self.folder
+                self.environment, base, wanted, files, pins, cwd=self.folder
             )
             if done.returncode and lock.file:
                 raise self._failed("uv could not install it", done.stderr, advice)

@@ -64,8 +64,6 @@ def install_missing(
             str(wanted),
             *map(str, files),
         ]
-        # The files' own indexes are needed again when the pins are installed.
-        resolve += ["--emit-index-url", "--emit-find-links"] if files else []
         # The first pass pins the framework's release, to choose a torchvision that matches it.
         # It fails for a build that no index has, and then no match is attempted.
         releases = [f"{n}=={Version(present[n]).public}" for n in frameworks if n in present]
@@ -73,11 +71,13 @@ def install_missing(
         installer.pip_compile(*resolve, "--constraint", str(limits), cwd=cwd)
         # The second pass leaves out the framework, which the base provides.
         limits.write_text("\n".join(f"{name}; sys_platform == 'never'" for name in frameworks))
+        # The files' own indexes are needed again when the pins are installed.
+        resolve += ["--emit-index-url", "--emit-find-links"] if files else []
         done = installer.pip_compile(*resolve, "--override", str(limits), cwd=cwd)
         missing = [pin for pin in pins.read_text().splitlines() if not _is_installed(pin, present)]
         if done.returncode or all(line.startswith("--") or not line for line in missing):
             return done
-        pins.write_text("\n".join(missing))
+        pins.write_text("\n".join(_with_absolute_link(line, cwd) for line in missing))
         install = ["pip", "install", "--no-deps", *options, "-r", str(pins)]
         return installer.run_uv(*install, cwd=cwd)
 
@@ -100,6 +100,14 @@ def is_met(text: str, packages: dict[str, str]) -> bool:
     asked = Requirement(text)
     version = packages.get(canonicalize_name(asked.name))
     return bool(version and not asked.url and asked.specifier.contains(version, prereleases=True))
+
+
+def _with_absolute_link(line: str, cwd: Path | None) -> str:
+    """uv writes a relative folder of links as it was given, which is wrong in another file."""
+    option, _, place = line.partition(" ")
+    if option != "--find-links" or "://" in place:
+        return line
+    return f"{option} {Path(cwd or '', place).resolve().as_uri()}"
 
 
 def _is_installed(line: str, packages: dict[str, str]) -> bool:

@@ -1,7 +1,7 @@
 """Reading the releases that a revision's lock file pins."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 _NAMES = ("uv.lock", "pylock.toml", "poetry.lock")
+_BY_CHOICE = re.compile("extra|dependency_groups")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,12 +41,27 @@ def read_lock(read: Callable[[str], str | None]) -> Lock:
 
 def _pins(content: dict[str, Any]) -> Iterator[Requirement]:
     packages = [*filter(_is_from_an_index, content.get("package") or content.get("packages") or ())]
-    names = [canonicalize_name(package["name"]) for package in packages]
-    releases = [Version(package["version"]).public for package in packages]
-    counts = Counter(name for name, _ in set(zip(names, releases, strict=True)))
-    for package, name, release in zip(packages, names, releases, strict=True):
-        marker = _marker(package) if counts[name] > 1 else ""
-        yield Requirement("; ".join(filter(None, [f"{name}=={release}", marker])))
+    by_name: dict[str, list[tuple[str, Version]]] = {}
+    for package in packages:
+        release = Version(Version(package["version"]).public)
+        by_name.setdefault(canonicalize_name(package["name"]), []).append(
+            (_marker(package), release)
+        )
+    for name, entries in by_name.items():
+        markers, releases = zip(*entries, strict=True)
+        is_by_platform = all(each and not _BY_CHOICE.search(each) for each in markers)
+        if len(set(releases)) > 1 and is_by_platform:
+            for marker in dict.fromkeys(markers):
+                own = [release for each, release in entries if each == marker]
+                yield Requirement(f"{name}{_specifier(own)}; {marker}")
+        else:
+            yield Requirement(f"{name}{_specifier(releases)}")
+
+
+def _specifier(releases: Collection[Version]) -> str:
+    """Allow all the releases. There are several where an extra or a group chooses among them."""
+    oldest, newest = min(releases), max(releases)
+    return f"=={oldest}" if oldest == newest else f">={oldest},<={newest}"
 
 
 def _is_from_an_index(package: dict[str, Any]) -> bool:

@@ -12,7 +12,7 @@ from speedstats.core.errors import InputError
 from speedstats.frameworks import DEFAULT_FRAMEWORK, FRAMEWORKS, framework_of_distribution
 from speedstats.targets import cache, installer, layers, recipes
 from speedstats.targets.build_settings import BuildSettings
-from speedstats.targets.builds import Build
+from speedstats.targets.builds import Build, BuildFailed
 from speedstats.targets.checkout import Checkout
 from speedstats.targets.install import install_recipe
 from speedstats.targets.interpreter import (
@@ -200,9 +200,15 @@ def _base_of(source: Source, request: _Request) -> Target | None:
         if not framework and not request.needs.needs_framework:
             return None
         framework = framework or DEFAULT_FRAMEWORK
-        asked = asked if declared == framework else None
-        if not (asked and (asked.url or "+" in str(asked.specifier))):
-            asked = source.project.lock.pin_of(asked.name if asked else framework) or asked
+        try:
+            asked = source.project.locked_framework(
+                framework, asked if declared == framework else None
+            )
+        except ValueError as error:
+            advice = "Update the lock, or set locked = false under [build]."
+            raise BuildFailed(
+                f"Building {source.description} failed: {error}. {advice}", ""
+            ) from error
         text = str(asked) if asked and not _default_meets(framework, asked) else framework
         index_url = source.project.framework_index() if declared == framework else None
     spec, needs = parse_spec(text), Needs(index_url=index_url)

@@ -1,5 +1,6 @@
 """Reading how a revision is built from its own files, without running any of them."""
 
+import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -25,6 +26,18 @@ class Project:
     index_urls: tuple[str, ...]
     """These are the indexes that `requirements.txt` names."""
     lock: Lock
+
+    def locked_framework(self, name: str, asked: Requirement | None) -> Requirement | None:
+        """Narrow a requirement to the locked release. Raise `ValueError` if they contradict."""
+        pin = self.lock.pin_of(asked.name if asked else name)
+        if not (asked and pin):
+            return asked or pin
+        if asked.url or "+" in str(asked.specifier):
+            return asked
+        versions = [each.version for each in pin.specifier]
+        if not any(asked.specifier.contains(each, prereleases=True) for each in versions):
+            raise ValueError(f"it requires {asked}, but its {self.lock.file} has {pin}")
+        return pin if len(versions) == 1 else Requirement(f"{pin},{asked.specifier}".rstrip(","))
 
     def framework_index(self) -> str | None:
         """Return the index for a build such as `torch==2.13.0+cpu`, which PyPI does not have."""
@@ -53,7 +66,7 @@ def read_project(read: Callable[[str], str | None], *, is_locked: bool = True) -
         dependencies=dependencies,
         has_requirements_file=requirements is not None,
         framework_requirement=_framework_requirement(texts, setup or ""),
-        index_urls=tuple(_INDEX_LINE.findall(requirements or "")),
+        index_urls=tuple(map(os.path.expandvars, _INDEX_LINE.findall(requirements or ""))),
         lock=read_lock(read) if is_locked else Lock(),
     )
 

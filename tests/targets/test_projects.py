@@ -1,5 +1,7 @@
 """A revision's own lock file and indexes."""
 
+from pathlib import Path
+
 import pytest
 
 from speedstats.core.errors import InputError
@@ -98,3 +100,27 @@ def test_the_torch_backend_is_not_given_to_uv_with_a_named_index(
     )
     with pytest.raises(InputError, match="no-such-backend"):
         prepare("tiny==5.0")
+
+
+def test_a_lock_with_conflicting_extras_allows_its_releases_and_no_newer_one():
+    lock = "\n".join(LOCKS["uv.lock"].format(version) for version in ("1.0", "2.0"))
+    commit({"requirements.txt": "tiny", "uv.lock": lock})
+    assert value_in(prepare(".")) == 2
+
+
+def test_a_stale_lock_does_not_override_the_required_framework():
+    lock = '[[package]]\nname = "torch"\nversion = "2.12.0"'
+    commit({"requirements.txt": "torch==2.13.0", "uv.lock": lock})
+    with pytest.raises(
+        BuildFailed, match=r"requires torch==2.13.0, but its uv.lock has torch==2.12.0"
+    ):
+        prepare(".")
+    project = read_project({"requirements.txt": "torch>=2", "uv.lock": lock}.get)
+    assert str(project.locked_framework("torch", project.framework_requirement)) == "torch==2.12.0"
+
+
+def test_a_relative_folder_of_links_is_that_of_the_checkout(only_indexes):
+    build_wheel(Path("wheels"), 7, version="7.0")
+    git("add", "wheels")
+    commit({"requirements.txt": "-f ./wheels\ntiny==7.0"})
+    assert value_in(prepare("git:HEAD")) == 7
