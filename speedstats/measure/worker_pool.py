@@ -162,7 +162,9 @@ class WorkerPool:
         if key.program:
             return Load(None, None, framework=target.framework, preload=False)
         preload = (role, key.source) in self.preloaded
-        is_borrowed = bool(
-            key.is_file and target.checkout and target.checkout.borrows(Path(key.source))
-        )
-        return Load(*key.location(target), target.framework, preload, is_borrowed)
+        source, neighbours = key.location(target)
+        # Only the baseline may be too old for a workload. For the candidate that is a failure.
+        checkout = target.checkout if key.is_file and role == "baseline" else None
+        is_borrowed = checkout and checkout.borrows(Path(key.source))
+        borrowed = str(Path(neighbours, Path(source).name)) if neighbours and is_borrowed else None
+        return Load(source, neighbours, target.framework, preload, borrowed)

@@ -9,8 +9,17 @@ from speedstats.results.records import STATUS_METRIC, Case, Gate, Outcome, Resul
 EXIT_STATUSES: dict[Outcome, int] = {"pass": 0, "fail": 1, "error": 3}
 
 
-def outcome(cases: Sequence[Case], *, complete: bool, strict: bool, forgive: int = 0) -> Outcome:
-    has_result = any(map(_is_usable, cases)) or (bool(cases) and all(map(_is_new, cases)))
+def outcome(
+    cases: Sequence[Case],
+    *,
+    complete: bool,
+    strict: bool,
+    forgive: int = 0,
+    is_change: bool = False,
+) -> Outcome:
+    """`is_change` means that the sides are two revisions, of which one may add every case."""
+    is_first = is_change and not strict and bool(cases) and all(map(_is_new, cases))
+    has_result = is_first or any(map(_is_usable, cases))
     if any(map(is_broken, cases)) or not complete or not has_result:
         return "error"
     return "fail" if missed_gates(cases, strict=strict) > forgive else "pass"
@@ -19,8 +28,14 @@ def outcome(cases: Sequence[Case], *, complete: bool, strict: bool, forgive: int
 def with_cases(result: Result, cases: Iterable[Case]) -> Result:
     """Return the result with these cases, and with the outcome that follows from them."""
     found, settings = tuple(cases), result.settings
+    sides = (result.baseline, result.candidate)
+    is_change = result.kind == "compare" and all(side and side.revision for side in sides)
     judged = outcome(
-        found, complete=result.complete, strict=settings.strict, forgive=settings.forgive
+        found,
+        complete=result.complete,
+        strict=settings.strict,
+        forgive=settings.forgive,
+        is_change=is_change,
     )
     if result.skipped and not found:
         judged = "pass"
@@ -51,8 +66,7 @@ def applies(gate: Gate, case: Case) -> bool:
 
 
 def _is_new(case: Case) -> bool:
-    """Tell whether the case was timed here, and the change itself added it."""
-    return case.verdict == "added" and case.trial_s is not None and case.candidate.value is not None
+    return case.verdict == "added" and case.candidate.value is not None
 
 
 def _is_usable(case: Case) -> bool:

@@ -177,8 +177,8 @@ class Load(Request[None]):
     """The folder that a file's neighbours are imported from. A module has none."""
     framework: str | None
     preload: bool
-    is_borrowed: bool = False
-    """The file is from another revision, and may import code that this side does not have."""
+    borrowed: str | None = None
+    """Where this side would have the file, if it is from a later revision."""
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,7 @@ class Session:
         self._subject = Subject()
         self._case = CaseView(device="cpu", dtype="float32")
         self._has_released = False
+        self._borrowed: str | None = None
         self._handlers: dict[type, Callable[[Any], Any]] = {
             protocol.Load: self._load,
             protocol.LoadTests: self._load_tests,
@@ -70,7 +71,10 @@ class Session:
         }
 
     def answer(self, request: protocol.Request[Reply]) -> Reply:
-        reply: Reply = self._handlers[type(request)](request)
+        if isinstance(request, protocol.Load):
+            self._borrowed = request.borrowed
+        with workloads.borrowing(self._borrowed):
+            reply: Reply = self._handlers[type(request)](request)
         return reply
 
     def is_unsupported(self, error: BaseException) -> bool:
@@ -94,8 +98,7 @@ class Session:
                 importlib.import_module(request.framework)
         self._seed(0)
         if request.source:
-            load = workloads.import_borrowed if request.is_borrowed else workloads.import_source
-            self._module = load(self._source, request.folder, request.framework)
+            self._module = workloads.import_source(self._source, request.folder, request.framework)
 
     def _load_tests(self, request: protocol.LoadTests) -> None:
         self._load(protocol.Load(None, None, request.framework, preload=False))

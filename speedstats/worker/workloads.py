@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import importlib
 import inspect
@@ -9,7 +10,9 @@ import linecache
 import os
 import sys
 import sysconfig
+import traceback
 import types
+from collections.abc import Iterator
 from importlib.util import decode_source
 from typing import Any, Dict
 
@@ -81,14 +84,20 @@ def import_source(source: str, folder: str | None, framework: str | None) -> typ
     return _import_file(source, folder, framework) if folder else _import_module(source)
 
 
-def import_borrowed(source: str, folder: str | None, framework: str | None) -> types.ModuleType:
-    """Import another revision's file. If it needs code that is new too, this side lacks it."""
+@contextlib.contextmanager
+def borrowing(place: str | None) -> Iterator[None]:
+    """Report a failed import in another revision's file as a workload that this side lacks.
+
+    An import that fails anywhere else is a fault of this side's own code.
+    """
     try:
-        return import_source(source, folder, framework)
+        yield
     except ImportError as error:
+        if traceback.extract_tb(error.__traceback__)[-1].filename != place:
+            raise
         raise Missing(
-            f"This side has no {os.path.basename(source)}, "
-            f"and cannot import the work tree's copy: {error}."
+            f"This side has no {os.path.basename(place)}, "
+            f"and cannot run the work tree's copy: {error}."
         ) from error
 
 

@@ -112,6 +112,21 @@ def test_a_change_that_adds_the_workload_and_its_model_passes(own_cache):
     run = compare("bench.py:f", "--baseline=git:HEAD~1", "--candidate=.", "--check", *BRIEF)
     assert (run.status, run.case["verdict"], run.case["marker"]) == (0, "added", "unsure")
     assert "No module named 'model'" in run.case["baseline"]["fault"]["message"]
+    assert compare("bench.py:f", "--baseline=git:HEAD~1", "--candidate=.", "--strict").status == 3
+
+
+def test_a_borrowed_workload_hides_no_failure_of_a_sides_own_code(own_cache):
+    commit({"model.py": "SECONDS = 0.02"})
+    commit({"model.py": "import nothing_of_that_name"})
+    commit({"bench.py": BENCH, "late.py": "def f():\n    from model import NEW\n    return int"})
+    for sides, failure in ((("2", "1"), "new"), (("1", "2"), "fixed")):
+        targets = [f"--baseline=git:HEAD~{sides[0]}", f"--candidate=git:HEAD~{sides[1]}"]
+        assert compare("bench.py:f", *targets, *BRIEF).case["failure"] == failure
+    write("NEW = 1", "model.py")
+    assert (
+        compare("late.py:f", "--baseline=git:HEAD~2", "--candidate=.", *BRIEF).case["verdict"]
+        == "added"
+    )
 
 
 def test_a_shallow_clone_of_one_branch_is_deepened(own_cache, monkeypatch):
