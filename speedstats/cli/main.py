@@ -24,7 +24,6 @@ from speedstats.cli import (
     validate,
 )
 from speedstats.core.errors import InputError
-from speedstats.core.redaction import output_without_secrets
 from speedstats.version import __version__
 
 EXIT_BAD_INPUT = 2
@@ -33,17 +32,24 @@ _OBJECTS_BETWEEN_COLLECTIONS = 500_000
 """A large result is many small records, which the usual threshold would walk again and again."""
 
 
+def _masked(message: str) -> str:
+    # The import compiles large patterns, which `--help` should not wait for.
+    from speedstats.core.redaction import output_without_secrets
+
+    return output_without_secrets(message)
+
+
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except click.UsageError as error:
-            message = output_without_secrets(error.format_message())
+            message = _masked(error.format_message())
             if message == error.format_message():
                 raise
             raise click.UsageError(message, error.ctx) from None
         except InputError as error:
-            click.echo(output_without_secrets(f"Error: {error}"), err=True)
+            click.echo(_masked(f"Error: {error}"), err=True)
             ctx.exit(EXIT_BAD_INPUT)
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)

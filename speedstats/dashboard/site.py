@@ -61,8 +61,9 @@ class Site:
         for pattern, handler in routes.items():
             match = re.fullmatch(pattern, path, re.ASCII)
             if match and (found := handler(*match.groups())) is not None:
-                is_page = isinstance(found, str)
-                return str(found).encode() if is_page else msgspec.json.encode(self._shown(found))
+                if isinstance(found, str):
+                    return found.encode()
+                return msgspec.json.encode(self._shown(found))
         return None
 
     def paths(self) -> Iterator[str]:

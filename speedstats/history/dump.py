@@ -15,14 +15,13 @@ import msgspec
 import sqlalchemy as sa
 
 from speedstats.core import decoding
-from speedstats.core.all_text import map_text
 from speedstats.core.errors import InputError
 from speedstats.database.engine import write_transaction
 from speedstats.database.tables import alerts, jobs, runs
 from speedstats.history import adding, documents, queries
 from speedstats.history.records import Placement, Run
 from speedstats.results import store
-from speedstats.results.masked_quotes import changed_quotes, quote_masker
+from speedstats.results.masked_quotes import changed_quotes, masked_json, quote_masker
 from speedstats.results.redacting import redacted
 
 DUMP_VERSION = 1
@@ -94,16 +93,15 @@ def _restore(
 ) -> bool:
     """Restore one record. `quotes` gathers what was masked in the runs, which alerts may quote."""
     if "run" in record:
-        stored = store.with_secrets(record["result"], path)
-        quotes |= changed_quotes(stored)
+        stored = store.unmasked_from_document(record["result"], path)
         result = redacted(stored)
+        quotes |= changed_quotes(stored, result)
         placement = msgspec.convert(record["run"], Placement)
         row = adding.run_row(result, placement) | {"key": record["key"], "at": record["at"]}
         return adding.insert_run(connection, result, row, documents.pack(result))
     row, mask = record["row"], quote_masker(quotes)
     if "finding" in row:
-        finding = map_text(msgspec.json.decode(row["finding"]), mask)
-        row["finding"] = msgspec.json.encode(finding).decode()
+        row["finding"] = masked_json(row["finding"], mask)
     if row.get("note"):
         row["note"] = mask(row["note"])
     if row.get("sections"):

@@ -53,7 +53,7 @@ def times_nothing(case: Case) -> bool:
     return has_warning(case, "no_work")
 
 
-def has_other_outputs(case: Case) -> bool:
+def has_changed_outputs(case: Case) -> bool:
     """Tell whether the case was given a speed although the sides computed different things."""
     return case.same_work == "differs" and bool(case.same_work_notes and case.relative_speed)
 

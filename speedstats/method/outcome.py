@@ -15,11 +15,11 @@ def outcome(
     complete: bool,
     strict: bool,
     forgive: int = 0,
-    is_change: bool = False,
+    are_revisions: bool = False,
 ) -> Outcome:
-    """`is_change` means that the sides are two revisions, of which one may add every case."""
-    is_first = is_change and not strict and bool(cases) and all(map(_is_new, cases))
-    has_result = is_first or any(map(_is_usable, cases))
+    """Between two revisions, a run of only added cases can pass, unless it is strict."""
+    adds_every_case = are_revisions and not strict and bool(cases) and all(map(_is_new, cases))
+    has_result = adds_every_case or any(map(_is_usable, cases))
     if any(map(is_broken, cases)) or not complete or not has_result:
         return "error"
     return "fail" if missed_gates(cases, strict=strict) > forgive else "pass"
@@ -29,13 +29,13 @@ def with_cases(result: Result, cases: Iterable[Case]) -> Result:
     """Return the result with these cases, and with the outcome that follows from them."""
     found, settings = tuple(cases), result.settings
     sides = (result.baseline, result.candidate)
-    is_change = result.kind == "compare" and all(side and side.revision for side in sides)
+    are_revisions = result.kind == "compare" and all(side and side.revision for side in sides)
     judged = outcome(
         found,
         complete=result.complete,
         strict=settings.strict,
         forgive=settings.forgive,
-        is_change=is_change,
+        are_revisions=are_revisions,
     )
     if result.skipped and not found:
         judged = "pass"

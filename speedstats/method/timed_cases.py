@@ -67,7 +67,7 @@ def mark(case: Case, conditions: Conditions) -> Case:
     measured = speed or (time_ms if verdict is None else None)
     markers = [gate.marker for gate in gates]
     if markers and case.same_work == "differs":
-        # The gates set the exit status, but no tick is earned by computing something else.
+        # A case whose outputs differ never shows a pass. Its gates still set the exit status.
         markers.append("unsure")
     return replace(
         case,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from speedstats.method.case_state import has_other_outputs
+from speedstats.method.case_state import has_changed_outputs
 from speedstats.method.outcome import fails_gates, is_broken
 from speedstats.pull_requests import comment_wording as wording
 from speedstats.reports import outcome
@@ -45,7 +45,7 @@ _WORST_FIRST: dict[str, tuple[StatusState, Marker, str]] = {
     "failed": ("failure", "fail", wording.ACTION_NEEDED),
     "unknown": ("error", "unsure", wording.NO_VERDICT),
     "fail": ("success", "fail", wording.NOT_BLOCKING),
-    "other outputs": ("success", "unsure", wording.NOT_BLOCKING),
+    "changed outputs": ("success", "unsure", wording.NOT_BLOCKING),
     "unsure": ("success", "unsure", wording.NO_ACTION_NEEDED),
     "pass": ("success", "pass", wording.NO_ACTION_NEEDED),
 }
@@ -92,8 +92,8 @@ def _severity(section: Section) -> str:
         return "unknown"
     if content.outcome == "pass":
         tone = outcome.summarize(content).tone
-        is_changed = tone != "fail" and any(map(has_other_outputs, content.cases))
-        return "other outputs" if is_changed else tone
+        is_changed = tone != "fail" and any(map(has_changed_outputs, content.cases))
+        return "changed outputs" if is_changed else tone
     if content.outcome == "fail":
         return "failed"
     # The author is not to blame for a baseline that does not build or an interrupted run.

@@ -29,7 +29,7 @@ _RESERVATIONS: dict[str, Callable[[Case], bool]] = {
     ),
     "only one side has {cases}": lambda case: case.verdict in ("added", "removed"),
     "the sides did different work in {cases}": lambda case: (
-        case.same_work == "differs" and not case_state.has_other_outputs(case)
+        case.same_work == "differs" and not case_state.has_changed_outputs(case)
     ),
 }
 _NOTE_CHARACTERS = 120
@@ -53,13 +53,8 @@ def summarize(result: Result) -> Summary:
         return Summary("pass", f"Skipped: {result.skipped}.", "Nothing was measured.")
     tone, headline = _headline(result)
     details = []
-    if (outputs := _changed_outputs(result)) and tone == "fail":
-        details.append(outputs)
-    elif outputs:
-        tone, headline = (
-            "unsure",
-            f"{outputs} {headline if tone == 'unsure' else 'No gate failed.'}",
-        )
+    if tone == "fail":
+        details.append(_changed_outputs(result))
     if not result.complete and result.outcome != "error":
         details.append("The run is incomplete.")
     if result.outcome == "error" and (enforced := _cases_with_gate(result, "fail", enforced=True)):
@@ -85,8 +80,10 @@ def _headline(result: Result) -> tuple[Marker, str]:
         return "fail", f"An enforced gate failed in {forgiven}, but the suite forgives {allowed}."
     if advisory := _cases_with_gate(result, "fail", enforced=False):
         return "fail", f"An advisory gate failed in {advisory}; no enforced gate failed."
-    if reservations := _reservations(result):
-        return "unsure", f"No gate failed, but {reservations}."
+    outputs, reservations = _changed_outputs(result), _reservations(result)
+    if outputs or reservations:
+        gates = f"No gate failed, but {reservations}." if reservations else "No gate failed."
+        return "unsure", f"{outputs} {gates}".lstrip()
     if not result.complete:
         return "pass", "No gate failed."
     has_gates = any(case.gates for case in result.cases)
@@ -94,7 +91,7 @@ def _headline(result: Result) -> tuple[Marker, str]:
 
 
 def _changed_outputs(result: Result) -> str:
-    if not (cases := [*filter(case_state.has_other_outputs, result.cases)]):
+    if not (cases := [*filter(case_state.has_changed_outputs, result.cases)]):
         return ""
     first = clipped(one_line(cases[0].same_work_notes[0]), _NOTE_CHARACTERS)
     return f"The outputs changed in {counted(len(cases), 'case')}. {sentence(first)}"

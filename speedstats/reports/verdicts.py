@@ -89,7 +89,7 @@ def verdict_text(result: Result, case: Case) -> str:
         verdict += ": needs --better"
     if case_state.is_noise(result, case):
         verdict += ", within the noise"
-    outputs = "the outputs changed" if case_state.has_other_outputs(case) else ""
+    outputs = "the outputs changed" if case_state.has_changed_outputs(case) else ""
     gates = " and ".join(filter(None, [*(_gate_text(case, gate) for gate in case.gates), outputs]))
     is_good = case.verdict in ("faster", "same") or verdict == "not slower"
     conjunction = ", but " if is_good or case.marker == "pass" else ", and "

@@ -37,8 +37,8 @@ def redacted(result: Result, sources: Iterable[str] = ()) -> Result:
     known = [*chain(*map(secrets_of, [os.environ, *named]), *map(secrets_in, sources))]
     known += secrets_in(result.command)
     in_names, in_output = name_masker(known), output_masker(known)
-    is_named = any(_variables(each, in_names) != each for each in named)
-    if not is_named and map_text(result, in_output) is result:
+    has_secret_variable = any(_variables(each, in_names) != each for each in named)
+    if not has_secret_variable and map_text(result, in_output) is result:
         return result
     prepared = replace(
         result,

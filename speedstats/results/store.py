@@ -40,10 +40,10 @@ def parse(text: str, path: Path) -> Result:
 
 
 def from_document(document: Any, path: Path) -> Result:
-    return redacted(with_secrets(document, path))
+    return redacted(unmasked_from_document(document, path))
 
 
-def with_secrets(document: Any, path: Path) -> Result:
+def unmasked_from_document(document: Any, path: Path) -> Result:
     """Check and convert a document as it was stored. What this returns must not be shown."""
     _check(document, path)
     # The schema has checked the types. It accepts 2.0 as an integer, which needs `strict=False`.
@@ -54,9 +54,12 @@ def with_secrets(document: Any, path: Path) -> Result:
 
 
 def load_document(path: Path) -> Document:
-    """Load and check a result as plain JSON, keeping fields that this version does not know."""
+    """Load and check a result as plain JSON, keeping fields that this version does not know.
+
+    A result that holds a secret is masked, and then loses those fields.
+    """
     document: Document = decoding.parse_json(decoding.read_text(path), path)
-    stored = with_secrets(document, path)
+    stored = unmasked_from_document(document, path)
     return document if (shown := redacted(stored)) is stored else to_document(shown)
 
 

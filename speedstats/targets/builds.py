@@ -94,8 +94,8 @@ class Build:
         if wanted or files:
             base = self._base or inspect_installed(self.environment.python)
             # The lock's torchvision would not match a framework that the configuration chose.
-            free = tuple(base.frameworks) if self._settings.base else ()
-            pins = [pin for pin in lock.pins if not pin.name.startswith(free)]
+            unlocked = tuple(base.frameworks) if self._settings.base else ()
+            pins = [pin for pin in lock.pins if not pin.name.startswith(unlocked)]
             done = layers.install_missing(
                 self.environment, base, wanted, files, pins, cwd=self.folder
             )

@@ -66,9 +66,9 @@ def _specifier(releases: Collection[Version]) -> str:
 
 def _is_from_an_index(package: dict[str, Any]) -> bool:
     source = package.get("source", {})
-    is_named = not source or "registry" in source or source.get("type") == "legacy"
+    has_index_source = not source or "registry" in source or source.get("type") == "legacy"
     return (
-        is_named
+        has_index_source
         and "version" in package
         and package.keys().isdisjoint(["vcs", "directory", "archive"])
     )

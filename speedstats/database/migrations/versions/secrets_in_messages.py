@@ -10,11 +10,11 @@ import msgspec
 import sqlalchemy as sa
 from alembic import op
 
-from speedstats.core.all_text import map_text
 from speedstats.core.digests import digest
 from speedstats.core.redaction import Mask
-from speedstats.results.masked_quotes import changed_quotes, quote_masker
+from speedstats.results.masked_quotes import changed_quotes, masked_json, quote_masker
 from speedstats.results.records import Result
+from speedstats.results.redacting import redacted
 
 revision = "0003"
 down_revision = "0002"
@@ -29,25 +29,20 @@ def upgrade() -> None:
         row = connection.execute(sa.select(documents).where(documents.c.run == run)).one()
         result = msgspec.json.decode(zlib.decompress(row.content), type=Result)
         metrics.update(case.metric.name for case in result.cases)
-        if own := changed_quotes(result):
+        if own := changed_quotes(result, redacted(result)):
             changes |= own
-            summary = _masked_json(zlib.decompress(row.digest).decode(), quote_masker(own))
+            summary = masked_json(zlib.decompress(row.digest).decode(), quote_masker(own))
             update = documents.update().where(documents.c.run == run)
             connection.execute(update.values(digest=zlib.compress(summary.encode())))
     mask = quote_masker(changes)
     _rekey(connection, mask, metrics)
-    _change(connection, lambda text: _masked_json(text, mask), "alerts.finding", "series.params")
+    _change(connection, lambda text: masked_json(text, mask), "alerts.finding", "series.params")
     _change(connection, mask, "jobs.note", "runs.fault", "runs.headline", "points.signature")
     _change(connection, mask, "segments.description", "series.name", "series.workload")
 
 
 def _table(name: str, *columns: str) -> sa.TableClause:
     return sa.table(name, *map(sa.column, columns))
-
-
-def _masked_json(text: str, mask: Mask) -> str:
-    old = msgspec.json.decode(text)
-    return text if (new := map_text(old, mask)) is old else msgspec.json.encode(new).decode()
 
 
 def _change(connection: sa.Connection, mask: Mask, *columns: str) -> None:
