@@ -6,6 +6,7 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 import urllib.request
 from pathlib import Path
 
@@ -95,26 +96,53 @@ def postgres():
 
 @contextlib.contextmanager
 def s3():
-    """Run SeaweedFS, and yield the variables that send a client to it and nowhere else."""
+    """Run SeaweedFS, and yield the variables that send a client to it and nowhere else.
+
+    Its log goes to stderr, which pytest shows if the test fails.
+    """
     program = programs("seaweedfs") / "weed"
-    with server_folder() as data:
+    parts = ("master", "volume", "filer", "s3")
+    names = [f"{part}.port{kind}" for part in parts for kind in ("", ".grpc")]
+    with server_folder() as data, _reserved_ports(names) as ports:
         keys = {"AWS_ACCESS_KEY_ID": "key", "AWS_SECRET_ACCESS_KEY": "secret"}
-        parts = ("master", "volume", "filer", "s3")
-        ports = {f"{part}.port{kind}": free_port() for part in parts for kind in ("", ".grpc")}
         command = [program, "server", "-s3", f"-dir={data}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"]
         command += ["-master.telemetry=false", "-master.volumeSizeLimitMB=16", "-s3.port.iceberg=0"]
         command += [f"-{name}={port}" for name, port in ports.items()]
-        with subprocess.Popen(command, cwd=data, env=keys, stderr=subprocess.DEVNULL) as process:
+        url = f"http://127.0.0.1:{ports['s3.port']}"
+        with subprocess.Popen(command, cwd=data, env=keys) as process:
+
+            def answers():
+                assert process.poll() is None, "SeaweedFS has stopped. See its log in stderr."
+                return _works(urllib.request.urlopen, f"{url}/status", None, 5)
+
             try:
-                address = ("127.0.0.1", ports["s3.port"])
-                wait_for(lambda: _works(socket.create_connection, address)).close()
+                wait_for(answers).close()
                 yield keys | {
-                    "AWS_ENDPOINT_URL": "http://{}:{}".format(*address),
+                    "AWS_ENDPOINT_URL": url,
                     "AWS_EC2_METADATA_DISABLED": "true",
                     "AWS_DEFAULT_REGION": "us-east-1",
                 }
             finally:
                 process.kill()
+
+
+@contextlib.contextmanager
+def _reserved_ports(names):
+    """Yield a different port for each name.
+
+    Linux gives a bound port to no connection and to nobody who asks for any free port, but a
+    server may still listen on it if both sockets have SO_REUSEADDR. Other systems refuse that.
+    """
+    with contextlib.ExitStack() as stack:
+        ports = {}
+        for name in names:
+            holder = stack.enter_context(socket.socket())
+            holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            holder.bind(("127.0.0.1", 0))
+            ports[name] = holder.getsockname()[1]
+        if sys.platform != "linux":
+            stack.close()
+        yield ports
 
 
 @contextlib.contextmanager
