@@ -12,11 +12,12 @@ from speedstats.formats.source import Source
 from speedstats.formats.tables.titles import column
 from speedstats.method.conditions import Conditions
 from speedstats.method.crowding import invalidates_ratio
-from speedstats.results.records import ParamValue, Result
+from speedstats.results.records import Machine, ParamValue, Result
 
 TOOL = "the PyTorch HUD"
 _OWN_FIELDS = ("mode", "dtype", "backend", "metric")
 _NOT_AXES = {"description", "arch", "failure_type", "id"}
+_WORKLOAD = "speedstats_workload"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +31,7 @@ class _Benchmark:
 class _Model:
     name: str = ""
     backend: str | None = None
+    extra_info: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,7 +77,8 @@ def _entry(record: _Record, metric: _Metric) -> entries.Entry:
         for key, value in (benchmark.extra_info | given | {"metric": metric.name}).items()
         if key not in _NOT_AXES and isinstance(value, str | int | float) and value != ""
     }
-    workload = record.model.name or metric.name
+    own_name = (record.model.extra_info or {}).get(_WORKLOAD)
+    workload = str(own_name or record.model.name or metric.name)
     entry = entries.Entry(
         id=entries.case_id(workload, params),
         workload=workload,
@@ -100,6 +103,9 @@ def records(result: Result, facts: dict[str, Any]) -> Iterator[dict[str, Any]]:
         extra |= {"id": case.id, "arch": (machine and (machine.accelerator or machine.cpu)) or ""}
         extra |= {"failure_type": side.status} if side.status != "ok" else {}
         shared = facts | {
+            # Without these two, the uploader adds those of the machine that it runs on.
+            "runners": [_runner(str(params.get("device", "")), machine)],
+            "dependencies": {},
             "benchmark": {
                 "name": result.suite or "speedstats",
                 "mode": str(params.get("mode", "")),
@@ -127,3 +133,24 @@ def records(result: Result, facts: dict[str, Any]) -> Iterator[dict[str, Any]]:
             values = [] if figure is None else [figure]
             metric = {"name": name, "benchmark_values": values, "target_value": 0, "extra_info": {}}
             yield shared | {"metric": metric}
+
+
+def with_axes_in_name(record: dict[str, Any]) -> dict[str, Any]:
+    """Name the model with the axes that the HUD has no column for, or its rows would collide."""
+    model, extra = record["model"], record["benchmark"]["extra_info"]
+    axes = {key: value for key, value in extra.items() if key not in {*_NOT_AXES, "device"}}
+    name = entries.case_id(model["name"], axes)
+    return record | {"model": model | {"name": name, "extra_info": {_WORKLOAD: model["name"]}}}
+
+
+def _runner(device: str, machine: Machine | None) -> dict[str, Any]:
+    """The HUD shows the name as the device and the type as its model. It hides a nameless one."""
+    cpu, accelerator = (machine.cpu, machine.accelerator or "") if machine else ("", "")
+    name = device or ("gpu" if accelerator else "cpu")
+    return {
+        "name": name,
+        "type": cpu if name == "cpu" else accelerator,
+        "cpu_info": cpu,
+        "cpu_count": (machine and machine.cores) or 0,
+        "gpu_info": accelerator,
+    }

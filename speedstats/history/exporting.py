@@ -1,6 +1,7 @@
 """Exports the history to a folder or to S3, and restores a dump from either."""
 
 import contextlib
+import json
 import mimetypes
 import tempfile
 from collections.abc import Callable, Iterator
@@ -11,6 +12,7 @@ from typing import Any
 import msgspec
 import sqlalchemy as sa
 
+from speedstats.core.digests import digest
 from speedstats.core.errors import InputError
 from speedstats.core.files import require_folder
 from speedstats.database import tables
@@ -68,17 +70,32 @@ def _branch_results(connection: sa.Connection) -> Iterator[tuple[Run, Result]]:
 
 
 def _write_hud(connection: sa.Connection, folder: Path) -> None:
+    """Write a `.json` file for each run, for the HUD's uploader, and one file with every record."""
     with (folder / "speedstats-hud.jsonl").open("wb") as file:
         for run, result in _branch_results(connection):
-            facts = {
-                "timestamp": int(run.at),
-                "schema_version": "v3",
-                "name": run.configuration or "speedstats",
-                "repo": "/".join(run.commits_url.split("/")[3:]),
-                "head_branch": run.branch,
-                "head_sha": run.sha,
-            }
-            file.writelines(msgspec.json.encode(row) + b"\n" for row in hud.records(result, facts))
+            if records := [*hud.records(result, _hud_facts(run))]:
+                file.writelines(msgspec.json.encode(each) + b"\n" for each in records)
+                # The uploader reads in the locale's encoding, and `json` writes only ASCII.
+                text = json.dumps([*map(hud.with_axes_in_name, records)])
+                (folder / f"speedstats-{run.key}.json").write_text(text)
+
+
+def _hud_facts(run: Run) -> dict[str, Any]:
+    """The uploader takes a field that is left out from its own job, and keeps an empty one."""
+    repo = "/".join(run.commits_url.split("/")[3:])
+    # The HUD identifies and sorts builds by `workflow_id`. Both ids must fit a JavaScript number.
+    build = int(digest(run.branch, run.sha, run.version), 16) % 9999 + 1
+    return {
+        "timestamp": int(run.at),
+        "schema_version": "v3",
+        "name": run.configuration or "speedstats",
+        **({"repo": repo} if repo else {}),
+        "head_branch": run.branch,
+        "head_sha": run.sha or run.version or run.key,
+        "workflow_id": int(run.at) * 10_000 + build,
+        "run_attempt": 1,
+        "job_id": int(digest(run.key)[:12], 16) + 1,
+    }
 
 
 def _write_torchbench(connection: sa.Connection, folder: Path) -> None:

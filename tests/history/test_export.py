@@ -75,6 +75,40 @@ def test_the_huds_records_are_in_milliseconds_and_read_back(db):
     assert [*values(diff(file)).values()].count("oom") == 2
 
 
+def hud_files(folder):
+    found = (json.loads(file.read_text("ascii")) for file in Path(folder).glob("*.json"))
+    return sorted(found, key=lambda records: records[0]["workflow_id"])
+
+
+def test_the_huds_uploader_gets_a_file_for_each_run_with_the_same_ids_every_time(db):
+    add_nights(db, range(3), configuration="é")
+    add(db, night(3, 3), pull=1)
+    history("export", "out", "--format", "hud")
+    files = hud_files("out")
+    assert [{each["head_sha"] for each in file} for file in files] == [{sha(n)} for n in range(3)]
+    for name in ("workflow_id", "job_id"):
+        ids = {each[name] for file in files for each in file}
+        assert len(ids) == 3 and all(0 < each < 2**53 for each in ids)
+    first = files[0][0]
+    assert (first["repo"], first["run_attempt"]) == ("pytorch/pytorch", 1)
+    assert first["runners"][0]["name"] == first["benchmark"]["extra_info"]["device"]
+    history("export", "backup")
+    history("restore", "backup", "--db", "new")
+    history("export", "again", "--format", "hud", "--db", "new")
+    assert hud_files("again") == files
+
+
+def test_the_hud_gets_a_row_for_each_case_and_no_empty_repository(db, monkeypatch):
+    monkeypatch.delenv("GITHUB_REPOSITORY", raising=False)
+    history("add", save("name,batch_size,time_ms\nnet,1,5\nnet,8,20\n", "t.csv"))
+    history("export", "out", "--format", "hud")
+    (records,) = hud_files("out")
+    assert [each["model"]["name"] for each in records] == ["net batch_size=1", "net batch_size=8"]
+    assert all("repo" not in each and each["head_sha"] for each in records)
+    (file,) = Path("out").glob("*.json")
+    assert values(diff(file)) == values(diff(Path("out/speedstats-hud.jsonl")))
+
+
 def test_torchbenchs_files_read_back_the_same(db):
     theirs = torchbench(optim(1) | {"model=a, test=eval, metric=gpu_peak_mem": "err"})
     history("add", save(theirs, "t.json"), "--date", "2020-01-02")
