@@ -19,6 +19,7 @@ jobs:
       - run: pipx install "speedstats[postgres] @ git+https://github.com/OWNER/speedstats@0000000000000000000000000000000000000000"
       - run: speedstats nightly --repo "$GITHUB_REPOSITORY"
         env:
-          GITHUB_TOKEN: ${{ github.token }}
+          # github.token cannot notify a team in signal.owners. See docs/signals.md for one that can.
+          GITHUB_TOKEN: ${{ secrets.SPEEDSTATS_ISSUES_TOKEN || github.token }}
           SPEEDSTATS_DB: ${{ secrets.SPEEDSTATS_DB }}
           SPEEDSTATS_SLACK_URL: ${{ secrets.SPEEDSTATS_SLACK_URL }}

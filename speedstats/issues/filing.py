@@ -16,6 +16,7 @@ from speedstats.github.repo import Repo
 from speedstats.issues import issue_text, remeasuring
 from speedstats.issues.report_context import context_for
 from speedstats.issues.snapshot import Snapshot, snapshot_of
+from speedstats.issues.teams import warn_of_unreached_teams
 from speedstats.issues.tracked_issues import issue_body, read_tracked_issues
 from speedstats.issues.tracking import Tracker, Update
 from speedstats.plan import regating
@@ -40,6 +41,7 @@ async def file_result(result: Result, config: Config, options: FilingOptions, sa
     result = regating.with_mutes(result, config)
     snapshot, remeasure = snapshot_of(result), bool(config.signal.remeasure) and not options.is_dry
     async with _open_repo(options, say) as repo:
+        await warn_of_unreached_teams(repo, config, say)
         filer = _Filer(snapshot, config, options, repo, say, is_remeasured=remeasure)
         found = signals(result, with_suspects=remeasure)
         if remeasure:
@@ -58,6 +60,7 @@ async def file_signals(
 ) -> int:
     """File regressions that are already confirmed. Return how many issues the snapshot opened."""
     async with _open_repo(options, say) as repo:
+        await warn_of_unreached_teams(repo, config, say)
         filer = _Filer(snapshot, config, options, repo, say)
         return await with_retries(lambda: filer.file(found), say)
 

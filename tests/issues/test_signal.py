@@ -205,3 +205,22 @@ def test_another_metric_machine_or_list_shows_no_recovery(github):
         diff(*files)
         signal()
         assert states(github) == ["open", "open"]
+
+
+@pytest.mark.parametrize(
+    ("login", "owner", "is_warned"),
+    [
+        ("github-actions[bot]", "@acme/vision", True),
+        ("github-actions[bot]", "@ada", False),
+        ("speed-app[bot]", "@acme/vision", False),
+    ],
+)
+def test_a_team_that_the_token_cannot_notify_is_named(github, monkeypatch, login, owner, is_warned):
+    github.tokens = dict.fromkeys(github.tokens, login)
+    save(f'[[signal.owners]]\nwhere.optimizer = "SGD"\nnotify = ["{owner}"]', "speedstats.toml")
+    monkeypatch.setenv("SPEEDSTATS_DB", "db")
+    runs = [signal(GOOD, GOOD), signal(GOOD, slow("SGD"))]
+    assert f"cc {owner}" in github.issues[0]["body"]
+    command("history", "add", "diff.json")
+    for run in (*runs, command("history", "check", "--repo", REPO)):
+        assert run.out.count(f"::warning::GitHub will not notify {owner},") == is_warned
