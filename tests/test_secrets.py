@@ -167,6 +167,43 @@ def test_cases_that_differ_only_in_a_secret_stay_apart(monkeypatch):
     assert PLANTED not in rows("db") and "get?token=**** (2)" in rows("db")
 
 
+def test_a_password_given_to_curl_is_masked_in_what_the_command_prints(monkeypatch):
+    write('#!/bin/sh\necho refused "${2#*:}"; exit 1', "curl")
+    Path("curl").chmod(0o755)
+    run = compare(f"cmd:{Path('curl').resolve()} -u me:planted-for-curl", *NO_FRAMEWORK, *BRIEF)
+    assert "refused ****" in run.case["candidate"]["fault"]["log"]
+    assert PLANTED not in json.dumps(run.result) + run.out + run.err
+
+
+@pytest.mark.parametrize("has_known_secret", [True, False])
+def test_unknown_fields_of_a_result_are_kept_and_masked(has_known_secret):
+    path = RELEASED / "secrets.json"
+    document = json.loads(content(path) if has_known_secret else succeeded(*as_json(path)))
+    secret = document["candidate"]["env"]["HF_TOKEN"] if has_known_secret else "password=planted"
+    document["later"] = {"size": 1, "text": [f"a {secret}"], "api_key": "planted"}
+    document["cases"][0]["candidate"]["later"] = "kept"
+    shown = succeeded(*as_json(save(json.dumps(document), "later.json")))
+    later, (case, *_) = (json.loads(shown)[name] for name in ("later", "cases"))
+    assert PLANTED not in shown and case["candidate"]["later"] == "kept"
+    assert later["size"] == 1 and later["text"][0].startswith("a ") and later["api_key"] == "****"
+
+
+def as_json(path):
+    return "report", path, "--format", "json"
+
+
+@pytest.mark.parametrize("date", [[], ["--date", "2020-01-01"]])
+def test_a_run_that_was_stored_with_a_secret_in_a_name_is_not_stored_again(date, monkeypatch):
+    monkeypatch.setenv("SPEEDSTATS_DB", "db")
+    table = "name,time_ms\nget?token=planted-a,1\nget?token=planted-b,2\n"
+    with monkeypatch.context() as unmasked:  # The first release stored names as they were.
+        unmasked.setattr("speedstats.diffing.comparison.redacted", lambda result: result)
+        key = succeeded("history", "add", save(table, "t.csv"), *date).split("as run ")[1][:16]
+    assert PLANTED in rows("db")
+    assert f"already stored as run {key}" in succeeded("history", "add", "t.csv", *date)
+    assert "Added" in succeeded("history", "add", save(table.replace("2", "3"), "t.csv"), *date)
+
+
 def test_a_workload_gets_our_credentials_only_if_it_is_given_them(monkeypatch):
     monkeypatch.setenv("GITHUB_TOKEN", "planted-for-speedstats")
     write(
@@ -230,6 +267,10 @@ def test_a_run_is_resumed_only_with_the_same_secret():
         ("test[url?sig=0123456789abcdef]", "test[url?sig=****]"),
         ("MYSQL_PWD=abc PWD=/src X-Api-Key: abc", "MYSQL_PWD=**** PWD=/src X-Api-Key: ****"),
         ("host=db password=abc user=me", "host=db password=**** user=me"),
+        ("curl -u me:abc http://host:80", "curl -u **** http://host:80"),
+        ("curl 'x?a;b' -sSu 'me:a b' -Ume:abc", "curl 'x?a;b' -sSu '****' -U****"),
+        ("curl x?token=abc \\\n --user key:", "curl x?token=**** \\\n --user ****"),
+        ("['curl', '-u', 'me:abc'] failed", "['curl', '-u', '****'] failed"),
     ],
 )
 def test_a_secret_is_recognised_by_its_place_or_its_shape(text, masked):
@@ -240,6 +281,8 @@ def test_a_secret_is_recognised_by_its_place_or_its_shape(text, masked):
     "text",
     [
         "ssh://git@github.com/acme/net",
+        "docker run -u 1000:1000 curl; curl x | python -u bench.py:f",
+        'curl -u "$USER:$PASS" -u $USER:$PASS --user-agent a:b --url http://host:80',
         "MAX_TOKENS=4096 TOKENIZERS_PARALLELISM=false USE_AUTH=1 CACHE_KEY=linux-py312",
         "bench.py --max-tokens 100000000 --tokenizer bert-base-uncased --eos-token 2",
         "SORT_KEY=name MODEL_KEY=resnet50 items?sort_key=created_at --eos-token endoftext",

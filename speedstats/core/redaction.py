@@ -47,6 +47,12 @@ _PATTERNS = (
     r"|sk-(?=[\w-]{0,99}[A-Z])[\w-]{32,}|A[KS]IA[A-Z0-9]{16}\b)",
 )
 _IN_TEXT = re.compile("|".join(_PATTERNS))
+# Other programs take `-u` too, as in `python -u bench.py:f`, so it counts only after `curl`.
+_CURL_COMMAND = re.compile(r"""curl\b(?:\\\n|'[^'\n]*'|"[^"\n]*"|(?!&&)[^\n|;])*""")
+_CURL_LOGIN = re.compile(
+    r"""(?<=[\s'"])(?:-[a-zA-Z]{0,9}?[uU](?:', | +)?|--(?:proxy-)?user(?:', |=| +))"""
+    r"""(?:'([^'\s:]*:[^'\n]*)'|"([^"\s:]*:(?!\$)[^"\n]*)"|([^\s'":]*:(?![$'"])[^\s'"]*))"""
+)
 
 
 def without_secrets(text: str) -> str:
@@ -75,7 +81,8 @@ def _masker(known: Iterable[str], shortest: int) -> Mask:
     of_known = re.compile("|".join(patterns), re.MULTILINE) if patterns else None
 
     def mask(text: str) -> str:
-        return _IN_TEXT.sub(_masked, of_known.sub(MASK, text) if of_known else text)
+        text = _IN_TEXT.sub(_masked, of_known.sub(MASK, text) if of_known else text)
+        return _CURL_COMMAND.sub(lambda command: _CURL_LOGIN.sub(_masked, command[0]), text)
 
     return mask
 
@@ -95,11 +102,15 @@ def secrets_of(variables: Mapping[str, str]) -> Iterator[str]:
 def secrets_in(text: str) -> Iterator[str]:
     for match in _IN_TEXT.finditer(text):
         secret = match[match.lastindex or 0]
-        if match[0].startswith("://"):
-            # A program may print the password alone. Without one, the user may be a token.
-            user, _, password = secret.partition(":")
-            secret = password or (user if re.fullmatch(_KEY, user) else "")
-        yield secret
+        yield _secret_of_login(secret) if match[0].startswith("://") else secret
+    for command in _CURL_COMMAND.findall(text):
+        yield from (_secret_of_login("".join(groups)) for groups in _CURL_LOGIN.findall(command))
+
+
+def _secret_of_login(login: str) -> str:
+    """A program may print the password alone. Without one, the user may be a token."""
+    user, _, password = login.partition(":")
+    return password or (user if re.fullmatch(_KEY, user) else "")
 
 
 def _masked(match: re.Match[str]) -> str:

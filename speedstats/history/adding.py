@@ -15,10 +15,12 @@ import sqlalchemy as sa
 from speedstats.core.dates import parse_date
 from speedstats.core.digests import digest
 from speedstats.core.errors import InputError
+from speedstats.core.redaction import MASK
 from speedstats.database.engine import write_transaction
 from speedstats.database.tables import documents, points, runs, segments, series, streams
 from speedstats.formats.entries import plain_spelling
-from speedstats.history.documents import pack
+from speedstats.history import queries
+from speedstats.history.documents import pack, read_result
 from speedstats.history.points import point_of, segment_of, storable
 from speedstats.history.records import Placement
 from speedstats.method import stored_cases
@@ -40,7 +42,23 @@ class Added:
 def add_run(engine: sa.Engine, result: Result, placement: Placement) -> Added:
     row, packed = run_row(result, placement), pack(result)
     with write_transaction(engine) as connection:
+        if key := _key_before_masking(connection, result, placement, row):
+            return Added(key, is_new=False)
         return Added(row["key"], insert_run(connection, result, row, packed))
+
+
+def _key_before_masking(
+    connection: sa.Connection, result: Result, placement: Placement, row: dict[str, Any]
+) -> str | None:
+    """Find this run if it was stored with secrets in its cases' names, which gave another key."""
+    if not any(MASK in case.id for case in result.cases):
+        return None
+    same = ["branch", "configuration", "pull", "sha", "version", "size"]
+    same += ["at"] if placement.date or result.started_at else []
+    for run in queries.runs_where(connection, *(runs.c[name] == row[name] for name in same)):
+        if run_row(read_result(connection, run.id), placement)["key"] == row["key"]:
+            return run.key
+    return None
 
 
 def run_row(result: Result, placement: Placement) -> dict[str, Any]:

@@ -33,11 +33,9 @@ def redacted(result: Result, sources: Iterable[str] = ()) -> Result:
     `sources` are texts that the run was given, such as commands. A secret in one of them is
     masked wherever else it turns up.
     """
-    named = [result.meta, *(side.env for side in (result.baseline, result.candidate) if side)]
-    known = [*chain(*map(secrets_of, [os.environ, *named]), *map(secrets_in, sources))]
-    known += secrets_in(result.command)
+    known = known_secrets(result, sources)
     in_names, in_output = name_masker(known), output_masker(known)
-    has_secret_variable = any(_variables(each, in_names) != each for each in named)
+    has_secret_variable = any(_variables(each, in_names) != each for each in _named(result))
     if not has_secret_variable and map_text(result, in_output) is result:
         return result
     prepared = replace(
@@ -52,6 +50,16 @@ def redacted(result: Result, sources: Iterable[str] = ()) -> Result:
     masked = map_text(prepared, in_names)
     masked = replace(masked, cases=tuple(_with_distinct_ids(masked.cases)))
     return result if masked == result else masked
+
+
+def known_secrets(result: Result, sources: Iterable[str] = ()) -> list[str]:
+    """List the secrets in a result's variables and command, in `sources` and in `os.environ`."""
+    variables, texts = [os.environ, *_named(result)], [*sources, result.command]
+    return [*chain(*map(secrets_of, variables), *map(secrets_in, texts))]
+
+
+def _named(result: Result) -> list[Mapping[str, str]]:
+    return [result.meta, *(side.env for side in (result.baseline, result.candidate) if side)]
 
 
 def _variables(variables: Mapping[str, str], mask: Mask) -> dict[str, str]:

@@ -9,9 +9,11 @@ import msgspec
 from speedstats.core import decoding
 from speedstats.core.errors import InputError
 from speedstats.core.files import write_atomically
+from speedstats.core.redaction import output_masker
 from speedstats.results import schema
 from speedstats.results.records import FORMAT_VERSION, Result
-from speedstats.results.redacting import redacted
+from speedstats.results.redacting import known_secrets, redacted
+from speedstats.results.unknown_fields import with_unknown_fields
 
 Document = dict[str, Any]
 
@@ -54,13 +56,13 @@ def unmasked_from_document(document: Any, path: Path) -> Result:
 
 
 def load_document(path: Path) -> Document:
-    """Load and check a result as plain JSON, keeping fields that this version does not know.
-
-    A result that holds a secret is masked, and then loses those fields.
-    """
+    """Load, check and mask a result as plain JSON. It keeps fields that this version lacks."""
     document: Document = decoding.parse_json(decoding.read_text(path), path)
     stored = unmasked_from_document(document, path)
-    return document if (shown := redacted(stored)) is stored else to_document(shown)
+    known, mask = to_document(stored), output_masker(known_secrets(stored))
+    shown = known if (masked := redacted(stored)) is stored else to_document(masked)
+    merged: Document = with_unknown_fields(document, known, shown, mask)
+    return merged
 
 
 def _check(document: object, path: Path) -> None:
