@@ -1,6 +1,7 @@
 """The event that started a GitHub Actions job, and the files that take the job's output."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,7 +21,16 @@ class _WorkflowRun:
 
 
 @dataclass(frozen=True, kw_only=True)
+class _MergeGroup:
+    head_sha: str
+    head_ref: str
+    base_sha: str
+    """This is the parent of the head, so it has the pull requests that are ahead in the queue."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Event:
+    merge_group: _MergeGroup | None = None
     pull_request: Pull | None = None
     issue: IssueRef | None = None
     workflow_run: _WorkflowRun | None = None
@@ -32,6 +42,9 @@ class Event:
             return self.pull_request.number, self.pull_request.head.sha
         if self.issue and self.issue.pull_request:
             return self.issue.number, None
+        if self.merge_group:  # Only the name of the queue's branch says which pull request it is.
+            found = re.search(r"/pr-(\d{1,9})-[0-9a-f]+$", self.merge_group.head_ref)
+            return int(found[1]) if found else None, self.merge_group.head_sha
         run = self.workflow_run
         if not (run and run.head_repository and run.head_branch):
             return None, None

@@ -1,8 +1,9 @@
 """Posting result files on a pull request, from CI."""
 
+import contextlib
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from speedstats.pull_requests import comment_layout
 from speedstats.pull_requests.merge_policy import advisory_message
 from speedstats.pull_requests.message import Message, Section, message_for, results_of
 from speedstats.pull_requests.posting import Posting, PostOptions
+from speedstats.pull_requests.sticky_comment import StickyComment
 from speedstats.reports.markup import SUMMARY_BYTES
 from speedstats.results import store
 
@@ -67,37 +69,78 @@ async def post_results(
     options = _with_ci_settings(options, event)
     message, commit = _offline_message(sections, options), ""
     try:
-        name, token = _repo_and_token(where)
-        async with connect(api_url()) as client:
-            repo = Repo(client, token, name)
+        async with _connected(where) as repo:
 
             async def attempt() -> tuple[Posting, Message]:
                 number, commit = await _locate(repo, event, where)
                 pull = await repo.pull(number)
                 if not (where.commit or options.is_untrusted):
                     commit = await _measured_commit(repo, sections, commit)
-                posting = Posting(repo, pull, where.commit or commit or pull.head.sha, options)
+                commit = where.commit or commit or pull.head.sha
+                if event.merge_group and commit == event.merge_group.head_sha:
+                    posting = Posting(repo, pull, pull.head.sha, options)
+                    return posting, await posting.post_for_queue(sections, commit)
+                posting = Posting(repo, pull, commit, options)
                 return posting, await posting.post(sections)
 
             posting, message = await with_retries(attempt, say)
             commit = posting.commit
-    except Unauthorized as error:
-        raise InputError(f"{error}. Set GITHUB_TOKEN to a valid token.") from error
-    except Refused as error:
-        raise InputError(
-            f"{error}. Check --repo and --pr, and that the token may read them."
-        ) from error
     finally:
         summary = comment_layout.render(
             message, commit, is_classic=options.is_classic, max_bytes=SUMMARY_BYTES
         )
         actions.append("GITHUB_STEP_SUMMARY", summary)
     actions.append("GITHUB_OUTPUT", f"outcome={_OUTCOMES[message.state]}")
+    _report(posting, message, options, say)
+
+
+async def apply_accepting_label(say: Callable[[str], None]) -> None:
+    """Bring the comments and statuses of the event's pull request in line with that label."""
+    event, where = actions.read_event(), Destination()
+    defaults = _with_ci_settings(PostOptions(), event)
+    async with _connected(where) as repo:
+
+        async def attempt() -> list[tuple[Posting, Message, PostOptions]]:
+            pull = await repo.pull((await _locate(repo, event, where))[0])
+            comments, posted = StickyComment(repo, pull.number, defaults.context), []
+            await comments.read()
+            for memo in {each.name: each for each in reversed(comments.all_memos)}.values():
+                if memo.commit == pull.head.sha and memo.acceptable:
+                    options = defaults.as_recorded_in(memo)
+                    posting = Posting(repo, pull, memo.commit, options)
+                    posted.append((posting, await posting.post(memo.acceptable), options))
+            return posted
+
+        posted = await with_retries(attempt, say)
+    for each in posted:
+        _report(*each, say)
+    if not posted:
+        say("The head commit has no result that the label can change.")
+
+
+@contextlib.asynccontextmanager
+async def _connected(where: Destination) -> AsyncIterator[Repo]:
+    name, token = _repo_and_token(where)
+    try:
+        async with connect(api_url()) as client:
+            yield Repo(client, token, name)
+    except Unauthorized as error:
+        raise InputError(f"{error}. Set GITHUB_TOKEN to a valid token.") from error
+    except Refused as error:
+        raise InputError(
+            f"{error}. Check --repo and --pr, and that the token may read them."
+        ) from error
+
+
+def _report(
+    posting: Posting, message: Message, options: PostOptions, say: Callable[[str], None]
+) -> None:
     if posting.refusals:
         raise InputError(" ".join([*dict.fromkeys(posting.refusals), _PERMISSIONS]))
-    say(f"Set the status {options.context} of {commit[:9]} to {message.state}.")
+    say(f"Set the status {options.context} of {posting.commit[:9]} to {message.state}.")
     if url := posting.comment.url:
-        say(f"The comment is {url}" if posting.is_shown else f"A newer commit's result is in {url}")
+        is_current = posting.comment.memo.commit == posting.commit
+        say(f"The comment is {url}" if is_current else f"A newer commit's result is in {url}")
 
 
 def _with_ci_settings(options: PostOptions, event: actions.Event) -> PostOptions:

@@ -9,6 +9,7 @@ from speedstats.method.outcome import fails_gates
 from speedstats.plan import regating
 from speedstats.plan.config import Config, PullRequests
 from speedstats.pull_requests import comment_wording as wording
+from speedstats.pull_requests import label_wording
 from speedstats.pull_requests.message import (
     Message,
     Section,
@@ -16,7 +17,7 @@ from speedstats.pull_requests.message import (
     message_for,
     results_of,
 )
-from speedstats.pull_requests.sticky_comment import Memo
+from speedstats.pull_requests.sticky_comment import Acceptable, Memo
 from speedstats.results.records import Result
 
 
@@ -26,6 +27,14 @@ class Acceptance:
     stale_labelling: int | None = None
     invalid_labels: dict[str, str] = field(default_factory=dict)
     """If the accepting label is present but does not count, this maps it to the reason."""
+
+
+@dataclass(frozen=True)
+class Decision:
+    message: Message
+    acceptable: Acceptable | None = None
+    to_remove: dict[str, str] = field(default_factory=dict)
+    """This maps each label to remove to the reason."""
 
 
 async def read_acceptance(
@@ -53,27 +62,39 @@ async def read_acceptance(
 
 def decide(
     sections: Sequence[Section], pull: Pull, policy: PullRequests, acceptance: Acceptance
-) -> tuple[Message, dict[str, str]]:
-    """Return the message, and the labels to remove with the reason for each."""
+) -> Decision:
     remarks = []
     if pull.label(policy.binding_label):
         sections = [_enforced(section) for section in sections]
         remarks.append(wording.ALL_ENFORCED.format(label=policy.binding_label))
-    message, results, to_remove = message_for(sections), results_of(sections), {}
+    message, results = replace(message_for(sections), remarks=tuple(remarks)), results_of(sections)
     is_failed = any(map(fails_gates, results))
-    if is_failed and acceptance.accepted_by:
-        remarks.append(wording.ACCEPTED_BY.format(login=acceptance.accepted_by))
-        if message.state == "error" and not any(map(is_candidate_broken, results)):
+    acceptable = Acceptable.of(message) if is_failed and message.state == "failure" else None
+    if is_failed:
+        message = _with_acceptance(message, policy, acceptance)
+        is_only_unfinished = message.state == "error" and not any(map(is_candidate_broken, results))
+        if acceptance.accepted_by and is_only_unfinished:
             message = replace(message, tone="unsure", advice=wording.NO_VERDICT)
-        elif message.state == "failure":
-            message = replace(message, state="success", tone="pass")
-            message = replace(message, advice=wording.NO_ACTION_NEEDED, headline=wording.ACCEPTED)
-    elif is_failed and policy.accept_label:
-        remarks.append(wording.HOW_TO_ACCEPT.format(label=policy.accept_label))
-    label = pull.label(policy.remove_label)
-    if label and message.tone == "fail" and message.state != "success":
-        to_remove[label.name] = wording.GATE_FAILED if is_failed else wording.COMPARISON_BROKEN
-    return replace(message, remarks=tuple(remarks)), to_remove
+    reason = wording.GATE_FAILED if is_failed else wording.COMPARISON_BROKEN
+    return Decision(message, acceptable, _to_remove(message, pull, policy, reason))
+
+
+def decide_again(
+    acceptable: Acceptable, pull: Pull, policy: PullRequests, acceptance: Acceptance
+) -> Decision:
+    """Apply the accepting label, or its absence, to an outcome that was posted earlier."""
+    message = _with_acceptance(acceptable.message(), policy, acceptance)
+    return Decision(message, acceptable, _to_remove(message, pull, policy, wording.GATE_FAILED))
+
+
+def decide_advisory(message: Message, policy: PullRequests, acceptance: Acceptance) -> Decision:
+    """A fork's numbers need to be accepted whatever they are. An error cannot be accepted."""
+    if message.state != "success" or not policy.accept_label:
+        return Decision(message)
+    remark = label_wording.HOW_TO_ACCEPT_FORK.format(label=policy.accept_label)
+    if acceptance.accepted_by:
+        remark = label_wording.FORK_ACCEPTED_BY.format(login=acceptance.accepted_by)
+    return Decision(replace(message, remarks=(wording.ADVISORY, remark)), Acceptable.of(message))
 
 
 def advisory_message(sections: Sequence[Section], config: Config) -> Message:
@@ -84,6 +105,25 @@ def advisory_message(sections: Sequence[Section], config: Config) -> Message:
         if isinstance(each.content, Result)
     ]
     return replace(message_for(regated), remarks=(wording.ADVISORY,))
+
+
+def _with_acceptance(message: Message, policy: PullRequests, acceptance: Acceptance) -> Message:
+    if acceptance.accepted_by:
+        remark = wording.ACCEPTED_BY.format(login=acceptance.accepted_by)
+        if message.state == "failure":
+            message = replace(message, state="success", tone="pass")
+            message = replace(message, advice=wording.NO_ACTION_NEEDED, headline=wording.ACCEPTED)
+    elif policy.accept_label:
+        remark = wording.HOW_TO_ACCEPT.format(label=policy.accept_label)
+    else:
+        return message
+    return replace(message, remarks=(*message.remarks, remark))
+
+
+def _to_remove(message: Message, pull: Pull, policy: PullRequests, reason: str) -> dict[str, str]:
+    label = pull.label(policy.remove_label)
+    is_blocked = message.tone == "fail" and message.state != "success"
+    return {label.name: reason} if label and is_blocked else {}
 
 
 def _enforced(section: Section) -> Section:

@@ -14,11 +14,17 @@ from speedstats.github.client import Refused
 from speedstats.github.records import Pull
 from speedstats.github.repo import Repo
 from speedstats.plan.config import Config
-from speedstats.pull_requests import comment_layout, merge_policy
+from speedstats.pull_requests import comment_layout, label_wording, merge_policy
 from speedstats.pull_requests import comment_wording as wording
 from speedstats.pull_requests.base_config import base_config
+from speedstats.pull_requests.merge_policy import Acceptance, Decision
 from speedstats.pull_requests.message import Message, Section
-from speedstats.pull_requests.sticky_comment import Memo, StickyComment
+from speedstats.pull_requests.sticky_comment import Acceptable, Memo, StickyComment
+from speedstats.reports.markup import blocks
+
+Content = Message | Acceptable | Sequence[Section]
+"""An `Acceptable` stands for the result that the comment already shows."""
+_ADVISORY = " (advisory)"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +43,16 @@ class PostOptions:
     def context(self) -> str:
         """An untrusted result has its own status name, so it cannot satisfy a required status."""
         named = f"speedstats/{self.name}" if self.name else "speedstats"
-        return f"{named} (advisory)" if self.is_untrusted else named
+        return named + _ADVISORY if self.is_untrusted else named
+
+    def as_recorded_in(self, memo: Memo) -> "PostOptions":
+        """Return the options that post to the same comment, status and check run again."""
+        return replace(
+            self,
+            name=memo.name.removesuffix(_ADVISORY).partition("/")[2] or None,
+            is_untrusted=memo.name.endswith(_ADVISORY),
+            check_run=memo.has_check_run,
+        )
 
 
 class Posting:
@@ -49,36 +64,38 @@ class Posting:
         self._is_head = commit == pull.head.sha
         self.refusals: list[str] = []
         self._is_read = self.is_shown = self.has_status = False
+        self._earlier_result = ""
 
-    async def post(self, content: Message | Sequence[Section], remark: str = "") -> Message:
+    async def post(self, content: Content, remark: str = "") -> Message:
         """Return the message that was posted. Raise `Unavailable` if a retry may help."""
-        with self._unless_refused("comment"):
-            await self.comment.read()
-            self._is_read = True
-        config, config_errors = await self._config()
-        acceptance = merge_policy.Acceptance()
-        if self._is_head and self._is_read and not (self._options.is_untrusted or config_errors):
-            with self._unless_refused("look-up of who accepted the slowdown"):
-                acceptance = await merge_policy.read_acceptance(
-                    self._repo, self._pull, config.pull_requests, self.comment.all_memos
-                )
-        message, to_remove = self._decide(content, config, acceptance)
-        if config_errors and (message.state, message.tone) == ("success", "fail"):
-            headline = wording.UNKNOWN_IF_ENFORCED
-            message = replace(message, state="error", advice=wording.NO_VERDICT, headline=headline)
-        notes = [*filter(None, [remark]), *message.remarks, *config_errors]
+        decision, acceptance = await self._judge(content)
+        message, is_repeat = decision.message, isinstance(content, Acceptable)
+        notes = [*filter(None, [remark]), *message.remarks]
         if not self._is_head:
             notes.append(wording.NEWER_HEAD.format(commit=self._pull.head.sha))
         message = replace(message, remarks=tuple(notes), dashboard_url=self._options.dashboard_url)
-        to_remove = acceptance.invalid_labels | to_remove if self._is_head else {}
+        to_remove = acceptance.invalid_labels | decision.to_remove if self._is_head else {}
         # The reason is written first: once the label is gone, a second attempt could not know it.
-        memo = self._memo(message, acceptance, to_remove)
-        await self._write_comment(message, memo)
+        memo = self._memo(decision, acceptance, to_remove)
+        self._earlier_result = self.comment.folded_result() if is_repeat else ""
+        if not (is_repeat and memo == self.comment.memo):
+            await self._write_comment(message, memo)
         if kept := [name for name in to_remove if not await self._remove_label(name)]:
             removed = {name: reason for name, reason in memo.removed.items() if name not in kept}
             notes.append(wording.LABEL_NOT_REMOVED.format(label=kept[0]))
             message = replace(message, remarks=tuple(notes))
             await self._write_comment(message, replace(memo, removed=removed))
+        await self.set_status(message)
+        if self._options.is_untrusted and memo.acceptable and (memo.accepted_by or is_repeat):
+            await self._set_status_of_fork(memo.accepted_by)
+        return message
+
+    async def post_for_queue(self, sections: Sequence[Section], queued_commit: str) -> Message:
+        """Judge a merge queue's commit under the pull request's labels, and set only its status."""
+        message = (await self._judge(sections))[0].message
+        self.commit = queued_commit
+        # The comment describes another commit, so the status links to the job.
+        self.comment = StickyComment(self._repo, self._pull.number, self._options.context)
         await self.set_status(message)
         return message
 
@@ -87,25 +104,58 @@ class Posting:
             return
         repo, commit, context = self._repo, self.commit, self._options.context
         with self._unless_refused("status"):
-            url = self.comment.url or self._options.fallback_url
-            await repo.set_status(commit, context, message.state, one_line(message.headline), url)
+            await repo.set_status(
+                commit, context, message.state, one_line(message.headline), self._url
+            )
             self.has_status = True
         if self._options.check_run:
             with self._unless_refused("check run"):
                 text = await self._render(message)
                 await repo.add_check_run(commit, context, message.state, message.headline, text)
 
-    def _decide(
-        self,
-        content: Message | Sequence[Section],
-        config: Config,
-        acceptance: merge_policy.Acceptance,
-    ) -> tuple[Message, dict[str, str]]:
+    @property
+    def _url(self) -> str:
+        return self.comment.url or self._options.fallback_url
+
+    async def _set_status_of_fork(self, accepted_by: str | None) -> None:
+        """Set the status that can be required. Only a person's acceptance passes it."""
+        context = self._options.context.removesuffix(_ADVISORY)
+        state, text = "pending", label_wording.FORK_NOT_ACCEPTED
+        if accepted_by:
+            state, text = "success", label_wording.FORK_ACCEPTED_BY.format(login=accepted_by)
+        with self._unless_refused("status"):
+            await self._repo.set_status(self.commit, context, state, text, self._url)
+
+    async def _judge(self, content: Content) -> tuple[Decision, Acceptance]:
+        with self._unless_refused("comment"):
+            await self.comment.read()
+            self._is_read = True
+        config, config_errors = await self._config()
+        acceptance = Acceptance()
+        if self._is_head and self._is_read and not config_errors:
+            with self._unless_refused("look-up of who accepted the slowdown"):
+                acceptance = await merge_policy.read_acceptance(
+                    self._repo, self._pull, config.pull_requests, self.comment.all_memos
+                )
+        decision = self._decide(content, config, acceptance)
+        message = replace(decision.message, remarks=(*decision.message.remarks, *config_errors))
+        if config_errors and (message.state, message.tone) == ("success", "fail"):
+            headline = wording.UNKNOWN_IF_ENFORCED
+            message = replace(message, state="error", advice=wording.NO_VERDICT, headline=headline)
+        return replace(decision, message=message), acceptance
+
+    def _decide(self, content: Content, config: Config, acceptance: Acceptance) -> Decision:
+        policy = config.pull_requests
         if isinstance(content, Message):
-            return content, {}
+            return Decision(content)
         if self._options.is_untrusted:
-            return merge_policy.advisory_message(content, config), {}
-        return merge_policy.decide(content, self._pull, config.pull_requests, acceptance)
+            if isinstance(content, Acceptable):
+                return merge_policy.decide_advisory(content.message(), policy, acceptance)
+            message = merge_policy.advisory_message(content, config)
+            return merge_policy.decide_advisory(message, policy, acceptance)
+        if isinstance(content, Acceptable):
+            return merge_policy.decide_again(content, self._pull, policy, acceptance)
+        return merge_policy.decide(content, self._pull, policy, acceptance)
 
     async def _config(self) -> tuple[Config, list[str]]:
         try:
@@ -113,10 +163,13 @@ class Posting:
         except (InputError, Refused) as error:
             return Config(), [wording.CONFIG_NOT_APPLIED.format(error=error)]
 
-    def _memo(
-        self, message: Message, acceptance: merge_policy.Acceptance, to_remove: dict[str, str]
-    ) -> Memo:
-        memo = self.comment.memo.moved_to(self.commit).showing(message)
+    def _memo(self, decision: Decision, acceptance: Acceptance, to_remove: dict[str, str]) -> Memo:
+        memo = replace(
+            self.comment.memo.moved_to(self.commit),
+            acceptable=decision.acceptable,
+            accepted_by=acceptance.accepted_by,
+            has_check_run=self._options.check_run,
+        ).showing(decision.message)
         if acceptance.stale_labelling is not None:
             memo = replace(memo, stale_labelling=acceptance.stale_labelling)
         absent = {name: why for name, why in memo.removed.items() if not self._pull.label(name)}
@@ -125,7 +178,9 @@ class Posting:
     async def _write_comment(self, message: Message, memo: Memo) -> None:
         comment = self.comment
         is_fine = message.tone != "fail" and message.state == "success"
-        if not self._is_read or (self._options.only_on_problem and is_fine and not comment.exists):
+        # A fork's numbers can be accepted only once a comment has shown them.
+        is_needless = self._options.only_on_problem and is_fine and not memo.acceptable
+        if not self._is_read or (is_needless and not comment.exists):
             return
         with self._unless_refused("comment"):
             if await self._may_replace(comment.memo):
@@ -134,7 +189,8 @@ class Posting:
                     for name, reason in memo.removed.items()
                 ]
                 message = replace(message, remarks=(*removals, *message.remarks))
-                await comment.write(memo, await self._render(message))
+                is_new_failure = message.tone == "fail" and comment.memo.last_tone != "fail"
+                await comment.write(memo, await self._render(message), notify=is_new_failure)
                 self.is_shown = True
             elif memo.push:
                 await comment.write(comment.memo.with_earlier(memo.push), comment.text)
@@ -154,9 +210,10 @@ class Posting:
         return False
 
     async def _render(self, message: Message) -> str:
-        return await asyncio.to_thread(
+        text = await asyncio.to_thread(
             comment_layout.render, message, self.commit, is_classic=self._options.is_classic
         )
+        return blocks(text.rstrip(), self._earlier_result) + "\n"
 
     @contextlib.contextmanager
     def _unless_refused(self, step: str) -> Iterator[None]:

@@ -10,9 +10,10 @@ import pytest
 from click.testing import CliRunner
 
 from speedstats.cli.main import main
+from speedstats.pull_requests.from_ci import apply_accepting_label
 from speedstats.results import store
 from speedstats.results.records import Revision
-from tests.forges.github import BOT, REPO, STRANGER, TOKEN
+from tests.forges.github import BOT, REPO, STRANGER, TOKEN, WRITER
 from tests.reports.examples import case, crashed, gate, result
 
 A, B, C = "a" * 40, "b" * 40, "c" * 40
@@ -239,3 +240,107 @@ def test_a_refusal_gives_the_forges_reasons(github):
     errors = [{"message": "Body is too long"}, {"field": "title", "code": "invalid"}]
     github.trouble("POST .*/comments", 422, message="Validation Failed", errors=errors)
     assert "Validation Failed: Body is too long: title is invalid" in post(FASTER, status=2)
+
+
+def relabel(github, monkeypatch):
+    in_actions(monkeypatch, {"pull_request": github.pulls[1]})
+    asyncio.run(apply_accepting_label(print))
+
+
+def test_a_comment_that_turns_to_a_failure_is_posted_anew_so_that_it_notifies(github, waits):
+    ids = []
+    for digit, found in enumerate((FASTER, FASTER, slower(), slower(), FASTER, slower())):
+        github.push(str(digit) * 40)
+        if digit == 5:
+            github.trouble("POST .*/comments", 502, after_effect=True)
+        post(found)
+        (comment,) = github.comments
+        ids.append(comment["id"])
+    assert ids == [1, 1, 2, 2, 2, 3] and "4" * 40 in comment["body"].partition("Earlier")[2]
+    assert github.statuses[-1]["target_url"] == comment["html_url"]
+
+
+def test_where_no_comment_may_be_added_the_old_one_still_shows_the_failure(github):
+    github.push(A)
+    post(FASTER)
+    github.trouble("POST .*/comments", 403, message="issue is locked")
+    post(slower())
+    (body,) = github.own()
+    assert "❌" in body and "✔️" not in body
+
+
+def test_the_accepting_label_is_applied_and_withdrawn_without_the_results(github, monkeypatch):
+    github.tokens[TOKEN] = "github-actions[bot]"
+    github.push(A)
+    post(slower(), options=[*HERE, "--name=gpu/1", "--check-run"])
+    post(result(crashed(), outcome="error"), options=[*HERE, "--name=crash"])
+    post(FASTER)
+    first, *others = github.own()
+    relabel(github, monkeypatch)
+    assert github.own() == [first, *others]
+    github.label("speed-accepted", by=STRANGER)
+    relabel(github, monkeypatch)
+    assert github.labels() == [] and "success" not in github.states(A, "speedstats/gpu/1")
+    github.label("speed-accepted")
+    relabel(github, monkeypatch)
+    opening, shown = github.own()[0].split("<details><summary>The result, as it was first posted")
+    assert f"{WRITER} has accepted" in opening and "❌" not in opening
+    assert first.partition("\n")[2].partition("<!-- earlier")[0].strip() in shown
+    assert github.states(A, "speedstats/gpu/1")[-1] == "success"
+    assert github.check_runs[-1]["conclusion"] == "success" and github.own()[1:] == others
+    assert (github.states(A), github.states(A, "speedstats/crash")) == (["success"], ["error"])
+    github.pulls[1]["labels"].clear()
+    github.label("automerge")
+    relabel(github, monkeypatch)
+    assert github.states(A, "speedstats/gpu/1")[-1] == "failure" and github.labels() == []
+
+
+def test_the_accepting_label_passes_no_commit_that_has_no_result(github, monkeypatch):
+    github.push(A)
+    post(slower())
+    github.push(B)
+    github.label("speed-accepted")
+    relabel(github, monkeypatch)
+    assert (github.states(A), github.states(B)) == (["failure"], [])
+
+
+def test_only_a_writers_label_passes_a_forks_numbers_and_only_for_that_commit(github, monkeypatch):
+    untrusted = [*HERE, "--untrusted", "--only-on-problem"]
+    github.push(A, author=STRANGER, fork=True)
+    github.label("speed-accepted")
+    post(FASTER, options=untrusted)
+    assert github.states(A) == [] and "by adding the label speed-accepted" in github.own()[0]
+    for by, state in ((STRANGER, "pending"), (WRITER, "success")):
+        github.label("speed-accepted", by=by)
+        relabel(github, monkeypatch)
+        assert github.states(A)[-1] == state
+    assert f"{WRITER} has accepted the numbers that the fork" in github.statuses[-1]["description"]
+    github.pulls[1]["labels"].clear()
+    relabel(github, monkeypatch)
+    assert github.states(A) == ["pending", "success", "pending"]
+    github.label("speed-accepted")
+    in_actions(monkeypatch, {"pull_request": github.push(B)})
+    post(FASTER, options=untrusted)
+    assert github.states(B) == [] and github.labels() == []
+    post(result(crashed(), outcome="error"), options=untrusted)
+    github.label("speed-accepted")
+    relabel(github, monkeypatch)
+    assert github.states(B) == []
+
+
+def test_a_merge_queues_commit_gets_a_status_that_honours_an_acceptance(github, monkeypatch):
+    github.push(A)
+    post(slower())
+    before = github.own()
+    group = {
+        "head_sha": C,
+        "base_sha": B,
+        "head_ref": f"refs/heads/gh-readonly-queue/main/pr-1-{B}",
+    }
+    in_actions(monkeypatch, {"merge_group": group})
+    post(FASTER, options=[])
+    post(slower(), options=[])
+    github.label("speed-accepted")
+    post(slower(), options=[])
+    assert github.states(C) == ["success", "failure", "success"]
+    assert github.own() == before and github.states(A) == ["failure"]
