@@ -5,18 +5,19 @@ import re
 from collections.abc import Callable, Iterator
 
 from speedstats.core.text import log_tail
+from speedstats.github.records import COMMIT_PATTERN
 from speedstats.pull_requests import comment_wording as wording
 from speedstats.pull_requests.message import Message, Section, results_of, summarize
-from speedstats.reports import classic, markdown
+from speedstats.reports import classic, markdown, sides
 from speedstats.reports.markup import blocks, code, escape
 from speedstats.reports.verdicts import MARKERS, urgency
-from speedstats.results.records import Fault
+from speedstats.results.records import Fault, Result
 
 COMMENT_BYTES = 56_000
 """GitHub allows 65,536 characters. The rest is for the hidden line and the earlier pushes."""
 MAX_SECTIONS = 20
 TITLE_CHARACTERS = 150
-_DETAIL_CHARACTERS = 300
+_FINDING_CHARACTERS = 350
 _MIN_ROW_BYTES = 40
 
 
@@ -25,19 +26,20 @@ def render(
 ) -> str:
     """Return the comment. Every section drops its least urgent rows until the comment fits."""
     marker = MARKERS[message.tone] if message.tone else "⏳"
-    outcome = f"{escape(message.headline)} {escape(message.detail)}".strip()
+    lead, follower = message.headline, message.advice
+    if message.state == "pending":
+        lead, follower = follower, lead
+    opening = f"**{marker} {escape(lead)}** {escape(follower)} {escape(message.detail)}".strip()
+    remarks = blocks(*map(escape, message.remarks), code([message.command]))
+    if len(message.sections) != 1:
+        opening, remarks = blocks(opening, remarks), ""
     byline = " · ".join([wording.BYLINE.format(commit=escape(commit)), *_links(message)])
-    opening = blocks(
-        f"**{marker} {escape(message.advice)}** {outcome}",
-        *map(escape, message.remarks),
-        code([message.command]),
-        byline if commit else "",
-    )
+    byline = byline if commit else ""
     titles = [_title(each) if len(message.sections) > 1 else "" for each in message.sections]
-    bodies = [_body(each, is_classic) for each in message.sections]
+    bodies = [_body(each, is_classic, remarks, message.repository_url) for each in message.sections]
 
     def text(rows: int) -> str:
-        return blocks(opening, *map(blocks, titles, [body(rows) for body in bodies]))
+        return blocks(opening, *map(blocks, titles, [body(rows) for body in bodies]), byline)
 
     def is_too_long(rows: int) -> bool:
         return len(text(rows).encode()) > max_bytes
@@ -47,7 +49,7 @@ def render(
     if is_too_long(rows):
         rows = bisect.bisect(range(rows), False, key=is_too_long) - 1
     if rows < 0:
-        return blocks(opening, *titles, wording.NO_ROOM) + "\n"
+        return blocks(opening, remarks, *titles, wording.NO_ROOM, byline) + "\n"
     return text(rows) + "\n"
 
 
@@ -62,23 +64,45 @@ def _links(message: Message) -> Iterator[str]:
 
 def _title(section: Section) -> str:
     summary = summarize(section)
-    title, headline = (escape(text, TITLE_CHARACTERS) for text in (section.title, summary.headline))
-    detail = escape(summary.detail, _DETAIL_CHARACTERS)
-    return f"### {MARKERS[summary.tone]} {title}\n\n{headline} {detail}".strip()
+    title = escape(section.title, TITLE_CHARACTERS)
+    finding = escape(f"{summary.headline} {summary.detail}", _FINDING_CHARACTERS)
+    return f"### {MARKERS[summary.tone]} {title}\n\n{finding}"
 
 
-def _body(section: Section, is_classic: bool) -> Callable[[int], str]:
+def _body(
+    section: Section, is_classic: bool, remarks: str, repository_url: str
+) -> Callable[[int], str]:
     """Return a function that renders the section with at most a given number of rows."""
     content = section.content
     if isinstance(content, Fault):
-        return lambda _: blocks(escape(content.message), markdown.log_text(log_tail(content.log)))
+        log = markdown.log_text(log_tail(content.log))
+        return lambda _: blocks(escape(content.message), log, remarks)
     if not is_classic:
-        return markdown.Details(content).text
+        details = markdown.Details(
+            content, _side_titles(content), _files_url(content, repository_url)
+        )
+        return lambda rows: details.text(rows, remarks)
     worst = sorted(range(len(content.cases)), key=lambda n: urgency(content.cases[n]))
 
     def text(rows: int) -> str:
         shown = [content.cases[n] for n in sorted(worst[:rows])]
         left_out = markdown.omitted_note(len(worst) - len(shown))
-        return blocks(code(classic.lines(content, shown)), left_out)
+        return blocks(code(classic.lines(content, shown)), left_out, remarks)
 
     return text
+
+
+def _side_titles(result: Result) -> tuple[str, ...]:
+    """Call two revisions by the names that they have on the pull request."""
+    both = (result.baseline, result.candidate)
+    branch = sides.branch(result.baseline)
+    is_pull = branch and all(side and side.revision for side in both)
+    return (branch, wording.HEAD) if branch and is_pull else ()
+
+
+def _files_url(result: Result, repository_url: str) -> str:
+    revision = result.candidate and result.candidate.revision
+    if not (repository_url and revision) or revision.changes:
+        return ""
+    is_commit = re.fullmatch(COMMIT_PATTERN, revision.commit)
+    return f"{repository_url}/blob/{revision.commit}" if is_commit else ""

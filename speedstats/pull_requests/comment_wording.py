@@ -4,11 +4,11 @@ A result's summary and tables are the same in every report, so they are in `repo
 that the comment quotes is worded where it is raised.
 """
 
-# The comment opens with one of these, which tells the author what to do.
-ACTION_NEEDED = "Action needed."
-NOT_BLOCKING = "Worth a look, but not blocking."
-NO_ACTION_NEEDED = "No action needed."
-NO_VERDICT = "No verdict."
+# One of these follows the finding, and tells the author what it means for the merge.
+ACTION_NEEDED = "This fails the check."
+NOT_BLOCKING = "This is worth a look, but does not block the merge."
+NO_ACTION_NEEDED = "No action is needed."
+NO_VERDICT = "There is no verdict."
 MEASURING = "Measuring."
 AWAITING_APPROVAL = "Waiting for approval."
 
@@ -17,7 +17,7 @@ RESULT_FOLLOWS = "A result will follow."
 NEEDS_APPROVAL = "Someone with write access must approve running this commit's code."
 CANCELLED = "The run was cancelled."
 SUPERSEDED = "Not measured: it was superseded."
-COULD_NOT_RUN = "Error: the comparison could not be run."
+COULD_NOT_RUN = "The comparison could not be run."
 ACCEPTED = "An enforced gate failed, and that was accepted."
 UNKNOWN_IF_ENFORCED = "A gate failed, and the settings that may enforce it cannot be read."
 
@@ -56,5 +56,6 @@ NO_CONFIG = (
 BYLINE = "speedstats, for commit {commit}"
 DASHBOARD_LINK = "[{title} on the dashboard]({url})"
 THIS_RUN = "this run"
+HEAD = "this PR"
 NO_ROOM = "There is no room for the details."
 EARLIER_PUSHES = "Earlier pushes"

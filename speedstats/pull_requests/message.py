@@ -33,6 +33,8 @@ class Message:
     """A maintainer can copy this command into a comment."""
     sections: tuple[Section, ...] = ()
     dashboard_url: str = ""
+    repository_url: str = ""
+    """This is the repository's page, for links to the lines that slowed down."""
 
 
 MEASURING = Message("pending", None, wording.MEASURING, wording.RESULT_FOLLOWS)

@@ -1,8 +1,11 @@
 """The cases' settings: those that all share go above the table, and the rest become columns."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from speedstats.core.text import clipped
 from speedstats.method.stored_cases import is_stored
 from speedstats.reports import sides
 from speedstats.results.records import Case, ParamValue, Result
@@ -10,6 +13,7 @@ from speedstats.results.records import Case, ParamValue, Result
 _ORDER: tuple[str, ...] = ("workload", "scenario", "optimizer", "variant", "execution", "mode")
 _ORDER += ("world_size", "batch_size", "input_shape", "dtype")
 _MAX_COLUMNS = 12
+_NAME_CHARACTERS = 100
 _DEFAULTS = {"scenario": "performance", "execution": "eager"}
 _TITLES = {"batch_size": "batch", "world_size": "ranks", "input_shape": "input"}
 
@@ -53,6 +57,47 @@ def split(result: Result, shown: Sequence[Case]) -> Axes:
     if len(set(cells)) < len(cells) or len(varying) > _MAX_COLUMNS:
         titles, cells = ["case"], [(case.id,) for case in shown]
     return Axes(shared=tuple(filter(None, shared)), titles=tuple(titles), cells=tuple(cells))
+
+
+def name(result: Result, case: Case) -> str:
+    return names(result, [case])[0]
+
+
+def names(result: Result, shown: Sequence[Case]) -> list[str]:
+    """Name each case for a sentence, with only the settings that tell it from its neighbours."""
+    wanted: dict[str, list[Case]] = {case.workload: [] for case in shown}
+    for case in result.cases:
+        if case.workload in wanted:
+            wanted[case.workload].append(case)
+    varying = {workload: _varying(cases) for workload, cases in wanted.items()}
+    functions = Counter(_function(each) for each in {case.workload for case in result.cases})
+    found = []
+    for case in shown:
+        settings, function = _settings(case), _function(case.workload)
+        subject = function if case.workload and functions[function] == 1 else settings["workload"]
+        subject = settings.get("test", subject).partition("::")[2] or settings.get("test", subject)
+        keys = [key for key in settings if key in varying[case.workload] | {"metric"}]
+        phrases = [_own_phrase(key, settings) for key in sorted(keys, key=_rank) if key != "test"]
+        qualifier = f" ({clipped(', '.join(phrases), _NAME_CHARACTERS)})" if phrases else ""
+        found.append(clipped(subject, _NAME_CHARACTERS) + qualifier)
+    return found
+
+
+def _varying(cases: Sequence[Case]) -> set[str]:
+    all_settings = [_settings(case) for case in cases]
+    keys = {key for settings in all_settings for key in settings}
+    return {key for key in keys if len({settings.get(key) for settings in all_settings}) > 1}
+
+
+def _function(workload: str) -> str:
+    found = re.fullmatch(r"\S+\.py:(\w+)", workload)
+    return found[1] if found and not workload.startswith(("cmd:", "pytest:")) else workload
+
+
+def _own_phrase(key: str, settings: dict[str, str]) -> str:
+    if key in ("metric", "variant", "device"):
+        return settings[key]
+    return _phrase(key, settings) or f"{key}={settings[key]}"
 
 
 def _settings(case: Case) -> dict[str, str]:

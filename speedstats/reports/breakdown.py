@@ -1,6 +1,7 @@
-"""The sentences that say which phases and operators made a case slower."""
+"""The sentences that list how much each phase and operator of a slower case changed."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from speedstats.causes.slow_phase import change_ms
 from speedstats.reports import quantities
@@ -10,22 +11,23 @@ from speedstats.results.records import Case, Part
 def sentences(case: Case) -> Iterator[str]:
     if case.verdict != "slower" or not (breakdown := case.breakdown):
         return
-    is_ddp = case.params.get("world_size", 1) != 1
-    names = {"backward": "backward with all-reduce"} if is_ddp else {}
-    if breakdown.phases:
-        phase = breakdown.phase and names.get(breakdown.phase, breakdown.phase)
-        lead = f"The time went mostly to {phase}" if phase else "No one phase stands out"
-        yield f"{lead}: {_changes(breakdown.phases, names)}."
+    if phases := [replace(part, name=phase_name(case, part.name)) for part in breakdown.phases]:
+        yield f"By phase: {changes_text(phases)}."
     if breakdown.operators:
-        mostly = f", mostly to {breakdown.operator}" if breakdown.operator else ""
         traces = f" Traces for Perfetto: {', '.join(breakdown.traces)}" if breakdown.traces else ""
-        yield f"By operator{mostly}: {_changes(breakdown.operators, {})}.{traces}"
+        yield f"By operator: {changes_text(breakdown.operators)}.{traces}"
 
 
-def _changes(parts: Sequence[Part], names: dict[str, str]) -> str:
-    texts = []
-    for part in parts:
-        sign = "-" if change_ms(part) < 0 else "+"
-        size = quantities.rough_time_text(abs(change_ms(part)) / 1000)
-        texts.append(f"{names.get(part.name, part.name)} {sign}{size}")
-    return ", ".join(texts)
+def phase_name(case: Case, phase: str) -> str:
+    is_ddp = case.params.get("world_size", 1) != 1
+    return "backward with all-reduce" if is_ddp and phase == "backward" else phase
+
+
+def changes_text(parts: Sequence[Part]) -> str:
+    return ", ".join(
+        f"{part.name.removeprefix('aten::')} {added_text(change_ms(part))}" for part in parts
+    )
+
+
+def added_text(added_ms: float) -> str:
+    return f"{'-' if added_ms < 0 else '+'}{quantities.rough_time_text(abs(added_ms) / 1000)}"

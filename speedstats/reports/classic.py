@@ -124,7 +124,7 @@ def _footer(result: Result) -> list[str]:
     state = header.same_work(result)
     method = f"{header.allocator(result).capitalize()}{state and f'; same work {state}'}."
     summary = outcome.summarize(result)
-    closing = summary.headline if result.complete else f"{summary.headline} {summary.detail}"
+    closing = summary.decision if result.complete else f"{summary.decision} {summary.detail}"
     warnings = [warning.message for warning in result.warnings if result.kind == "diff"]
     remarks = [_clean(text.replace(":", " -")) for text in (*findings.sentences(result), *warnings)]
     remarks += filter(None, [_clean(header.reading(result).replace(":", " -"))])

@@ -9,14 +9,13 @@ from speedstats.reports import quantities
 from speedstats.results.records import Case, Figure, Measurement
 
 
-def sentences(case: Case) -> Iterator[str]:
+def unjudged(case: Case) -> Iterator[str]:
     by_name: dict[str, list[Figure]] = {}
     for figure in (each for side in sides(case).values() for each in side.figures):
         by_name.setdefault(figure.name, []).append(figure)
     whole = {name: own for name, own in by_name.items() if len(own) == len(sides(case))}
     if parts := [f"{name} {' to '.join(map(_text, own))}" for name, own in whole.items()]:
         yield f"Also measured, without a verdict: {' · '.join(parts)}"
-    yield from _break_even(case)
 
 
 def _text(figure: Figure) -> str:
@@ -25,7 +24,7 @@ def _text(figure: Figure) -> str:
     )
 
 
-def _break_even(case: Case) -> Iterator[str]:
+def break_even(case: Case) -> Iterator[str]:
     """Go by the relative speed, which is more precise than the two times."""
     speed, both = case.relative_speed, [*sides(case).values()]
     compiled = [side for side in both if side.compile_s is not None]

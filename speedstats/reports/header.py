@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Callable
 
+from speedstats.core.redaction import MASK
 from speedstats.core.text import counted, listed
 from speedstats.method.stored_cases import is_stored
 from speedstats.reports import quantities, sides
-from speedstats.results.records import STATUS_METRIC, Measurement, Metric, Result
+from speedstats.results.records import STATUS_METRIC, Measurement, Metric, Result, Side
 
 _MOST_USED, _MOST_IGNORED = 40, 12
 _METRIC_CHARACTERS = 150
@@ -21,9 +22,33 @@ def title(result: Result) -> str:
     roles = sides.roles(result)
     if len(roles) == 1:
         return sides.build_text(result.candidate) if result.candidate else "One side"
-    return " vs ".join(
-        f"{sides.build_text(side)} ({role})" if side else role for role, side in roles.items()
-    )
+    if not (result.baseline and result.candidate):
+        return " vs ".join(
+            f"{sides.build_text(side)} ({role})" if side else role for role, side in roles.items()
+        )
+    return _difference(result.baseline, result.candidate)
+
+
+def _difference(baseline: Side, candidate: Side) -> str:
+    """Name what differs between the sides, and after that what they share."""
+    first, second = sides.facts(baseline), sides.facts(candidate)
+    shared = [key for key in first if first[key] == second.get(key)]
+    differing = [key for key in first | second if key not in shared]
+    if baseline.env_digest != candidate.env_digest and not any("$" in key for key in differing):
+        differing += [key for key in shared if key.startswith("$") and MASK in first[key]]
+    is_explained = bool({"revision", "build", "commit"} & {*differing})
+
+    def own(side: Side, facts: dict[str, str]) -> str:
+        target = "" if is_explained or baseline.target == candidate.target else side.target
+        unset = {key: f"{key[1:]} unset" for key in differing if key.startswith("$")}
+        parts = [target, *((unset | facts).get(key, "") for key in differing)]
+        return ", ".join(filter(None, parts)) or (side.target if differing else "")
+
+    both = ", ".join(first[key] for key in shared if key not in differing and first[key] != "eager")
+    if not own(baseline, first):
+        return f"Both sides: {both}"
+    versus = f"{own(baseline, first)} (baseline) vs {own(candidate, second)} (candidate)"
+    return f"{versus} · both: {both}" if both else versus
 
 
 def origins(result: Result) -> list[str]:

@@ -99,7 +99,7 @@ def _row(result: Result, case: Case, case_notes: list[notes.Note], half_width: f
         values=[_value(result, side, case) for _, side in named],
         speed=quantities.speed_text(speed) if speed else "",
         verdict=verdicts.verdict_text(result, case) or "measured",
-        notes=[note.text for note in case_notes],
+        notes=[*(note.text for note in case_notes), *notes.asides(result, case)],
         plot=(place(ends[0]), place(ends[1]), place(speed.estimate)) if speed and ends else None,
         dots=[(name, _svg_path(found, low, high)) for name, found, _ in samples],
         scale=[_sample_text(each, unit) for each in (low, high)] if all_samples else [],

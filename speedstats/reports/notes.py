@@ -1,4 +1,4 @@
-"""The notes under the table: faults, differences in work, warnings and what would settle a case."""
+"""The notes under the table, which a reader can act on, and the asides, which only inform."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,6 +9,9 @@ from speedstats.method import case_state, crowding
 from speedstats.method.conditions import Conditions
 from speedstats.reports import breakdown, figures, sides, verdicts
 from speedstats.results.records import Case, Notice, Result
+
+_ON_PRECISION = frozenset({"busy", "drift", "few_trials", "timing", "uneven"})
+"""These warnings explain a wide interval. Once a case is settled, they call for nothing."""
 
 
 @dataclass(frozen=True)
@@ -25,13 +28,29 @@ def by_case(result: Result, shown: Sequence[Case]) -> list[list[Note]]:
         [
             *_faults(result, case, names),
             *_known_or_muted(case),
-            *_same_work(result, case),
-            *map(Note, breakdown.sentences(case)),
-            *map(Note, figures.sentences(case)),
-            *(Note(warning_text(each)) for each in case.warnings if each not in general),
+            *_different_work(case),
+            *map(Note, figures.break_even(case)),
+            *(
+                Note(warning_text(each))
+                for each in case.warnings
+                if each not in general and not _is_aside(each, case)
+            ),
             *_unsure(result, case, advice),
         ]
         for case in shown
+    ]
+
+
+def asides(result: Result, case: Case) -> list[str]:
+    """Return what is worth recording of a case, although there is nothing to do about it."""
+    details = " ".join(map(sentence, case.same_work_notes))
+    has_details = details and case.same_work != "differs" and result.kind != "run"
+    warnings = [w for w in case.warnings if _is_aside(w, case) and w not in result.warnings]
+    return [
+        *breakdown.sentences(case),
+        *figures.unjudged(case),
+        *([f"Same work {case.same_work}: {details}"] if has_details else []),
+        *map(warning_text, warnings),
     ]
 
 
@@ -62,13 +81,15 @@ def _known_or_muted(case: Case) -> Iterator[Note]:
         yield Note(sentence(case.mute))
 
 
-def _same_work(result: Result, case: Case) -> Iterator[Note]:
+def _is_aside(warning: Notice, case: Case) -> bool:
+    return warning.code in _ON_PRECISION and not case_state.is_open(case)
+
+
+def _different_work(case: Case) -> Iterator[Note]:
     details = " ".join(map(sentence, case.same_work_notes))
     if case.same_work == "differs":
         remedy = " If that is meant, use --same-work warn." if case.verdict == "mismatch" else ""
         yield Note(f"The sides did different work{': ' + details if details else '.'}{remedy}")
-    elif details and result.kind != "run":
-        yield Note(f"Same work {case.same_work}: {details}")
 
 
 def _unsure(result: Result, case: Case, advice: str) -> Iterator[Note]:

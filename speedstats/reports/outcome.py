@@ -1,21 +1,22 @@
-"""The headline and the summary sentence of a result."""
+"""The summary of a result: its finding, the count of its cases, and what its gates decided."""
 
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import get_args
 
-from speedstats.core.text import clipped, counted, one_line, sentence
+from speedstats.core.text import counted
 from speedstats.method import case_state
 from speedstats.method.outcome import applies
 from speedstats.method.statuses import is_skipped_on_purpose
 from speedstats.method.stored_cases import CONFIRMING_TRIALS, is_stored
 from speedstats.method.suite_speed import speeds_of
-from speedstats.reports import quantities, sides, verdicts
+from speedstats.reports import change, headline, quantities, sides, verdicts
 from speedstats.results.records import Case, Failure, Marker, Result, Verdict
 
 _KINDS: dict[Failure, str] = {"new": "new", "both": "on both", "known": "known"}
 _RESERVATIONS: dict[str, Callable[[Case], bool]] = {
+    "the outputs changed in {cases}": case_state.has_changed_outputs,
     "{cases} {are} unsure": case_state.is_unresolved,
     "{cases} {are} flaky": case_state.is_flaky,
     "{cases} may be timing nothing": case_state.times_nothing,
@@ -32,7 +33,6 @@ _RESERVATIONS: dict[str, Callable[[Case], bool]] = {
         case.same_work == "differs" and not case_state.has_changed_outputs(case)
     ),
 }
-_NOTE_CHARACTERS = 120
 
 _UNCONFIRMED = (
     f"With fewer than {CONFIRMING_TRIALS} runs a side, the gates go by the numbers as they stand."
@@ -45,32 +45,51 @@ class Summary:
     tone: Marker
     """This chooses the marker or colour, which only repeats what the headline says."""
     headline: str
+    """This is the finding, in plain words."""
     detail: str
+    decision: str = ""
+    """This says what the gates decided, and so explains the exit status."""
 
 
 def summarize(result: Result) -> Summary:
     if result.skipped and not result.cases:
-        return Summary("pass", f"Skipped: {result.skipped}.", "Nothing was measured.")
-    tone, headline = _headline(result)
+        skipped = f"Skipped: {result.skipped}."
+        return Summary("pass", skipped, "Nothing was measured.", skipped)
+    tone, decision = _decision(result)
     details = []
-    if tone == "fail":
-        details.append(_changed_outputs(result))
-    if not result.complete and result.outcome != "error":
-        details.append("The run is incomplete.")
-    if result.outcome == "error" and (enforced := _cases_with_gate(result, "fail", enforced=True)):
-        details.append(f"An enforced gate failed in {enforced}.")
-    if result.outcome != "pass" and (advisory := _cases_with_gate(result, "fail", enforced=False)):
-        details.append(f"An advisory gate failed in {advisory}.")
     slower = [case for case in result.cases if case.verdict == "slower"]
     if result.kind == "diff" and slower and not any(case.confirmed for case in slower):
         has_noise = all(case_state.is_noise(result, case) for case in slower)
         details.append(_ONLY_NOISE if has_noise else _UNCONFIRMED)
-    return Summary(
-        tone, headline, " ".join(filter(None, [*details, _tally(result), _geometric_mean(result)]))
-    )
+    detail = " ".join(filter(None, [*details, _tally(result), _geometric_mean(result)]))
+    return Summary(tone, _headline(result), detail, decision)
 
 
-def _headline(result: Result) -> tuple[Marker, str]:
+def consequence(result: Result) -> str:
+    """Say what a failed gate means for the command that the user ran."""
+    if result.outcome == "fail":
+        return "This fails the run."
+    gates = [gate for case in result.cases if not case.mute for gate in case.gates]
+    failed = {(gate.kind, gate.enforced) for gate in gates if gate.marker == "fail"}
+    is_checked = bool({"--check", "--strict"} & {*result.command.split()})
+    if result.outcome == "pass" and failed == {("not_slower", False)} and not is_checked:
+        return "To fail the run on this, add --check."
+    return ""
+
+
+def _headline(result: Result) -> str:
+    if problems := headline.problems(result):
+        return problems
+    if result.outcome == "error":
+        return f"{_error_causes(result).capitalize()}."
+    if found := headline.doubt(result) or headline.newcomers(result):
+        return found
+    if reservations := _reservations(result):
+        return f"Nothing was found to be slower, but {reservations}."
+    return headline.good_news(result)
+
+
+def _decision(result: Result) -> tuple[Marker, str]:
     if result.outcome == "error":
         return "fail", f"Error: {_error_causes(result)}."
     if result.outcome == "fail":
@@ -80,21 +99,12 @@ def _headline(result: Result) -> tuple[Marker, str]:
         return "fail", f"An enforced gate failed in {forgiven}, but the suite forgives {allowed}."
     if advisory := _cases_with_gate(result, "fail", enforced=False):
         return "fail", f"An advisory gate failed in {advisory}; no enforced gate failed."
-    outputs, reservations = _changed_outputs(result), _reservations(result)
-    if outputs or reservations:
-        gates = f"No gate failed, but {reservations}." if reservations else "No gate failed."
-        return "unsure", f"{outputs} {gates}".lstrip()
+    if reservations := _reservations(result):
+        return "unsure", f"No gate failed, but {reservations}."
     if not result.complete:
         return "pass", "No gate failed."
     has_gates = any(case.gates for case in result.cases)
     return "pass", "Passed: every gate was met." if has_gates else "Done: no gate was set."
-
-
-def _changed_outputs(result: Result) -> str:
-    if not (cases := [*filter(case_state.has_changed_outputs, result.cases)]):
-        return ""
-    first = clipped(one_line(cases[0].same_work_notes[0]), _NOTE_CHARACTERS)
-    return f"The outputs changed in {counted(len(cases), 'case')}. {sentence(first)}"
 
 
 def _error_causes(result: Result) -> str:
@@ -140,12 +150,16 @@ def _cases_with_gate(result: Result, marker: Marker, *, enforced: bool) -> str:
 def _geometric_mean(result: Result) -> str:
     if not result.geometric_mean:
         return ""
-    speed, count = quantities.speed_text(result.geometric_mean), len(speeds_of(result.cases))
-    return f"Geometric mean of {count} relative speeds: {speed}."
+    mean, count = result.geometric_mean, len(speeds_of(result.cases))
+    if sides.are_two_frameworks(result):
+        return f"Geometric mean of {count} relative speeds: {quantities.speed_text(mean)}."
+    return f"Geometric mean of {count} speeds: {change.sized_text(mean, change.SPEED)}."
 
 
 def _tally(result: Result) -> str:
     """Count the cases by verdict. Slower and faster are kept apart, so that they never cancel."""
+    if len(result.cases) < 2:
+        return ""
     counts = Counter(verdicts.short_verdict(result, case) or "measured" for case in result.cases)
     order = ["measured", *get_args(Verdict), *sorted(counts)]
     parts = ", ".join(f"{counts[word]} {word}" for word in dict.fromkeys(order) if counts[word])
@@ -153,4 +167,4 @@ def _tally(result: Result) -> str:
     if result.kind == "diff" and failures:
         kinds = ", ".join(f"{failures[f]} {word}" for f, word in _KINDS.items() if failures[f])
         parts = parts.replace(" failed", f" failed ({kinds})")
-    return f"Of {counted(len(result.cases), 'case')}: {parts}." if parts else "There are no cases."
+    return f"Of {counted(len(result.cases), 'case')}: {parts}."

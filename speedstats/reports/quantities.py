@@ -18,15 +18,16 @@ def seconds(side: Measurement | None) -> float | None:
     return side.value * scale_of(side.unit)[1]
 
 
-def value_text(side: Measurement, beside: Measurement | None) -> str:
+def value_text(side: Measurement, beside: Measurement | None, digits: int = 4) -> str:
     """Format a value in a unit that also suits the other side, so they are easy to compare."""
     own, other = seconds(side), seconds(beside)
     if side.value is not None and side.unit in _PLAIN_FORMATS:
         return _PLAIN_FORMATS[side.unit].format(side.value)
     if own is None:
-        return "" if side.value is None else f"{_significant(side.value, 4)} {side.unit}".strip()
+        number = "" if side.value is None else _significant(side.value, digits)
+        return f"{number} {side.unit}".strip() if number else ""
     unit = _unit(other if other and other < own < other * _MAX_RATIO_IN_ONE_UNIT else own)
-    return f"{_significant(own / SECONDS_PER_UNIT[unit], 4)} {unit}"
+    return f"{_significant(own / SECONDS_PER_UNIT[unit], digits)} {unit}"
 
 
 def limit_text(limit_s: float) -> str:
@@ -42,10 +43,10 @@ def time_range_text(times_s: Sequence[float]) -> str:
 
 
 def speed_text(speed: Interval) -> str:
-    estimate = _ratio(speed.estimate)
+    estimate = ratio_text(speed.estimate)
     if speed.low is None or speed.high is None:
         return f"{estimate} (no interval)"
-    return f"{estimate} ({_ratio(speed.low)}–{_ratio(speed.high)})"
+    return f"{estimate} ({ratio_text(speed.low)}–{ratio_text(speed.high)})"
 
 
 def percent_text(fraction: float) -> str:
@@ -57,7 +58,7 @@ def rough_time_text(time_s: float) -> str:
     return f"{_significant(time_s / SECONDS_PER_UNIT[unit], 3)} {unit}"
 
 
-def _ratio(ratio: float) -> str:
+def ratio_text(ratio: float) -> str:
     # A 3% tolerance ends at 0.971 and 1.030, which two decimals would blur.
     return _significant(ratio, 4 if ratio >= 1 else 3)
 

@@ -1,5 +1,6 @@
 """The names of a result's sides, builds and devices."""
 
+import re
 import statistics
 
 from speedstats.frameworks import find_framework
@@ -42,21 +43,33 @@ def names(result: Result) -> dict[str, str]:
     return {role: role for role in roles(result)}
 
 
+def are_two_frameworks(result: Result) -> bool:
+    return len({side.framework for side in roles(result).values() if side and side.framework}) > 1
+
+
 def build_text(side: Side) -> str:
     """Describe a build, such as `PyTorch 2.14.1, commit 1a2b3c4d5, compile, OMP_NUM_THREADS=1`."""
+    return ", ".join(text for text in facts(side).values() if text != "eager")
+
+
+def facts(side: Side) -> dict[str, str]:
+    """Put into words each way in which a side can differ from another."""
+    commit = {"commit": f"commit {short_commit(side.commit)}"} if side.commit else {}
     if not (side.framework or side.python or side.python_version):  # It was never prepared.
-        return f"{side.target}, commit {short_commit(side.commit)}" if side.commit else side.target
+        return {"build": side.target} | commit
     version = side.version if side.framework else side.python_version
-    parts = [f"{_framework(side)} {version or ''}".strip()]
+    found = {"build": f"{_framework(side)} {version or ''}".strip()}
     if side.revision:
         changed = " with changes" if side.revision.changes else ""
-        parts = [f"{short_commit(side.revision.commit)}{changed} on {parts[0]}"]
-    elif side.commit:
-        parts.append(f"commit {short_commit(side.commit)}")
-    if side.execution != "eager":
-        parts.append(side.execution)
-    parts += [f"{name}={value}" for name, value in side.env.items()]
-    return ", ".join(parts)
+        found = {"revision": f"{short_commit(side.revision.commit)}{changed}"} | found
+    variables = {f"${name}": f"{name}={value}" for name, value in side.env.items()}
+    return found | ({} if side.revision else commit) | {"execution": side.execution} | variables
+
+
+def branch(side: Side | None) -> str | None:
+    """Return the branch in a target such as `git:origin/main...COMMIT`."""
+    found = side and re.fullmatch(r"git:(?:origin/)?(.+)\.\.\..*", side.target)
+    return found[1] if found else None
 
 
 def device_name(result: Result, case: Case) -> str:

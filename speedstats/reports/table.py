@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from speedstats.core.text import one_line
+from speedstats.core.text import listed, one_line
 from speedstats.core.units import size_text
 from speedstats.method.case_state import is_pending
 from speedstats.reports import axes, notes, quantities, sides, verdicts
@@ -21,6 +21,7 @@ class Row:
     cells: tuple[str, ...]
     """The last cell is the verdict, with the numbers of the case's notes."""
     notes: tuple[Note, ...]
+    asides: tuple[str, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,30 +36,53 @@ class Table:
     """This maps each distinct note to its number."""
 
 
-def build(result: Result, shown: Sequence[Case] | None = None) -> Table:
+def build(
+    result: Result, shown: Sequence[Case] | None = None, side_titles: Sequence[str] = ()
+) -> Table:
     """Build the table with a row for each case of `shown`, or for every case by default."""
     shown = result.cases if shown is None else shown
     split = axes.split(result, shown)
     names = sides.names(result)
     numbers = {note: number for number, note in enumerate(notes.build_notes(result), 1)}
     memories = _memory_columns(result)
+    has_ratio = sides.are_two_frameworks(result)
     rows = []
     for case, labels, own in zip(shown, split.cells, notes.by_case(result, shown), strict=True):
         marks = sorted({numbers.setdefault(note, len(numbers) + 1) for note in own})
-        verdict = " ".join([verdicts.verdict_text(result, case), *map(_superscript, marks)])
-        cells = [*labels, *(_value(result, case, role) for role in names), *_speed(result, case)]
+        verdict = verdicts.verdict_text(result, case, with_size=not has_ratio)
+        cells = [*labels, *(_value(result, case, role) for role in names)]
+        cells += [_speed(case)] if has_ratio else []
         cells += [_memory(result, case, field) for field in memories.values()]
-        rows.append(Row(case=case, cells=tuple(map(one_line, [*cells, verdict])), notes=tuple(own)))
-    last = [*memories, ""] if result.kind == "run" else ["relative speed", *memories, "verdict"]
+        cells.append(" ".join([verdict, *map(_superscript, marks)]))
+        asides = tuple(notes.asides(result, case))
+        rows.append(
+            Row(case=case, cells=tuple(map(one_line, cells)), notes=tuple(own), asides=asides)
+        )
+    last = [*memories, "" if result.kind == "run" else "change"]
+    last = ["relative speed", *memories, "verdict"] if has_ratio else last
     labels_aligned = [_alignment(column) for column in zip(*split.cells, strict=True)]
     return Table(
         shared=split.shared,
-        titles=tuple(map(one_line, [*split.titles, *names.values(), *last])),
+        titles=tuple(map(one_line, [*split.titles, *(side_titles or names.values()), *last])),
         label_count=len(split.titles),
         alignments=(*labels_aligned, *["right"] * len(names), *["left"] * len(last)),
         rows=tuple(rows),
         notes={note: _superscript(number) for note, number in numbers.items()},
     )
+
+
+def asides(result: Result, rows: Sequence[Row]) -> list[str]:
+    """List the rows' asides, each one once, with the cases that it applies to unless it is all."""
+    having = [row for row in rows if row.asides]
+    names = axes.names(result, [row.case for row in having]) if having else []
+    cases: dict[str, list[str]] = {}
+    for row, name in zip(having, names, strict=True):
+        for text in row.asides:
+            cases.setdefault(text, []).append(name)
+    return [
+        text if len(own) == len(result.cases) else f"{listed(own, 3)} · {text}"
+        for text, own in cases.items()
+    ]
 
 
 def _superscript(number: int) -> str:
@@ -78,10 +102,8 @@ def _value(result: Result, case: Case, role: str) -> str:
     return quantities.value_text(side, case.candidate if role == "baseline" else case.baseline)
 
 
-def _speed(result: Result, case: Case) -> list[str]:
-    if result.kind == "run":
-        return []
-    return [quantities.speed_text(case.relative_speed) if case.relative_speed else "–"]
+def _speed(case: Case) -> str:
+    return quantities.speed_text(case.relative_speed) if case.relative_speed else "–"
 
 
 def _memory_columns(result: Result) -> dict[str, str]:

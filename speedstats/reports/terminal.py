@@ -10,7 +10,7 @@ from tabulate import tabulate
 from speedstats.core.text import counted, one_line
 from speedstats.method.case_state import is_noise, is_unchanged
 from speedstats.method.stored_cases import is_stored
-from speedstats.reports import findings, header, notes, outcome, table
+from speedstats.reports import findings, header, notes, outcome, table, where
 from speedstats.reports.verdicts import MARKERS, urgency
 from speedstats.results.records import Case, Marker, Result
 
@@ -20,7 +20,7 @@ _MARKER_WIDTH = 4
 _SCREENFUL = 30
 # Each replacement is as wide as its symbol, so that columns stay aligned.
 _ASCII = {"✔️": "ok", "❔": "??", "❌": "!!", "×": "x", "–": "-", "·": "|", "µ": "u", "…": "~"}
-_ASCII |= {"“": '"', "”": '"'}
+_ASCII |= {"→": ">", "±": "~", "“": '"', "”": '"'}
 _FROM_SUPERSCRIPT = str.maketrans(table.SUPERSCRIPTS, "0123456789")
 
 
@@ -43,13 +43,18 @@ def render(result: Result, screen: Screen = _PLAIN) -> str:
         reason = "passed" if result.kind == "run" else "did not change, or stayed within the noise"
         remark = f"Not listed: {counted(hidden, 'case')} that {reason}. --format csv has them all."
         rows.append(_prose(remark, screen))
+    summary = outcome.summarize(result)
+    decision = _coloured(_prose(summary.decision, screen), summary.tone, screen)
+    places = [place.text() for place in where.places(result)]
+    method = [*table.asides(result, cases.rows), *header.method(result)]
     blocks = [
+        [_finding(result, summary, screen)],
+        [_prose(line, screen) for line in (*places, *findings.sentences(result))],
         _header(result, cases, screen),
-        [_prose(line, screen) for line in findings.sentences(result)],
         rows,
         _notes(result, cases, screen),
-        [_prose(line, screen) for line in header.method(result)],
-        _outcome(result, screen),
+        [_prose(line, screen) for line in method],
+        [line for line in (_prose(summary.detail, screen), decision) if line],
     ]
     text = "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
     return _encodable(text, screen.encoding)
@@ -124,10 +129,10 @@ def _notes(result: Result, cases: table.Table, screen: Screen) -> list[str]:
     return lines + [_prose(warning, screen) for warning in notes.general_warnings(result)]
 
 
-def _outcome(result: Result, screen: Screen) -> list[str]:
-    summary = outcome.summarize(result)
-    headline = _coloured(_prose(summary.headline, screen), summary.tone, screen)
-    return [_prose(summary.detail, screen), headline]
+def _finding(result: Result, summary: outcome.Summary, screen: Screen) -> str:
+    indent = " " * _MARKER_WIDTH
+    text = _prose(f"{summary.headline} {outcome.consequence(result)}", screen, indent).lstrip()
+    return _coloured(f"{MARKERS[summary.tone]}  {text}", summary.tone, screen)
 
 
 def _prose(text: str, screen: Screen, indent: str = "") -> str:

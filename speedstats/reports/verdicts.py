@@ -3,7 +3,7 @@
 from speedstats.core.units import size_text
 from speedstats.method import case_state
 from speedstats.method.outcome import applies, is_broken
-from speedstats.reports import quantities
+from speedstats.reports import change, quantities
 from speedstats.results.records import STATUS_METRIC, Case, Failure, Gate, Marker, Result, Status
 
 MARKERS: dict[Marker, str] = {"pass": "✔️", "unsure": "❔", "fail": "❌"}
@@ -68,7 +68,7 @@ def urgency(case: Case) -> tuple[float, ...]:
     )
 
 
-def verdict_text(result: Result, case: Case) -> str:
+def verdict_text(result: Result, case: Case, *, with_size: bool = False) -> str:
     """Return the verdict with its gates, such as `faster, but over the 136.3 ms limit`."""
     if case.verdict == "failed" and case.failure:
         return _FAILURES[case.failure] + _absolute_limits_text(case)
@@ -83,18 +83,29 @@ def verdict_text(result: Result, case: Case) -> str:
         return worded if case.baseline or case.candidate.value is not None else verdict
     if not case_state.was_timed(case):
         return verdict + _absolute_limits_text(case)
-    if verdict in ("slower", "faster", "same") and not case.confirmed:
+    word, verdict = verdict, _with_size(verdict, case) if with_size else verdict
+    if word in ("slower", "faster", "same") and not case.confirmed:
         verdict += " (unconfirmed)"
-    if verdict == "unsure" and case.metric.direction != "known":
+    if word == "unsure" and case.metric.direction != "known":
         verdict += ": needs --better"
     if case_state.is_noise(result, case):
         verdict += ", within the noise"
     outputs = "the outputs changed" if case_state.has_changed_outputs(case) else ""
     gates = " and ".join(filter(None, [*(_gate_text(case, gate) for gate in case.gates), outputs]))
-    is_good = case.verdict in ("faster", "same") or verdict == "not slower"
+    is_good = case.verdict in ("faster", "same") or word == "not slower"
     conjunction = ", but " if is_good or case.marker == "pass" else ", and "
     flaky = " (flaky)" if case_state.is_flaky(case) else ""
     return conjunction.join(filter(None, [verdict, gates])) + flaky
+
+
+def _with_size(verdict: str, case: Case) -> str:
+    if not (speed := case.relative_speed):
+        return verdict
+    if verdict == "same":
+        return f"no change ({change.margin_text(speed)})"
+    if verdict in ("slower", "faster"):
+        return change.sized_text(speed, change.scale_for(case))
+    return f"{verdict} ({change.range_text(speed, change.scale_for(case))})"
 
 
 def _absolute_limits_text(case: Case) -> str:

@@ -188,6 +188,36 @@ class Part:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Location:
+    """A line of source code."""
+
+    function: str
+    """The function's name, after that of its class."""
+    file: str
+    """The path from the top of the repository or of the installed packages, or else the name."""
+    line: Count
+    """The line's number, counted from 1."""
+    is_in_repository: bool = False
+    """Whether this is a file of the candidate's revision."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class FunctionTime:
+    """A function that takes longer than it did."""
+
+    location: Location
+    """The candidate's line that gained the most time."""
+    baseline_ms: Amount
+    """Its time in one of the baseline's steps, without what is counted for other functions."""
+    candidate_ms: Amount
+    """The same in one of the candidate's steps."""
+    is_edited: bool = False
+    """Whether its source differs between the sides."""
+    inside: Location | None = None
+    """The place in a function that it calls where most of the added time is spent, if any."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Breakdown:
     """Where a slower case's time went. It comes from extra steps that the verdict does not use."""
 
@@ -199,6 +229,12 @@ class Breakdown:
     """The operators that changed most."""
     operator: str | None = None
     """The operator that holds most of the slowdown, if one clearly does."""
+    new_operators: tuple[Part, ...] = ()
+    """The slowest operators that only the candidate calls."""
+    gone_operators: tuple[Part, ...] = ()
+    """The slowest operators that only the baseline calls."""
+    functions: tuple[FunctionTime, ...] = ()
+    """The functions that clearly take longer, with the likeliest cause first."""
     traces: tuple[str, ...] = ()
     """The paths of the saved traces."""
 

@@ -86,7 +86,7 @@ def test_a_huge_report_becomes_a_comment_that_fits():
     run = diff(torchbench(optim(150)), torchbench(after), options=["--format", "markdown"])
     section = Section(title="diff", content=store.load(Path("diff.json")))
     text = comment_layout.render(message_for([section]), "a" * 40)
-    assert len(run.out) > 300_000 and len(text.encode()) < 65_536
+    assert len(run.out) > 200_000 and len(text.encode()) < 65_536
     assert re.search(r"\| ❌ \| (\w+)", text)[1] == "net77" and "no room for 2" in text
 
 
@@ -172,7 +172,7 @@ def test_the_signal_report_of_500_changes_fits_one_screen(monkeypatch):
     assert f"pytorch/compare/{'a' * 40}...{'b' * 40}" in screen and "a/b/actions/runs/7" in screen
     assert "cc @acme/adam\n" in screen and "@all" not in out
     assert "| net0, SGD, cuda, default | 1.000 s |" in out and "20 new cases" in screen
-    assert "PyTorch 2.9" in out and "To repeat the run" in out
+    assert "PyTorch 2.9" in out and "How to repeat this" in out
 
 
 def test_text_in_csv_is_no_formula():

@@ -84,7 +84,7 @@ def test_no_report_contradicts_itself():
     failed = diff("name,time\na,1\n", "name,time\na,2\n", options=["--check"]).out
     assert "Failed" in failed and "No slowdown" not in failed
     fixed = diff("model,error\na,x\n", "model,error\n").out
-    assert "Of 1 case: 1 fixed." in fixed and "1 failed" not in fixed and "no result" not in fixed
+    assert "a no longer fails." in fixed and "1 failed" not in fixed and "no result" not in fixed
 
 
 @pytest.mark.parametrize(("redirection", "status"), [("> /dev/full", 2), (">&-", 0), ("| true", 0)])

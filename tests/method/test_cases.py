@@ -103,7 +103,7 @@ def test_a_case_stops_when_its_gate_is_settled_and_reads_as_not_slower():
         False,
     )
     report = terminal.render(result_of(CONDITIONS, case))
-    assert "Of 1 case: 1 not slower." in report and "Passed" in report and "unsure" not in report
+    assert "not slower (" in report and "Passed" in report and "unsure" not in report
 
 
 @pytest.mark.parametrize(("size", "trials"), [(1, 4), (5, 5), (20, 6), (500, 9)])

@@ -13,7 +13,7 @@ from speedstats.pull_requests import comment_layout
 from speedstats.pull_requests.message import Section, message_for
 from speedstats.results import store
 from speedstats.results.records import Fault, Notice, Side
-from tests.reports.examples import case, crashed, eventful, gate, result
+from tests.reports.examples import case, crashed, eventful, gate, pull_request, result
 from tests.repositories import commit
 from tests.running import FAKE_CLOCK, compare, write
 
@@ -72,14 +72,30 @@ def test_it_fits_whatever_the_texts():
     warnings = tuple(Notice(code="x", message=f"{n}" + "&" * 9000) for n in range(100))
     found = result(crashed("&" * 10**6), outcome="error", warnings=warnings)
     body = render(*[found] * comment_layout.MAX_SECTIONS, title="&" * 999)
-    assert len(body.encode()) <= comment_layout.COMMENT_BYTES and "Action needed" in body
+    assert len(body.encode()) <= comment_layout.COMMENT_BYTES and "This fails the check." in body
+
+
+def test_a_slowdown_leads_with_its_size_and_links_to_its_line():
+    sections = [Section(title="result", content=pull_request())]
+    message = replace(message_for(sections), repository_url="https://forge.test/o/r")
+    text = comment_layout.render(replace(message, remarks=("Add the label.",)), "b" * 40)
+    expected = Path(__file__).with_name("golden") / "slowdown.txt"
+    if os.environ.get("UPDATE_GOLDEN"):
+        expected.write_text(text, encoding="utf-8")
+    assert text == expected.read_text(encoding="utf-8")
+    link = f'<a href="https://forge.test/o/r/blob/{"b" * 40}/gpt%20v2/model.py#L64">'
+    assert link in cmarkgfm.github_flavored_markdown_to_html(text)
 
 
 def test_a_baseline_that_does_not_build_is_not_the_authors_fault():
     broken = Side(target="git:main", fault=Fault(message="No compiler."))
     unbuilt = result(outcome="error", complete=False)
-    assert render(replace(unbuilt, baseline=broken)).startswith("**❔ No verdict.**")
-    assert render(replace(unbuilt, candidate=broken)).startswith("**❌ Action needed.**")
+    assert render(replace(unbuilt, baseline=broken)).startswith(
+        "**❔ The baseline could not be built.** There is no verdict.\n"
+    )
+    assert render(replace(unbuilt, candidate=broken)).startswith(
+        "**❌ The candidate could not be built.** This fails the check.\n"
+    )
 
 
 def test_a_change_that_alters_the_outputs_gets_no_tick_and_still_passes(own_cache):
@@ -90,9 +106,11 @@ def test_a_change_that_alters_the_outputs_gets_no_tick_and_still_passes(own_cach
     write("N = 1", "model.py")
     run = compare("bench.py:f", "--baseline=git:main", "--candidate=.", "--check", "--strict")
     assert (run.status, run.case["verdict"], run.case["marker"]) == (0, "faster", "unsure")
-    assert "faster, but the outputs changed" in run.out and "✔️" not in run.out
+    assert re.search(r"4.0× faster \(.*\), but the outputs changed", run.out) and "✔️" not in run.out
     message = message_for([Section(title="", content=store.load(Path("result.json")))])
     first = comment_layout.render(message, "a" * 40).splitlines()[0]
     assert message.state == "success"
-    assert first.startswith("**❔ Worth a look, but not blocking.** The outputs changed in 1 case.")
+    assert first.startswith("**❔ The outputs of f changed. ") and first.endswith(
+        "not block the merge."
+    )
     assert run.case["same_work_notes"][0] in first

@@ -5,15 +5,20 @@ from typing import Any
 
 from speedstats.method.suite_speed import geometric_mean
 from speedstats.results.records import (
+    Breakdown,
     Case,
     Fault,
+    FunctionTime,
     Gate,
     Interval,
+    Location,
     Machine,
     Measurement,
     Notice,
+    Part,
     PlanSummary,
     Result,
+    Revision,
     Settings,
     Side,
     Trial,
@@ -151,4 +156,35 @@ def eventful() -> Result:
         ),
         crashed(),
         outcome="error",
+    )
+
+
+def revisions(*cases: Case, **changes: Any) -> Result:
+    """A comparison of two commits of one project."""
+    build = Side(target=f"git:origin/main...{'b' * 40}", framework="torch", version="2.14.1")
+    baseline = replace(build, revision=Revision(commit="a" * 40))
+    candidate = replace(build, target=f"git:{'b' * 40}", revision=Revision(commit="b" * 40))
+    return result(*cases, **{"baseline": baseline, "candidate": candidate} | changes)
+
+
+def slower(times_ms: tuple[float, float] = (179, 337), **changes: Any) -> Case:
+    found = case(times_ms=times_ms, verdict="slower", marker="fail", gates=(gate("fail"),))
+    return replace(found, **{"id": "perf.py:train", "workload": "perf.py:train"} | changes)
+
+
+def pull_request() -> Result:
+    """A change that replaced fused attention, with the place where that cost time."""
+    place = Location(
+        function="Attention.forward", file="gpt v2/model.py", line=64, is_in_repository=True
+    )
+    found = Breakdown(
+        functions=(FunctionTime(location=place, baseline_ms=70, candidate_ms=160, is_edited=True),),
+        gone_operators=(Part(name="aten::flash_attention", baseline_ms=67, candidate_ms=0),),
+        new_operators=(Part(name="aten::bmm", baseline_ms=0, candidate_ms=82),),
+    )
+    busy = Notice(code="busy", message="The machine was busy.")
+    return revisions(
+        slower(breakdown=found, gates=(gate("fail", enforced=True),), warnings=(busy,)),
+        case(times_ms=(20, 20.1), id="generate", workload="perf.py:generate", verdict="same"),
+        outcome="fail",
     )

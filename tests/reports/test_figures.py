@@ -2,7 +2,7 @@
 
 import pytest
 
-from speedstats.reports.figures import sentences
+from speedstats.reports.figures import break_even
 from speedstats.results.records import Case, Interval, Measurement
 
 EAGER = Measurement(status="ok", value=100, first_step_s=1.1)
@@ -25,12 +25,12 @@ COMPILED = Measurement(status="ok", value=80, first_step_s=5, compile_s=21)
 )
 def test_eager_against_compiled(baseline, candidate, speeds, words):
     speed = Interval(low=speeds[0], estimate=speeds[1], high=speeds[2])
-    (text,) = sentences(Case(id="a", baseline=baseline, candidate=candidate, relative_speed=speed))
+    (text,) = break_even(Case(id="a", baseline=baseline, candidate=candidate, relative_speed=speed))
     assert words in text
 
 
 def test_two_compiled_sides_have_no_such_sentence():
     speed = Interval(low=1.1, estimate=1.2, high=1.3)
     assert not [
-        *sentences(Case(id="a", baseline=COMPILED, candidate=COMPILED, relative_speed=speed))
+        *break_even(Case(id="a", baseline=COMPILED, candidate=COMPILED, relative_speed=speed))
     ]

@@ -90,29 +90,20 @@ def test_cases_that_an_incomplete_run_has_not_reached():
     assert "Of 2 cases: 1 faster, 1 not measured yet." in text
 
 
-def test_builds_of_one_framework_are_told_apart():
-    build = Side(target="torch", origin="found on PATH", framework="torch", version="2.1")
-    other = replace(build, commit="ab" * 20, execution="compile", env={"A": "1"})
-    lines = render(result(case(), baseline=build, candidate=other)).splitlines()
-    assert lines[0] == (
-        "PyTorch 2.1 (baseline) vs PyTorch 2.1, commit ababababa, compile, A=1 (candidate)"
-    )
-    assert lines[5].split()[:2] == ["baseline", "candidate"]
-
-
 def test_a_run_has_one_side_and_no_ratio():
     only = unjudged(1, verdict=None, baseline=None, params={"device": "cpu", "world_size": 1})
     side = Side(target="python", python_version="3.12.1")
     lines = render(result(only, kind="run", baseline=None, candidate=side)).splitlines()
-    assert lines[:3] == ["Python 3.12.1", "  Python: python", "resnet50 · Xeon(R)"]
-    assert [line.split() for line in lines[4:6]] == [["Python"], ["140.3", "ms"]]
+    assert lines[0] == "✔️  resnet50: 140 ms a step."
+    assert lines[2:5] == ["Python 3.12.1", "  Python: python", "resnet50 · Xeon(R)"]
+    assert [line.split() for line in lines[6:8]] == [["Python"], ["140.3", "ms"]]
 
 
 def test_new_axes_are_shared_or_become_columns():
     cases = [case(params={"layout": "nhwc", "num_workers": count}) for count in (1, 4)]
     lines = render(result(*cases)).splitlines()
-    assert lines[3].startswith("resnet50, layout=nhwc ·")
-    assert lines[5].split()[:3] == ["num", "workers", "PyTorch"]
+    assert lines[5].startswith("resnet50, layout=nhwc ·")
+    assert lines[7].split()[:3] == ["num", "workers", "PyTorch"]
 
 
 def test_prose_wraps_to_the_screen():

@@ -64,7 +64,7 @@ def test_each_test_is_a_case_with_its_fixtures_parameters_and_skips():
     }
     assert run.status == 1 and "no GPU" in run.out and by_test(run, "marker")["test_cuda"] is None
     assert run.result["geometric_mean"]["estimate"] == pytest.approx(1.2 ** (-1 / 3), rel=1e-3)
-    assert "Geometric mean of 3 relative speeds: 0.941 (" in run.out
+    assert "Geometric mean of 3 speeds: 6.3% slower (" in run.out
     chosen = compare("pytest:benchmarks -k clone", *SIDES, "--filter", "[[]2]", *BRIEF)
     assert chosen.case["id"] == "benchmarks/test_it.py::test_clone[2]"
 
