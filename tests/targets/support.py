@@ -32,26 +32,35 @@ def isolate(folder: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setenv("SPEEDSTATS_CACHE", str(folder / "my cache"))
     monkeypatch.setenv("UV_CACHE_DIR", str(folder / "uv"))
     monkeypatch.setenv("UV_PYTHON_DOWNLOADS", "never")
+    monkeypatch.setenv("UV_NO_CONFIG", "1")
+    monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     monkeypatch.setenv("PIP_FIND_LINKS", str(folder))
 
 
 def build_wheel(
-    folder: Path, value: int = 1, *, version: str = "1.0", tag: str = "py3-none-any"
+    folder: Path,
+    value: int = 1,
+    *,
+    version: str = "1.0",
+    tag: str = "py3-none-any",
+    name: str = "tiny",
+    requires: str = "",
 ) -> Path:
-    """A package `tiny` whose `VALUE` is `value`."""
-    info = f"tiny-{version}.dist-info"
+    """A package whose `VALUE` is `value`."""
+    info = f"{name}-{version}.dist-info"
+    metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
     files = {
-        "tiny.py": f"VALUE = {value}\n",
-        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: tiny\nVersion: {version}\n",
+        f"{name}.py": f"VALUE = {value}\n",
+        f"{info}/METADATA": metadata + (requires and f"Requires-Dist: {requires}\n"),
         f"{info}/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n",
     }
-    files[f"{info}/RECORD"] = "".join(f"{name},,\n" for name in [*files, f"{info}/RECORD"])
+    files[f"{info}/RECORD"] = "".join(f"{file},,\n" for file in [*files, f"{info}/RECORD"])
     folder.mkdir(exist_ok=True)
-    wheel = folder / f"tiny-{version}-{tag}.whl"
+    wheel = folder / f"{name}-{version}-{tag}.whl"
     with zipfile.ZipFile(wheel, "w") as archive:
-        for name, content in files.items():
-            archive.writestr(zipfile.ZipInfo(name), content)
+        for file, content in files.items():
+            archive.writestr(zipfile.ZipInfo(file), content)
     return wheel
 
 
