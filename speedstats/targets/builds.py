@@ -16,6 +16,7 @@ from speedstats.results.records import Fault
 from speedstats.targets import installer, layers
 from speedstats.targets.build_settings import BuildSettings
 from speedstats.targets.cache import Environment, Receipt
+from speedstats.targets.cloning import CheckoutFailed, check_out
 from speedstats.targets.install import undeclared_requirements
 from speedstats.targets.interpreter import Interpreter, inspect_installed
 from speedstats.targets.pythons import obtain_python
@@ -46,6 +47,9 @@ class Build:
         ]
         if source.project.lock.file:
             identity.append(source.project.lock.file)
+        # A new tag can change the version of the same commit.
+        if tag := source.repository.ask("describe", "--tags", "--abbrev=40", source.commit):
+            identity.append(tag)
         self.environment = Environment.named("build", identity)
         self.folder = self.environment.folder / "source"
         self._log = cache_dir() / "logs" / f"{self.environment.name}.log"
@@ -58,8 +62,10 @@ class Build:
         self._log.write_bytes(b"")
         python = base.python if base else obtain_python(self._python_version, say)
         self._check(installer.create_venv(into.folder, python), "uv could not create a venv")
-        if git_error := source.repository.check_out(source.commit, self.folder):
-            raise self._failed("it could not be checked out", git_error)
+        try:
+            check_out(source.repository, source.commit, self.folder)
+        except CheckoutFailed as error:
+            raise self._failed("it could not be checked out", error.log, error.advice) from error
         if source.changes:
             source.changes.apply(self.folder)
         if self._settings.command:

@@ -1,24 +1,30 @@
-"""Finding revisions in the user's repository, and checking them out somewhere else."""
+"""Finding revisions in the user's repository."""
 
 import os
 import re
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from speedstats.core import children
 from speedstats.core.errors import InputError
-from speedstats.core.redaction import without_secrets
 
+# A partial clone may have to fetch what it serves, and a submodule's work tree may be gone.
+UPLOAD_PACK = (
+    "GIT_NO_LAZY_FETCH=0 git --work-tree=. "
+    "-c uploadpack.allowAnySHA1InWant=true -c uploadpack.allowFilter=true upload-pack"
+)
 _DEEPEN_OPTIONS = ("--deepen=50", "--deepen=1000", "--unshallow")
 # A git hook sets these, and they would point every command at the hook's repository.
 _REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")
 
 
-def run_git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
+def run_git(
+    folder: Path, *arguments: str, variables: Mapping[str, str] = {}
+) -> subprocess.CompletedProcess[str]:
     env = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
-    env |= {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
+    env |= {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **variables}
     try:
         return children.run(["git", *arguments], cwd=folder, env=env)
     except OSError as error:
@@ -63,24 +69,16 @@ class Repository:
     def origin(self) -> str | None:
         return self.ask("remote", "get-url", "origin")
 
-    def check_out(self, commit: str, folder: Path) -> str | None:
-        """Check out a commit and its submodules in a new repository. Return git's error, if any."""
-        folder.mkdir()
-        for step in (
-            ("init", "--quiet"),
-            # The URLs of submodules may be relative to origin.
-            ("remote", "add", "origin", self.origin() or str(self.root)),
-            self.fetch_arguments(commit),
-            ("-c", f"core.hooksPath={os.devnull}", "checkout", "--quiet", "--detach", commit),
-            ("submodule", "update", "--quiet", "--init", "--recursive"),
-        ):
-            if (done := run_git(folder, *step)).returncode:
-                return without_secrets(done.stderr)
-        return None
+    def fetch_tags(self, say: Callable[[str], None]) -> None:
+        """Give a shallow clone its history and tags."""
+        if self._is_shallow() and self.origin():
+            say("Fetching the history and tags from origin, since the version is made from them")
+            if self.ask("fetch", "--quiet", "--unshallow", "--tags", "origin") is None:
+                say("That failed, so the version may be wrong. Make a clone that is not shallow.")
 
     def fetch_arguments(self, *commits: str) -> tuple[str, ...]:
         """Return git's arguments to fetch commits, without history, into another repository."""
-        serve = "--upload-pack=git -c uploadpack.allowAnySHA1InWant=true upload-pack"
+        serve = f"--upload-pack={UPLOAD_PACK}"
         return "fetch", "--quiet", "--depth=1", serve, self.root.as_uri(), *commits
 
     def _resolve(self, names: list[str]) -> str | None:

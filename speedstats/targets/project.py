@@ -13,6 +13,10 @@ from speedstats.frameworks import FRAMEWORKS
 from speedstats.targets.lock_files import Lock, read_lock
 
 _INDEX_LINE = re.compile(r"^\s*(?:-i|--(?:extra-)?index-url)[ =]+(\S+)", re.MULTILINE)
+_VERSION_FROM_TAGS = re.compile(
+    r"setuptools[-_]scm|hatch[-_]vcs|versioneer|versioningit|dunamai|dynamic[-_]versioning"
+    r"|git[-_]versioning|source *= *.scm"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +26,7 @@ class Project:
     """This is set if the project is the source of a framework."""
     dependencies: tuple[str, ...]
     has_requirements_file: bool
+    has_version_from_tags: bool
     framework_requirement: Requirement | None
     index_urls: tuple[str, ...]
     """These are the indexes that `requirements.txt` names."""
@@ -48,8 +53,9 @@ class Project:
 
 def read_project(read: Callable[[str], str | None], *, is_locked: bool = True) -> Project:
     """`read` returns the text of a file of the revision, or None if there is no such file."""
+    pyproject = read("pyproject.toml") or ""
     try:
-        settings = tomli.loads(read("pyproject.toml") or "")
+        settings = tomli.loads(pyproject)
         is_package = "project" in settings or "build-system" in settings
     except tomli.TOMLDecodeError:
         settings, is_package = {}, True  # The build will report the syntax error.
@@ -65,6 +71,7 @@ def read_project(read: Callable[[str], str | None], *, is_locked: bool = True) -
         own_framework=next((f.name for f in FRAMEWORKS.values() if read(f.marker_file)), None),
         dependencies=dependencies,
         has_requirements_file=requirements is not None,
+        has_version_from_tags=bool(_VERSION_FROM_TAGS.search(pyproject + (setup or ""))),
         framework_requirement=_framework_requirement(texts, setup or ""),
         index_urls=tuple(map(os.path.expandvars, _INDEX_LINE.findall(requirements or ""))),
         lock=read_lock(read) if is_locked else Lock(),

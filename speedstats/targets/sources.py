@@ -56,4 +56,6 @@ def find_source(
     state = f"commit {commit[:9]}{' with uncommitted changes' if changes else ''}"
     name = "the work tree" if is_work_tree else _FULL_HASH.sub(r"\1", spec.text)
     project = read_project(read, is_locked=is_locked)
+    if fetch and project.has_version_from_tags:
+        repository.fetch_tags(say)
     return Source(repository, commit, changes, project, f"{name} ({state})")
