@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     "[default: require, or warn if the workload's source differs]",
 )
 @shared_options.min_speed_option
-@click.option("--profile", is_flag=True, help="For a slower case, list the operators that changed.")
+@click.option("--profile", is_flag=True, help="Profile every slower case, and save traces.")
 @click.option(
     "--traces",
     type=click.Path(path_type=Path, readable=False),

@@ -3,6 +3,7 @@
 import os
 import shlex
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,15 +35,21 @@ class Finished:
         return _log(self.stdout, self.stderr)
 
 
-def run_once(pool: WorkerPool, role: str, workload: Workload) -> Finished | None:
-    """Return None if the side has failed. The pool then has its fault."""
+def run_once(
+    pool: WorkerPool, role: str, workload: Workload, under: Sequence[str] = ()
+) -> Finished | None:
+    """Return None if the side has failed. The pool then has its fault.
+
+    `under` is a program with its arguments, such as a profiler, that is to start the command.
+    """
     setup = pool.setups[role]
     folder = setup.folder / "command"
     shutil.rmtree(folder, ignore_errors=True)
     stdout, stderr, out = folder / "stdout", folder / "stderr", folder / "written" / "out"
     out.parent.mkdir(parents=True)
+    text = workload.source.replace(OUT, shlex.quote(str(out)))
     request = RunCommand(
-        command=workload.source.replace(OUT, shlex.quote(str(out))),
+        command=shlex.join([*under, "/bin/sh", "-c", text]) if under else text,
         folder=str(folder_of(workload.folder, setup.target)),
         env=launch.command_environment(setup),
         stdout=str(stdout),

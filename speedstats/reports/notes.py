@@ -10,7 +10,7 @@ from speedstats.method.conditions import Conditions
 from speedstats.reports import breakdown, figures, sides, verdicts
 from speedstats.results.records import Case, Notice, Result
 
-_ON_PRECISION = frozenset({"busy", "drift", "few_trials", "timing", "uneven"})
+_ON_PRECISION = frozenset({"busy", "drift", "uneven"})
 """These warnings explain a wide interval. Once a case is settled, they call for nothing."""
 
 
@@ -82,7 +82,8 @@ def _known_or_muted(case: Case) -> Iterator[Note]:
 
 
 def _is_aside(warning: Notice, case: Case) -> bool:
-    return warning.code in _ON_PRECISION and not case_state.is_open(case)
+    is_settled = case_state.was_timed(case) and not case_state.is_open(case)
+    return is_settled and (warning.code in _ON_PRECISION or not warning.remedy)
 
 
 def _different_work(case: Case) -> Iterator[Note]:

@@ -7,6 +7,7 @@ from speedstats.causes.slow_phase import change_ms
 from speedstats.core.text import clipped
 from speedstats.reports import axes, breakdown, verdicts
 from speedstats.results.records import Breakdown, Case, FunctionTime, Location, Part, Result
+from speedstats.worker.protocol import BETWEEN_OPERATORS
 
 _MOST_CASES, _MOST_FUNCTIONS, _MOST_OPERATORS = 3, 2, 3
 _NAME_CHARACTERS = 100
@@ -70,8 +71,9 @@ def _operators(found: Breakdown) -> Iterator[str]:
         yield f"No longer called: {_listed(found.gone_operators)}."
     if found.new_operators:
         yield f"Newly called: {_listed(found.new_operators)}."
-    is_new = any(each.name == found.operator for each in found.new_operators)
-    if not is_new and (slower := [each for each in found.operators if each.name == found.operator]):
+    slower = [each for each in found.operators if each.name == found.operator]
+    said = [each.name for each in found.new_operators] + [BETWEEN_OPERATORS] * bool(found.functions)
+    if found.operator not in said and slower:
         yield f"Slower operator: {_listed(slower)}."
 
 

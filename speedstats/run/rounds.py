@@ -17,7 +17,7 @@ from speedstats.run import time_left
 from speedstats.run.attempts import Attempts
 from speedstats.run.progress import Progress
 from speedstats.run.provenance import note_frameworks, note_imports
-from speedstats.run.slowdown_profile import explain
+from speedstats.run.slowdown_profile import Profiler
 from speedstats.run.state import CaseEntry, RunState
 
 
@@ -29,6 +29,7 @@ class Rounds:
         self._pool, self._state, self._options = pool, state, state.job.options
         self._progress = progress
         self._attempts = Attempts(pool, state, scratch, start_s)
+        self._profiler = Profiler(pool, state)
         design = design_of(state.conditions).uncorrected
         self._fewest_trials = design.fixed_trials or design.first_look
         self._deadline = state.started + (state.job.budget_s or math.inf)
@@ -84,7 +85,7 @@ class Rounds:
         else:
             self._timed_trial(entry, cases_per_process)
         self._describe_late_imports(entry)
-        explain(self._pool, self._state, entry)
+        self._profiler.explain(self._state.family_of(entry), self._left_s)
         self._state.save_if_due()
         family = [each for each in self._state.family_of(entry) if each in self._open]
         closed = [e for e in family if not cases.needs_trial(e.case, self._state.conditions)]

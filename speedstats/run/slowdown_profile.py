@@ -1,46 +1,145 @@
-"""Adding to a slower case where its time went."""
+"""Adding to a slower case where its time went, within a share of the run's time."""
 
 import hashlib
+import math
 import re
+import statistics
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from speedstats.core import clock
 from speedstats.frameworks import find_framework
-from speedstats.measure.breakdown import break_down
+from speedstats.measure import breakdown, function_profile
+from speedstats.measure.sampler import NoSamples
 from speedstats.measure.trial import build
 from speedstats.measure.worker_pool import WorkerPool
-from speedstats.results.records import Notice
+from speedstats.method.suite_speed import speeds_of
+from speedstats.results.records import Breakdown, Case, Notice
 from speedstats.run.state import CaseEntry, RunState
 
+_WORST_FEW = 3
+_SHARE_OF_THE_RUN = 0.1
+_MOST_S = 20.0
+"""A profile of one case gains little from more time than this."""
+_SAMPLER_START_S = 0.2
+_SHARE_FOR_SAMPLING = 0.5
+"""The rest is for the operators, and for reading the samples and the sources."""
 _TRACE_NAME = re.compile(r"-[0-9a-f]{8}-(baseline|candidate)\.json$")
-_NO_PROFILE = Notice(
-    code="profile", message="It has no profile: that needs PyTorch's profiler on both sides."
+_NO_OPERATORS = Notice(
+    code="profile", message="No operators are listed: that needs PyTorch's profiler on both sides."
+)
+_NO_TIME = Notice(
+    code="profile",
+    message="Profiling it would have taken over a tenth of the run.",
+    remedy="To see which lines slowed down, add --profile.",
 )
 
 
-def explain(pool: WorkerPool, state: RunState, entry: CaseEntry) -> None:
-    """Break a slower case down once, while the processes of its last trial still hold it."""
-    case, options = entry.case, state.job.options
-    is_due = case.verdict == "slower" and not case.breakdown and len(pool.groups) == 2
-    planned = entry.planned
-    if not is_due or planned.quantity or planned.scenario != "performance":
-        return
-    if case.candidate.trials[-1].is_single_shot:
-        return
-    frameworks = [find_framework(setup.target.framework) for setup in pool.setups.values()]
-    can_profile = all(each and each.can_profile for each in frameworks)
-    traces = _trace_paths(case.id, options.traces) if options.profile and can_profile else {}
-    if planned.workload.kind == "pytest" and traces:
-        build(pool, planned)  # The test has ended.
-    found = break_down(pool, case, traces)
-    notices = [_NO_PROFILE] if options.profile and not found.operators else []
-    state.update(entry, replace(case, breakdown=found), notices)
-    if traces:
-        pool.clear()  # A profiler leaves hooks behind, which would slow the next case.
+class Profiler:
+    def __init__(self, pool: WorkerPool, state: RunState) -> None:
+        self._pool, self._state, self._options = pool, state, state.job.options
+        self._spent_s = 0.0
+        self._explained: set[object] = set()
+
+    def explain(self, family: Sequence[CaseEntry], left_s: float) -> None:
+        """Break a slower step down once, while the processes of its last trial still hold it."""
+        slower = [
+            entry for entry in family if _can_explain(entry) and entry.case.verdict == "slower"
+        ]
+        if not slower or len(self._pool.groups) < 2 or slower[0].family in self._explained:
+            return
+        entry = min(slower, key=_speed)
+        self._explained.add(entry.family)
+        step_ms = _step_ms(entry.case)
+        if step_ms["candidate"] <= step_ms["baseline"]:
+            return  # Only a metric is slower, and a profile of the whole step cannot say why.
+        found = breakdown.phases(self._pool, step_ms)
+        notices: list[Notice] = []
+        if (seconds := self._seconds_for(entry, left_s)) is not None:
+            started = clock.now()
+            found, notices = self._profiled(entry, found, step_ms, seconds)
+            self._spent_s += clock.now() - started
+        self._state.update(entry, replace(entry.case, breakdown=found), notices)
+
+    def _seconds_for(self, entry: CaseEntry, left_s: float) -> float | None:
+        """Return None unless the case is among the worst few, by all the speeds so far."""
+        if self._options.profile:
+            return math.inf
+        tolerance = self._state.settings.tolerance
+        slow = [
+            e for e in self._state.entries if _can_explain(e) and _speed(e) * (1 + tolerance) < 1
+        ]
+        worst = [*dict.fromkeys(each.family for each in sorted(slow, key=_speed))][:_WORST_FEW]
+        frameworks = {setup.target.framework for setup in self._pool.setups.values()}
+        if entry.family not in worst or not entry.case.confirmed or len(frameworks) > 1:
+            return None
+        allowed_s = _SHARE_OF_THE_RUN * (clock.now() - self._state.started) - self._spent_s
+        waiting = 1 + sum(family not in self._explained for family in worst)
+        return min(allowed_s / waiting, left_s, _MOST_S)
+
+    def _profiled(
+        self, entry: CaseEntry, found: Breakdown, step_ms: dict[str, float], seconds: float
+    ) -> tuple[Breakdown, list[Notice]]:
+        pool, planned, until = self._pool, entry.planned, clock.now() + seconds
+        pair_s, notices = sum(step_ms.values()) / 1000, []
+        if seconds < pair_s + _SAMPLER_START_S:
+            return found, [_NO_TIME]
+        if planned.workload.kind == "pytest":
+            build(pool, planned)  # The test has ended.
+        frameworks = [find_framework(setup.target.framework) for setup in pool.setups.values()]
+        # Two frameworks share no functions, and OneFlow runs its operators in another thread.
+        if frameworks[0] == frameworks[1]:
+            sampling_s = _SHARE_FOR_SAMPLING * min(
+                seconds, clock.now() - self._state.started, _MOST_S
+            )
+            try:
+                slower = function_profile.functions(pool, planned, step_ms, sampling_s)
+                found = replace(found, functions=slower)
+            except NoSamples as error:
+                notices.append(Notice(code="profile", message=f"No line is named: {error}."))
+        has_operators = planned.workload.kind != "command" and all(
+            each and each.can_profile for each in frameworks
+        )
+        is_hooked = has_operators and until - clock.now() > 2 * pair_s
+        if is_hooked:
+            traces = (
+                _trace_paths(entry.case.id, self._options.traces) if self._options.profile else {}
+            )
+            found = breakdown.with_operators(found, pool, step_ms, until - clock.now(), traces)
+        if self._options.profile and not found.operators:
+            notices.append(_NO_OPERATORS)
+        if is_hooked or planned.workload.kind == "pytest":
+            pool.clear()  # A profiler leaves hooks behind, which would slow the next case.
+        return found, notices
 
 
 def earlier_traces(folder: Path) -> list[Path]:
     return [path for path in folder.glob("*.json") if _TRACE_NAME.search(path.name)]
+
+
+def _can_explain(entry: CaseEntry) -> bool:
+    """Tell whether the case is a time or a rate, of a step that can be run again."""
+    trials, planned = entry.case.candidate.trials, entry.planned
+    if not trials or planned.scenario != "performance" or not speeds_of([entry.case]):
+        return False
+    return planned.workload.kind == "command" or not trials[-1].is_single_shot
+
+
+def _speed(entry: CaseEntry) -> float:
+    return entry.case.relative_speed.estimate if entry.case.relative_speed else 1
+
+
+def _step_ms(case: Case) -> dict[str, float]:
+    """Return each side's time for a step. A relative speed is more precise than the two times."""
+    assert case.baseline and case.baseline.value and case.relative_speed
+    if not case.baseline.trials[-1].step_ms:
+        before_ms = case.baseline.value
+        return {"baseline": before_ms, "candidate": before_ms / case.relative_speed.estimate}
+    return {
+        role: statistics.fmean(each for trial in side.trials for each in trial.step_ms)
+        for role, side in {"baseline": case.baseline, "candidate": case.candidate}.items()
+    }
 
 
 def _trace_paths(case_id: str, folder: Path) -> dict[str, Path]:

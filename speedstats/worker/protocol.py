@@ -14,6 +14,8 @@ from dataclasses import dataclass, field
 from typing import Any, Dict, Generic, List, Optional, TypeVar
 
 Reply = TypeVar("Reply")
+BETWEEN_OPERATORS = "Python between operators"
+"""The reply to `Profile` lists the time outside of any operator under this name."""
 
 
 class Request(Generic[Reply]):
@@ -317,8 +319,13 @@ class Profile(Request[Dict[str, float]]):
     """Give each operator's own seconds in one step. The reply is empty without a profiler."""
 
     steps: int
-    trace: str
+    trace: str | None
     """The file to which the first rank writes its trace."""
+
+
+@dataclass(frozen=True)
+class AllowSampling(Request[None]):
+    """Let a profiler that the harness starts read this process's memory."""
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import sys
 import time
 from typing import Any, Callable, Tuple
 
-from . import affinity, aliases, commands, memory, protocol, timing, workloads
+from . import affinity, aliases, commands, memory, protocol, sampling, timing, workloads
 from .frameworks import ADAPTERS
 from .frameworks.adapter import Adapter
 from .metrics import Metrics
@@ -66,6 +66,7 @@ class Session:
             protocol.TimeEmptyStep: lambda it: timing.time_empty_step(self._subject, it.steps),
             protocol.TimePhases: lambda _: self._subject.time_phases(),
             protocol.Profile: self._profile,
+            protocol.AllowSampling: lambda _: sampling.allow(),
             protocol.PeakMemory: self._peak_memory,
             protocol.Release: self._release,
         }
@@ -171,7 +172,6 @@ class Session:
 
     def _profile(self, request: protocol.Profile) -> dict[str, float]:
         step = functools.partial(timing.run_untimed, self._subject, self._subject.next_step())
-        step()
         trace = None if self._adapter.rank else request.trace
         return self._adapter.profile(step, request.steps, self._case.device, trace)
 

@@ -8,11 +8,11 @@ import os
 import sys
 from typing import Any, Callable
 
+from ..protocol import BETWEEN_OPERATORS
 from ..refusals import Unsupported
 from .torch_like import TorchLikeAdapter, device_names
 
 DDP_BACKENDS = {"cpu": "gloo", "cuda": "nccl", "xpu": "xccl"}
-_BETWEEN_OPERATORS = "Python between operators"
 
 
 class TorchAdapter(TorchLikeAdapter):
@@ -80,7 +80,7 @@ class TorchAdapter(TorchLikeAdapter):
         activities = {profiler.ProfilerActivity.CPU, on_device} - {None}
         with profiler.profile(activities=list(activities)) as recording:
             for _ in range(count):
-                with profiler.record_function(_BETWEEN_OPERATORS):
+                with profiler.record_function(BETWEEN_OPERATORS):
                     step()
             self.waiter(device)()
         if trace:

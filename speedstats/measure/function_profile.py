@@ -1,0 +1,35 @@
+"""Sampling both sides of a slower case, to find the functions and lines that take longer."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from speedstats.causes.slow_functions import Profile, slower_functions
+from speedstats.measure import sampler
+from speedstats.measure.source_lines import Sources
+from speedstats.measure.trial import process_key
+from speedstats.measure.worker_pool import WorkerPool, folder_of
+from speedstats.plan.cases import PlannedCase
+from speedstats.results.records import FunctionTime
+
+
+def functions(
+    pool: WorkerPool, case: PlannedCase, step_ms: Mapping[str, float], seconds: float
+) -> tuple[FunctionTime, ...]:
+    """Take about that long in all, or one run of a command a side. Raise `NoSamples`."""
+    sources = {}
+    for role, setup in pool.setups.items():
+        if case.workload.kind == "command":
+            stacks = sampler.sample_command(pool, role, case.workload)
+        else:
+            stacks = sampler.sample_steps(pool, role, seconds / 2)
+        _, neighbours = process_key(case).location(setup.target)
+        folders = [folder_of(case.workload.folder, setup.target)]
+        folders += [Path(neighbours)] if case.workload.is_file and neighbours else []
+        sources[role] = Sources(stacks, setup.target.checkout, folders)
+    baseline, candidate = sources["baseline"], sources["candidate"]
+    found = slower_functions(
+        Profile(baseline.stacks(candidate), step_ms["baseline"]),
+        Profile(candidate.stacks(baseline), step_ms["candidate"]),
+    )
+    # An accelerator runs behind the host, so its time shows at whichever line next waits for it.
+    return tuple(each for each in found if each.is_edited or case.given["device"] == "cpu")

@@ -1,0 +1,120 @@
+"""Sampling a side's Python stacks from outside, with py-spy. The side needs nothing installed."""
+
+import contextlib
+import signal
+import subprocess
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+
+import msgspec
+
+from speedstats.core import children
+from speedstats.measure import command
+from speedstats.measure.worker_pool import WorkerPool
+from speedstats.plan.workloads import Workload
+from speedstats.worker.protocol import AllowSampling, Time
+
+# Without --nonblocking, py-spy would pause every thread for each sample.
+_OPTIONS = ("--rate=500", "--idle", "--nonblocking", "--full-filenames", "--format=speedscope")
+_REQUEST_S = 0.1
+_GRACE_S = 5.0
+
+
+class NoSamples(Exception):
+    """The message says why a side could not be sampled."""
+
+
+@dataclass(frozen=True)
+class Frame:
+    name: str
+    file: str = ""
+    line: int = 0
+
+
+Stacks = Counter[tuple[Frame, ...]]
+"""This counts how often each stack was seen. A stack starts with its outermost frame."""
+
+
+def sample_steps(pool: WorkerPool, role: str, seconds: float) -> Stacks:
+    """Run the built case for about that long. Return the first rank's stacks inside its steps."""
+    out = pool.setups[role].folder / "stacks.json"
+    if not pool.ask(role, AllowSampling()):
+        raise NoSamples("its worker failed")
+    started, steps = time.monotonic(), 1
+    with _attached(pool.groups[role].ranks[0].process.pid, out):
+        while True:
+            asked = time.monotonic()
+            if not pool.ask(role, Time(steps)):
+                raise NoSamples("its worker failed")
+            took_s = time.monotonic() - asked
+            if time.monotonic() + took_s > started + seconds:
+                break
+            steps *= 2 if took_s < _REQUEST_S / 2 else 1
+    return _read(out, _inside_step)
+
+
+def sample_command(pool: WorkerPool, role: str, workload: Workload) -> Stacks:
+    """Run a command once. Return the stacks of the main thread of each of its Python processes."""
+    out = pool.setups[role].folder / "stacks.json"
+    out.unlink(missing_ok=True)
+    if not command.run_once(pool, role, workload, under=[*_py_spy(out), "--subprocesses", "--"]):
+        raise NoSamples("py-spy could not follow the command")
+    return _read(out, lambda stack: () if stack and stack[0].name == "_bootstrap" else stack)
+
+
+def _py_spy(out: Path) -> list[str]:
+    files = metadata.files("py-spy") or []
+    program = next(str(file.locate()) for file in files if file.name == "py-spy")
+    return [program, "record", *_OPTIONS, f"--output={out}"]
+
+
+@contextlib.contextmanager
+def _attached(pid: int, out: Path) -> Iterator[None]:
+    out.unlink(missing_ok=True)
+    with children.start([*_py_spy(out), f"--pid={pid}"]) as process:
+        try:
+            assert process.stdout
+            said = process.stdout.readline().decode(errors="replace").strip()
+            if "Sampling process" not in said:
+                raise NoSamples(f"py-spy said “{said}”")
+            yield
+            process.send_signal(signal.SIGINT)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.communicate(timeout=_GRACE_S)
+        finally:
+            children.end(process)
+
+
+def _inside_step(stack: tuple[Frame, ...]) -> tuple[Frame, ...]:
+    """Keep the frames from the worker's timed loop on."""
+    starts = [n for n, frame in enumerate(stack) if frame.name == "time_steps"]
+    return stack[starts[0] :] if starts else ()
+
+
+@dataclass(frozen=True)
+class _Thread:
+    samples: list[tuple[int, ...]]
+
+
+@dataclass(frozen=True)
+class _Speedscope:
+    profiles: list[_Thread]
+    shared: dict[str, list[Frame]]
+
+
+def _read(out: Path, wanted: Callable[[tuple[Frame, ...]], tuple[Frame, ...]]) -> Stacks:
+    try:
+        found = msgspec.json.decode(out.read_bytes(), type=_Speedscope)
+    except (OSError, msgspec.DecodeError) as error:
+        raise NoSamples("py-spy wrote no profile") from error
+    frames, stacks = found.shared["frames"], Stacks()
+    for numbers, count in Counter(s for thread in found.profiles for s in thread.samples).items():
+        if stack := wanted(tuple(frames[number] for number in numbers)):
+            stacks[stack] += count
+    if not stacks:
+        raise NoSamples("py-spy took no samples")
+    return stacks

@@ -1,0 +1,91 @@
+"""Naming the line that slowed down, with the real sampler."""
+
+import itertools
+from types import SimpleNamespace
+
+import pytest
+
+from speedstats.run import slowdown_profile
+from speedstats.run.slowdown_profile import Profiler
+from tests.reports.examples import slower
+from tests.repositories import commit
+from tests.running import compare, write
+
+MODEL = """import time
+class Net:
+    def head(self):
+        time.sleep(0.004)
+    def forward(self):
+        self.head()%s
+        time.sleep(0.002)
+"""
+CHECK = "\n        check()"
+HELPER = "def check():\n    time.sleep(0.03)\n"
+PROJECT = """
+[project]
+name = "net"
+version = "1"
+[build-system]
+requires = ["hatchling"]
+build-backend = "hatchling.build"
+"""
+FILES = {
+    "bench.py": "import net\ndef f(): return net.Net().forward",
+    "script.py": "import net\nfor _ in range(25):\n    net.Net().forward()",
+    "test_speed.py": "import net\ndef test_net(benchmark): benchmark(net.Net().forward)",
+}
+SIDES = ("--baseline=git:HEAD", "--candidate=.")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("workload", "file", "more"),
+    [
+        ("bench.py:f", "net.py", {}),
+        ("bench.py:f", "src/net/__init__.py", {"pyproject.toml": PROJECT}),
+        ("cmd:python script.py", "net.py", {}),
+        ("pytest:test_speed.py", "net.py", {}),
+    ],
+    ids=["file", "installed", "command", "pytest"],
+)
+def test_the_new_line_is_named_with_what_it_calls(own_cache, workload, file, more):
+    commit(FILES | more | {file: MODEL % ""})
+    write(MODEL % CHECK + HELPER, file)
+    run = compare(workload, *SIDES, "--trials=1", "--profile", "--budget=20s")
+    first = run.case["breakdown"]["functions"][0]
+    place = {"function": "Net.forward", "file": file, "line": 7, "is_in_repository": True}
+    assert (first["location"], first["is_edited"]) == (place, True), run.out
+    assert f"Where: Net.forward ({file}:7) adds " in run.out
+    assert f", and check ({file}:10) spends most of that." in run.out
+
+
+def test_only_the_worst_three_are_profiled_within_a_tenth_of_the_run(monkeypatch):
+    now_s, given = [100.0], {}
+
+    def profiled(self, entry, found, step_ms, seconds):
+        given[entry.family] = seconds
+        now_s[0] += seconds
+        return found, []
+
+    monkeypatch.setattr(slowdown_profile.clock, "now", lambda: now_s[0])
+    monkeypatch.setattr(slowdown_profile.breakdown, "phases", lambda *_: None)
+    monkeypatch.setattr(Profiler, "_profiled", profiled)
+    planned = SimpleNamespace(scenario="performance", workload=SimpleNamespace(kind="file"))
+    entries = [
+        SimpleNamespace(family=ms, planned=planned, case=slower((100, ms)))
+        for ms in (110, 300, 120, 150, 200)
+    ]
+    side = SimpleNamespace(target=SimpleNamespace(framework=None))
+    sides = {"baseline": side, "candidate": side}
+    state = SimpleNamespace(
+        entries=entries,
+        started=0,
+        settings=SimpleNamespace(tolerance=0.03),
+        job=SimpleNamespace(options=SimpleNamespace(profile=False)),
+        update=lambda *_: None,
+    )
+    profiler = Profiler(SimpleNamespace(groups=sides, setups=sides), state)
+    for entry in itertools.chain(entries, entries):
+        profiler.explain([entry], left_s=500)
+    assert sorted(given) == [150, 200, 300] and min(given.values()) > 3
+    assert sum(given.values()) <= now_s[0] / 10
