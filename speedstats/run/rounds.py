@@ -29,7 +29,7 @@ class Rounds:
         self._pool, self._state, self._options = pool, state, state.job.options
         self._progress = progress
         self._attempts = Attempts(pool, state, scratch, start_s)
-        self._profiler = Profiler(pool, state)
+        self._profiler = Profiler(pool, state, progress)
         design = design_of(state.conditions).uncorrected
         self._fewest_trials = design.fixed_trials or design.first_look
         self._deadline = state.started + (state.job.budget_s or math.inf)

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from speedstats.core import clock
+from speedstats.core.text import one_line
 from speedstats.frameworks import find_framework
 from speedstats.measure import breakdown, function_profile
 from speedstats.measure.sampler import NoSamples
@@ -16,6 +17,7 @@ from speedstats.measure.trial import build
 from speedstats.measure.worker_pool import WorkerPool
 from speedstats.method.suite_speed import speeds_of
 from speedstats.results.records import Breakdown, Case, Notice
+from speedstats.run.progress import Progress
 from speedstats.run.state import CaseEntry, RunState
 
 _WORST_FEW = 3
@@ -37,9 +39,9 @@ _NO_TIME = Notice(
 
 
 class Profiler:
-    def __init__(self, pool: WorkerPool, state: RunState) -> None:
+    def __init__(self, pool: WorkerPool, state: RunState, progress: Progress) -> None:
         self._pool, self._state, self._options = pool, state, state.job.options
-        self._spent_s = 0.0
+        self._progress, self._spent_s = progress, 0.0
         self._explained: set[object] = set()
 
     def explain(self, family: Sequence[CaseEntry], left_s: float) -> None:
@@ -57,9 +59,12 @@ class Profiler:
         found = breakdown.phases(self._pool, step_ms)
         notices: list[Notice] = []
         if (seconds := self._seconds_for(entry, left_s)) is not None:
+            self._progress.show(f"profiling {entry.case.workload}")
             started = clock.now()
             found, notices = self._profiled(entry, found, step_ms, seconds)
-            self._spent_s += clock.now() - started
+            self._spent_s += (took_s := clock.now() - started)
+            if self._options.verbose:
+                self._progress.say(one_line(f"Profiling {entry.case.id} took {took_s:.1f} s."))
         self._state.update(entry, replace(entry.case, breakdown=found), notices)
 
     def _seconds_for(self, entry: CaseEntry, left_s: float) -> float | None:

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from speedstats.run import slowdown_profile
+from speedstats.run.progress import Progress
 from speedstats.run.slowdown_profile import Profiler
 from tests.reports.examples import slower
 from tests.repositories import commit
@@ -81,10 +82,10 @@ def test_only_the_worst_three_are_profiled_within_a_tenth_of_the_run(monkeypatch
         entries=entries,
         started=0,
         settings=SimpleNamespace(tolerance=0.03),
-        job=SimpleNamespace(options=SimpleNamespace(profile=False)),
+        job=SimpleNamespace(options=SimpleNamespace(profile=False, verbose=False)),
         update=lambda *_: None,
     )
-    profiler = Profiler(SimpleNamespace(groups=sides, setups=sides), state)
+    profiler = Profiler(SimpleNamespace(groups=sides, setups=sides), state, Progress())
     for entry in itertools.chain(entries, entries):
         profiler.explain([entry], left_s=500)
     assert sorted(given) == [150, 200, 300] and min(given.values()) > 3
