@@ -37,8 +37,9 @@ def service(database: str) -> Iterator[tuple[Any, Any]]:
         os.chdir(folder / "repository")
         github = stack.enter_context(GitHub(project.start()).serving())
         github.files["speedstats.toml"] = project.CONFIG
-        url = stack.enter_context(servers.postgres()) if database == "PostgreSQL" else ""
-        env = github.env | {"SPEEDSTATS_DB": url, "SPEEDSTATS_CACHE": str(folder / "cache")}
+        env = github.env | {"SPEEDSTATS_CACHE": str(folder / "cache")}
+        if database == "PostgreSQL":
+            env["SPEEDSTATS_DB"] = stack.enter_context(servers.postgres())
         stack.enter_context(contextlib.redirect_stdout(None))
         yield stack.enter_context(Bot(folder, env, *TRUSTING)), github
 

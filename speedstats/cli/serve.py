@@ -21,6 +21,20 @@ _FOLDER = click.Path(path_type=Path, readable=False, resolve_path=True)
     envvar="SPEEDSTATS_REPOS",
     help="A repository whose pull requests to measure. May be repeated.",
 )
+@click.option(
+    "--name",
+    type=values.NAME,
+    envvar="SPEEDSTATS_NAME",
+    help="Give this service its own comment and status.",
+)
+@click.option(
+    "--trust-bot",
+    "trusted_bots",
+    metavar="LOGIN",
+    multiple=True,
+    envvar="SPEEDSTATS_TRUSTED_BOTS",
+    help="Run this bot's pull requests without approval, as for dependabot[bot]. May be repeated.",
+)
 @click.option("--run-as", metavar="USER", help="Run pull requests' code as this user. Needs root.")
 @click.option(
     "--sandbox", metavar="COMMAND", help="Run their code through this command. {job} is its folder."

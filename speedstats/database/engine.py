@@ -17,13 +17,25 @@ _WRITING_LOCK = 0x73706473_00
 _BUSY_TIMEOUT_S = 120
 _ADVICE = "Give a file's path for SQLite, or postgresql://USER@HOST/NAME."
 
-_STATES = {"read-?only": "read-only", "disk is full|No space left|quota exceeded": "full"}
+_STATES = {
+    "read-?only": "read-only",
+    "disk is full|No space left|quota exceeded": "full",
+    "Another service": "in use by another service",
+}
+_POSTGRES_DEFAULTS = {
+    "connect_timeout": "5",
+    "keepalives_idle": "4",
+    "keepalives_interval": "1",
+    "keepalives_count": "4",
+    "tcp_user_timeout": "8000",
+}
+"""These give up on a dead connection within a webhook's 10 s. The kernel would take 15 minutes."""
 
 
 def open_database(place: str) -> sa.Engine:
     url = parse_url(place)
     try:
-        engine = _sqlite(url) if url.drivername == "sqlite" else _postgres(url)
+        engine = _sqlite(url) if url.drivername == "sqlite" else postgres_engine(url)
         if _revision(engine) != REVISION:
             _migrate(engine)
     except ImportError as error:
@@ -70,6 +82,11 @@ def parse_url(place: str) -> sa.URL:
     return url
 
 
+def postgres_engine(url: sa.URL, **pool_options: Any) -> sa.Engine:
+    defaults = {name: value for name, value in _POSTGRES_DEFAULTS.items() if name not in url.query}
+    return sa.create_engine(url, pool_pre_ping=True, connect_args=defaults, **pool_options)
+
+
 def _sqlite(url: sa.URL) -> sa.Engine:
     if not (path := Path(str(url.database))).exists():
         path.touch(mode=0o600)
@@ -100,10 +117,6 @@ def _enable_wal(connection: sqlite3.Connection) -> None:
             if "locked" not in str(error):
                 raise
             time.sleep(0.05)
-
-
-def _postgres(url: sa.URL) -> sa.Engine:
-    return sa.create_engine(url, pool_pre_ping=True, connect_args={"connect_timeout": 5})
 
 
 def _revision(engine: sa.Engine) -> str | None:

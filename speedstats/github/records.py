@@ -40,6 +40,8 @@ class Pull:
     head: Branch
     base: Branch
     labels: tuple[Label, ...] | None = None
+    draft: bool = False
+    created_at: datetime | None = None
     updated_at: datetime | None = None
 
     @property
@@ -79,6 +81,12 @@ class LabelEvent:
     id: int
     """Later events have greater ids."""
     login: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class PushEvent:
+    login: str
+    at: datetime
 
 
 def is_same(name: str, other: str) -> bool:

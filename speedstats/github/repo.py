@@ -1,9 +1,10 @@
 """The API calls on one repository. This module hides how Gitea differs from GitHub."""
 
 import base64
+import json
 import re
 from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 import msgspec
@@ -11,7 +12,7 @@ import msgspec
 from speedstats.core.errors import InputError
 from speedstats.github.client import Client, Refused
 from speedstats.github.credentials import Credentials
-from speedstats.github.records import Comment, Issue, Label, LabelEvent, Pull, is_same
+from speedstats.github.records import Comment, Issue, Label, LabelEvent, Pull, PushEvent, is_same
 
 Record = TypeVar("Record")
 _WRITERS = {"admin", "write", "owner"}
@@ -51,6 +52,38 @@ class Repo:
         pages = self._pages("pulls{?per_page,state,head}", state="open", head=f"{owner}:{branch}")
         return [_record(each, Pull) async for each in pages]
 
+    async def pulls_updated_since(self, timestamp: float) -> AsyncIterator[Pull]:
+        """Yield the open pull requests that changed at or after that time, newest first."""
+        order = "recentupdate" if self._is_gitea else "updated"
+        path = "pulls{?per_page,state,sort,direction}"
+        async for each in self._pages(path, state="open", sort=order, direction="desc"):
+            pull = _record(each, Pull)
+            if not pull.updated_at or pull.updated_at.timestamp() < timestamp:
+                return
+            yield pull
+
+    async def push_of_head(self, pull: Pull) -> PushEvent | None:
+        """Return who pushed the head commit and when, or None if the forge does not say."""
+        with suppress(Refused, LookupError, TypeError, ValueError):
+            sha, user, at = await self._last_push(pull)
+            if sha == pull.head.sha:
+                return _record({"login": user["login"], "at": at}, PushEvent)
+        return None
+
+    async def _last_push(self, pull: Pull) -> tuple[str, Any, str]:
+        if self._is_gitea:
+            events = self._pages(f"issues/{pull.number}/timeline{{?per_page}}")
+            last = [each async for each in events if each["type"] == "pull_push"][-1]
+            return json.loads(last["body"])["commit_ids"][-1], last["user"], last["created_at"]
+        if not pull.head.repo:
+            raise Refused("The fork was deleted")
+        (last,) = await self._client.getitem(
+            "/repos/{+repo}/activity{?ref,per_page}",
+            {"repo": pull.head.repo.full_name, "ref": pull.head.ref, "per_page": "1"},
+            oauth_token=await self.token(),
+        )
+        return last["after"], last["actor"], last["timestamp"]
+
     async def has_write_access(self, login: str) -> bool:
         with _ignoring_404():
             found = await self._get("collaborators/{login}/permission", login=login)
@@ -88,6 +121,9 @@ class Repo:
 
     async def delete_comment(self, comment: Comment) -> None:
         await self._delete(f"issues/comments/{comment.id}")
+
+    async def add_reaction(self, comment_id: int, content: str) -> None:
+        await self._post(f"issues/comments/{comment_id}/reactions", content=content)
 
     async def own_issues(self) -> list[Issue]:
         """Return the open and closed issues that the bot created, oldest first."""

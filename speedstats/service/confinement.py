@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import hashlib
 import json
+import logging
 import os
 import pwd
 import shlex
@@ -24,6 +25,7 @@ _KEPT = {"PATH", "LANG", "LC_ALL", "TZ", "LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICE
 _KEPT_IF_TRUSTED = {"HOME", "XDG_CACHE_HOME", "SPEEDSTATS_CACHE", "SPEEDSTATS_CACHE_LIMIT"}
 _PROBE_TIMEOUT_S = 60
 _ENTRY_MODULE = "speedstats.service.job_entry"
+_log = logging.getLogger(__name__)
 
 
 class Confinement:
@@ -84,20 +86,41 @@ class Confinement:
         """Run a probe job, and raise `InputError` if it can read secrets or change the service."""
         secret = [*map(str, private), f"/proc/{os.getpid()}/environ"]
         read_only = [str(path) for path in (self._settings.data, PACKAGE, Path(sys.prefix))]
+        paths = {"secret": secret, "read_only": read_only, "hidden": _folders_to_hide()}
         async with self.folder() as folder:
-            probe = await self.run(
-                folder, _PROBE_TIMEOUT_S, "probe", secret=secret, read_only=read_only
-            )
-        if probe.failure:
+            probe = await self.run(folder, _PROBE_TIMEOUT_S, "probe", **paths)
+        if probe.failure or not probe.out:
             raise InputError(
-                f"A probe job {probe.failure}: {probe.log.strip()[-500:]}\nA job must be able to "
-                f"run git and {sys.executable}, and write in its folder in {self._settings.work}."
+                f"A probe job {probe.failure or 'gave no answer'}: {probe.log.strip()[-500:]}\n"
+                f"A job must be able to run git and {sys.executable}, and write in its folder in "
+                f"{self._settings.work}."
             )
-        if (breaches := probe.out.decode(errors="replace").strip()) and not self._is_trusted:
+        if self._is_trusted:
+            return
+        try:
+            breaches, seen = json.loads(probe.out)
+        except ValueError:
+            raise InputError("--sandbox writes to standard output. Make it quiet.") from None
+        if breaches:
             raise InputError(
-                f"A pull request's code could {breaches}. Prevent that with file permissions "
-                "or in the sandbox."
+                f"A pull request's code could {', '.join(breaches)}. Prevent that with file "
+                "permissions or in the sandbox."
             )
+        # This only warns, because the first release's manual gave such a sandbox.
+        if seen and not self._ids:
+            _log.warning(
+                "The sandbox shows %s to jobs. As the service's user, they can read its files and "
+                "connect to its sockets there, such as Docker's, even on a read-only mount. "
+                "Mount only what a job needs, as examples/sandbox does.",
+                ", ".join(seen),
+            )
+
+
+def _folders_to_hide() -> dict[str, list[int]]:
+    """Return the device and inode of the home folder, and of the folders where sockets are kept."""
+    names = ["/run", "/tmp", os.environ.get("XDG_RUNTIME_DIR", ""), os.path.expanduser("~")]
+    found = {name: os.stat(name) for name in names if os.path.isdir(name)}
+    return {name: [each.st_dev, each.st_ino] for name, each in found.items()}
 
 
 def _user_ids(name: str) -> tuple[int, int, list[int]]:

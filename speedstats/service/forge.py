@@ -9,7 +9,6 @@ from speedstats.github.client import Client, Refused, Unauthorized, Unavailable
 from speedstats.github.credentials import App, Credentials
 from speedstats.github.repo import Repo
 from speedstats.service import metrics
-from speedstats.service.jobs import Job
 
 _log = logging.getLogger(__name__)
 
@@ -20,17 +19,17 @@ class Forge:
         self._credentials = credentials
         self._paused_until = 0.0
 
-    async def repo_of(self, job: Job) -> Repo:
-        """Return the job's repository, after waiting for any rate limit to end."""
+    async def repo(self, name: str) -> Repo:
+        """Return the repository, after waiting for any rate limit to end."""
         await asyncio.sleep(max(self._paused_until - time.monotonic(), 0))
-        if job.repo not in self._repos:
-            raise Refused(f"{job.repo} is no longer served")
-        return self._repos[job.repo]
+        if name not in self._repos:
+            raise Refused(f"{name} is no longer served")
+        return self._repos[name]
 
-    def back_off(self, job: Job, error: Unavailable) -> float:
-        """Record a failed request. Return how many seconds the job should wait."""
-        wait_s = error.wait_s(job.failures)
-        _log.warning("%s waits %.0f s: %s", job, wait_s, error)
+    def back_off(self, task: str, earlier_failures: int, error: Unavailable) -> float:
+        """Record a failed request. Return how many seconds the task should wait."""
+        wait_s = error.wait_s(earlier_failures)
+        _log.warning("%s waits %.0f s: %s", task, wait_s, error)
         metrics.FORGE_FAILURES.labels("limit" if error.is_limit else "unavailable").inc()
         if error.is_limit:
             self._paused_until = time.monotonic() + wait_s

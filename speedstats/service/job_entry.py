@@ -28,8 +28,11 @@ def compare(bundle: str, refspecs: list[str], origin: str, config: str, options:
     os.execv(sys.executable, command)
 
 
-def probe(secret: list[str], read_only: list[str]) -> None:
-    """Print each secret file that the job can read, and each read-only folder it can write in."""
+def probe(secret: list[str], read_only: list[str], hidden: dict[str, list[int]]) -> None:
+    """Print what the job can do that it should not, and which of the hidden folders it sees.
+
+    `hidden` gives each folder's device and inode, since a sandbox may have its own of that name.
+    """
     _git("init", "--quiet", tempfile.mkdtemp())
     breaches = []
     for path in secret:
@@ -38,7 +41,13 @@ def probe(secret: list[str], read_only: list[str]) -> None:
                 breaches.append(f"read {path}")
     # An empty folder is one that a sandbox has mounted over the real one.
     writable = [p for p in read_only if os.access(p, os.W_OK | os.R_OK) and os.listdir(p)]
-    print(", ".join([*breaches, *(f"write in {path}" for path in writable)]))
+    breaches += [f"write in {path}" for path in writable]
+    seen = []
+    for path, identity in hidden.items():
+        with contextlib.suppress(OSError), os.scandir(path):
+            if [os.stat(path).st_dev, os.stat(path).st_ino] == identity:
+                seen.append(path)
+    print(json.dumps([breaches, seen]))
 
 
 def _git(*arguments: str) -> None:

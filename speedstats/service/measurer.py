@@ -58,10 +58,11 @@ class Measurer:
 
     async def _measure(self, job: Job) -> None:
         try:
-            sections = await self._runner.run(job, await self._forge.repo_of(job))
+            sections = await self._runner.run(job, await self._forge.repo(job.repo))
         except Unavailable as error:
             if not isinstance(error, FetchFailed) or job.failures < _FETCH_TRIES:
-                await self._queue.postpone(job, self._forge.back_off(job, error))
+                wait_s = self._forge.back_off(str(job), job.failures, error)
+                await self._queue.postpone(job, wait_s)
                 return
             sections = _fault_sections(str(error))
         except (InputError, Refused) as error:

@@ -3,20 +3,32 @@
 import contextlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 
 from speedstats.core.errors import InputError
 from speedstats.core.locks import exclusive_if_free
-from speedstats.database.engine import without_password
+from speedstats.database.engine import postgres_engine, without_password
 
 _ADVISORY_LOCK = 0x73706473_01
+_LOCK_NOT_AVAILABLE = "55P03"
+_WAIT_AT_START, _WAIT_LATER = "5s", "1ms"
+"""The server takes a moment to notice that a killed service has gone. A webhook cannot wait."""
+_DROP_IF_DEAD = (
+    "SET tcp_keepalives_idle = 4; SET tcp_keepalives_interval = 1; SET tcp_keepalives_count = 4; "
+    "SET tcp_user_timeout = 8000"
+)
+"""Otherwise the server keeps the lock of a dead connection for two hours."""
 _IN_USE = "Another service is using {}. Stop it, or give this one its own {}."
 
 
 @contextlib.contextmanager
-def take_ownership(data: Path, engine: sa.Engine) -> Iterator[list[Path]]:
-    """Lock the data folder and the database. Yield files that a job must not be able to read."""
+def take_ownership(data: Path, engine: sa.Engine) -> Iterator[tuple[sa.Engine, list[Path]]]:
+    """Lock the data folder and the database.
+
+    Yield the engine for the queue, and files that a job must not be able to read.
+    """
     lock_file = data / "service.lock"
     try:
         data.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -30,10 +42,10 @@ def take_ownership(data: Path, engine: sa.Engine) -> Iterator[list[Path]]:
         if engine.name == "sqlite":
             database = Path(str(engine.url.database))
             with _file_lock(Path(f"{database}.lock"), database, "--db"):
-                yield [lock_file, database]
+                yield engine, [lock_file, database]
         else:
-            with _postgres_lock(engine):
-                yield [lock_file]
+            with _locked_postgres(engine.url) as locked:
+                yield locked, [lock_file]
 
 
 @contextlib.contextmanager
@@ -45,15 +57,34 @@ def _file_lock(file: Path, protected: Path, option: str) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _postgres_lock(engine: sa.Engine) -> Iterator[None]:
-    with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
-        # The server takes a moment to notice that a killed service has gone.
-        connection.exec_driver_sql("SET lock_timeout = '5s'")
+def _locked_postgres(url: sa.URL) -> Iterator[sa.Engine]:
+    """Yield an engine with a single connection, which takes the lock whenever it is opened.
+
+    The lock ends with its connection, as in a failover. A service that cannot take it again can
+    neither read nor store a job, so it posts nothing.
+    """
+    engine = postgres_engine(url, pool_size=1, max_overflow=0)
+    in_use, wait = _IN_USE.format(without_password(url), "--db"), _WAIT_AT_START
+
+    @sa.event.listens_for(engine, "connect")
+    def lock(connection: Any, _: object) -> None:
         try:
-            connection.execute(sa.select(sa.func.pg_advisory_lock(_ADVISORY_LOCK)))
-        except sa.exc.OperationalError as error:
-            raise InputError(_IN_USE.format(without_password(engine.url), "--db")) from error
-        try:
-            yield
-        finally:
-            connection.invalidate()
+            connection.execute(_DROP_IF_DEAD)
+            connection.execute(f"SET LOCAL lock_timeout = '{wait}'")
+            connection.execute(f"SELECT pg_advisory_lock({_ADVISORY_LOCK})")
+            connection.commit()
+        except connection.OperationalError as error:
+            connection.close()
+            if error.sqlstate == _LOCK_NOT_AVAILABLE:
+                raise connection.OperationalError(in_use) from None
+            raise
+
+    try:
+        engine.connect().close()
+    except sa.exc.OperationalError as error:
+        raise InputError(str(error.orig)) from error
+    wait = _WAIT_LATER
+    try:
+        yield engine
+    finally:
+        engine.dispose()

@@ -2,7 +2,6 @@
 
 import asyncio
 import dataclasses
-import os
 import time
 import zlib
 from collections.abc import Sequence
@@ -13,7 +12,7 @@ import msgspec
 import sqlalchemy as sa
 
 from speedstats.core.all_text import map_text
-from speedstats.core.redaction import name_masker, secrets_of
+from speedstats.core.redaction import output_without_secrets, without_secrets
 from speedstats.database.tables import jobs
 from speedstats.pull_requests.message import Section
 from speedstats.results.records import Fault, Result
@@ -89,6 +88,11 @@ class Queue:
         accepted = same.where(jobs.c.state.not_in(["new", "ignored"]))
         return await self._jobs(accepted.order_by(jobs.c.id))
 
+    async def awaits_triage(self, job: Job) -> bool:
+        """Return whether the push of the job's commit is stored already, and is still new."""
+        same = _JOBS.filter_by(repo=job.repo, number=job.number, sha=job.sha, state="new")
+        return bool(await self._jobs(same.where(jobs.c.kind.in_(["opened", "pushed", "missed"]))))
+
     async def is_commit_measured(self, job: Job) -> bool:
         """Return whether the job's commit has a result or is queued, in any pull request."""
         same = _JOBS.where(jobs.c.sha == job.sha, jobs.c.repo == job.repo)
@@ -111,8 +115,8 @@ class Queue:
         decided = {n: getattr(job, n) for n in ("state", "sha", "note", "is_cleared", "is_owed")}
         updates = [jobs.update().where(jobs.c.id == job.id).values(_DISPATCH_NOW | decided)]
         for each in decision.ended:
-            # A job with a result has no pending status to end.
-            changes = {"state": decision.ended_as, "is_owed": each.state != "done"}
+            # A result stays as it was posted, and a skipped draft must not turn into an error.
+            changes = {"state": decision.ended_as, "is_owed": each.state not in ("done", "draft")}
             updates.append(_update(each).values(_DISPATCH_NOW | changes))
         inserts = [_insert(decision.added).values(_DISPATCH_NOW)] if decision.added else []
         await self._execute(*updates, *inserts)
@@ -166,12 +170,20 @@ def _pack(sections: Sequence[Section]) -> bytes:
         _StoredSection(each.title, result=each.content)
         if isinstance(each.content, Result)
         else _StoredSection(each.title, fault=each.content)
-        for each in sections
+        for each in map(_masked, sections)
     ]
-    return zlib.compress(msgspec.json.encode(map_text(stored, name_masker(secrets_of(os.environ)))))
+    return zlib.compress(msgspec.json.encode(stored))
 
 
 def _unpack(packed: bytes) -> list[Section]:
     stored = msgspec.json.decode(zlib.decompress(packed), type=list[_StoredSection])
-    contents = [(each.title, each.result and redacted(each.result), each.fault) for each in stored]
-    return [Section(title=t, content=c) for t, result, fault in contents if (c := result or fault)]
+    contents = [(each.title, each.result or each.fault) for each in stored]
+    return [_masked(Section(title=title, content=each)) for title, each in contents if each]
+
+
+def _masked(section: Section) -> Section:
+    """Sections are masked when they are read too, because the first release stored secrets."""
+    title, content = without_secrets(section.title), section.content
+    if isinstance(content, Result):
+        return Section(title=title, content=redacted(content))
+    return Section(title=title, content=map_text(content, output_without_secrets))

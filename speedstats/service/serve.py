@@ -17,6 +17,7 @@ from speedstats.database.engine import open_database
 from speedstats.github.client import api_url, connect
 from speedstats.plan.config import Config
 from speedstats.service.auth import read_auth
+from speedstats.service.catch_up import CatchUp
 from speedstats.service.confinement import Confinement
 from speedstats.service.dispatcher import Dispatcher
 from speedstats.service.forge import Forge
@@ -42,20 +43,24 @@ async def serve(settings: Settings, access: ForgeAccess | None, config: Config) 
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     auth = read_auth(settings.data, is_public=settings.is_public, url=settings.url)
     engine = open_database(settings.database)
-    queue, history = Queue(engine), HistoryService(engine, auth, config)
+    history = HistoryService(engine, auth, config)
     webhook, steps = None, list[Step]([history.step])
     async with contextlib.AsyncExitStack() as stack:
         if access and confinement:
             require_folder(settings.work)
-            private = stack.enter_context(take_ownership(settings.data, engine))
+            locked, private = stack.enter_context(take_ownership(settings.data, engine))
+            queue = Queue(locked)
             settings.work.mkdir(parents=True, exist_ok=True)
             confinement.remove_leftovers()
             await confinement.check([*private, access.key_file] if access.key_file else private)
             client = await stack.enter_async_context(connect(api_url()))
             forge = Forge(client, access.credentials, settings.repos)
             webhook = Webhook(queue, access.webhook_secret, settings.repos)
-            steps.append(Dispatcher(queue, forge, settings.url).step)
+            steps.append(Dispatcher(queue, forge, settings).step)
+            steps.append(CatchUp(queue, forge, settings).step)
             steps.append(Measurer(queue, forge, Runner(settings, confinement), history).step)
+        else:
+            queue = Queue(engine)
         app = make_app(queue, webhook, history, auth)
         gc.freeze()  # Otherwise webhooks wait while each full collection walks all the libraries.
         server = await _listen(app, settings)

@@ -12,6 +12,8 @@ from speedstats.github.credentials import App, Credentials, Token
 class Settings:
     repos: frozenset[str]
     """The names are in lower case. With none, the service only serves the history."""
+    name: str | None
+    trusted_bots: tuple[str, ...]
     url: str
     is_public: bool
     host: str

@@ -6,13 +6,13 @@ Events come late, twice and out of order, so the pull request's current state de
 import contextlib
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
 from speedstats.core.errors import InputError
 from speedstats.github.client import Refused, Unavailable
-from speedstats.github.records import COMMIT_PATTERN, Pull
+from speedstats.github.records import COMMIT_PATTERN, Pull, is_same
 from speedstats.github.repo import Repo
 from speedstats.plan.job import find_suite
 from speedstats.pull_requests import comment_wording as wording
@@ -20,55 +20,73 @@ from speedstats.pull_requests.base_config import base_config
 from speedstats.service.jobs import Decision, Job, State
 
 _LAG_TRIES = 4
-_ACTIVE = ("held", "queued")
+_ACTIVE = ("draft", "held", "queued")
+_NAME_THE_PUSHER = ("opened", "pushed")
+_LACK_THE_PUSHER = ("missed", "ready", "retitled")
 _log = logging.getLogger(__name__)
 
 
 class Triage:
-    def __init__(self, repo: Repo, pull: Pull, job: Job, others: Sequence[Job]) -> None:
+    def __init__(
+        self, repo: Repo, pull: Pull, job: Job, others: Sequence[Job], bots: Collection[str]
+    ) -> None:
         self._repo, self._pull, self._job, self._others = repo, pull, job, others
         self._head = pull.head.sha
+        # The owner of a fork decides what a bot finds there, and so what it pushes.
+        self._bots = () if pull.is_from_fork else bots
         self._active = [each for each in others if each.state in _ACTIVE]
 
     async def decide(self) -> Decision:
         job = self._job
-        if job.kind not in ("run", "cancel"):
+        if job.kind not in ("run", "cancel", "labelled", "enqueued"):
             self._require_no_lag()
         if self._pull.state != "open":
-            return Decision(self._as("obeyed", is_owed=False), self._active, "cancelled")
+            ended = [each for each in self._active if each.state != "draft"]
+            closed = self._as("obeyed", is_owed=False)
+            return Decision(closed, ended, "cancelled", is_refused=job.kind == "run")
         if job.kind in ("run", "cancel"):
             if not await self._is_writer(job.sender):
                 return self._ignored(f"{job.sender} has no write access")
             return await self._run_command() if job.kind == "run" else self._cancel_command()
+        if job.kind == "enqueued":
+            return Decision(self._as("obeyed"))
         if job.kind == "closed" or job.sha != self._head:
             return self._ignored("the pull request has moved on")
         if job.kind == "labelled":
             has_result = self._of_head("done")
             return Decision(self._as("obeyed")) if has_result else self._ignored("no result yet")
+        if job.kind == "retitled" and not self._of_head("draft"):
+            return self._ignored("it was not a draft")
         return await self._new_head()
 
     def _require_no_lag(self) -> None:
         """GitHub's API can be a moment behind its webhooks."""
         job, pull = self._job, self._pull
         agrees = job.sha == self._head and (pull.state == "open") == (job.kind != "closed")
+        agrees = agrees and not (job.kind == "ready" and pull.draft)
         # Times are whole seconds, so the same second may be before the event or after it.
         is_behind = pull.updated_at is not None and pull.updated_at.timestamp() <= job.sent_at
-        if is_behind and not agrees and job.kind != "labelled" and job.failures < _LAG_TRIES:
+        if is_behind and not agrees and job.failures < _LAG_TRIES:
             raise Unavailable("The forge's API does not show this event yet")
 
     async def _new_head(self) -> Decision:
         job = self._job
         outdated = [each for each in self._active if each.sha != self._head]
-        known = self._of_head("held", "queued", "done")
-        if job.kind == "retargeted":
-            outdated += known
-        elif known or (job.kind != "reopened" and self._of_head("cancelled")):
+        known = self._of_head("draft", "held", "queued", "done")
+        replaced = [each for each in known if self._replaces(each)]
+        is_stopped = job.kind not in ("reopened", "retargeted") and self._of_head("cancelled")
+        if len(known) > len(replaced) or (is_stopped and not replaced):
             return Decision(self._as("obeyed"), [each for each in outdated if each.kind != "run"])
         is_cleared = await self._is_head_cleared()
-        if not is_cleared and job.kind in ("opened", "pushed"):
-            is_cleared = await self._is_author_writer() and await self._is_writer(job.sender)
-        state: State = "queued" if is_cleared else "held"
-        return Decision(self._as(state, is_cleared=is_cleared), outdated)
+        state: State = "draft" if self._pull.draft else "queued" if is_cleared else "held"
+        return Decision(self._as(state, is_cleared=is_cleared), [*outdated, *replaced])
+
+    def _replaces(self, earlier: Job) -> bool:
+        """Return whether this event overturns an earlier decision about the same commit."""
+        if self._job.kind == "retargeted" or (earlier.state == "draft" and not self._pull.draft):
+            return True
+        was_in_doubt = earlier.kind in _LACK_THE_PUSHER and not earlier.is_cleared
+        return was_in_doubt and self._job.kind in _NAME_THE_PUSHER
 
     async def _run_command(self) -> Decision:
         job = self._job
@@ -85,7 +103,7 @@ class Triage:
         if sha != self._head and not await self._repo.has_commit(sha):
             return self._rejected(wording.NO_SUCH_COMMIT.format(commit=sha))
         if any((e.state, e.sha, e.suite) == ("queued", sha, job.suite) for e in self._active):
-            return self._ignored("the same run is queued already")
+            return replace(self._ignored("the same run is queued already"), is_refused=False)
         outdated = [each for each in self._active if sha == self._head != each.sha]
         queued = self._as("queued", sha=sha, is_cleared=True)
         # A milder suite must not decide the status alone, so the default suite runs too.
@@ -112,16 +130,23 @@ class Triage:
         return None
 
     async def _is_head_cleared(self) -> bool:
-        """Return whether the head may run. Only writers can push to the repository's branches."""
+        """Return whether the head was approved, or both its author and its pusher may run code."""
+        job, pull = self._job, self._pull
         if any(each.is_cleared and each.sha == self._head for each in self._others):
             return True
-        is_push = self._job.kind in ("opened", "pushed")
-        if is_push or self._pull.is_from_fork or self._of_head("held"):
+        if not (pull.user and await self._may_run_code(pull.user.login)):
             return False
-        return await self._is_author_writer()
+        if job.kind in _NAME_THE_PUSHER:
+            return await self._may_run_code(job.sender)
+        if job.kind in _LACK_THE_PUSHER:
+            push = await self._repo.push_of_head(pull)
+            return push is not None and await self._may_run_code(push.login)
+        # Without evidence to the contrary, a writer pushed to the repository's own branch.
+        was_refused = self._of_head("draft", "held", "cancelled", "superseded")
+        return not (pull.is_from_fork or was_refused)
 
-    async def _is_author_writer(self) -> bool:
-        return self._pull.user is not None and await self._is_writer(self._pull.user.login)
+    async def _may_run_code(self, login: str) -> bool:
+        return any(is_same(login, bot) for bot in self._bots) or await self._is_writer(login)
 
     async def _is_writer(self, login: str) -> bool:
         try:
@@ -137,7 +162,7 @@ class Triage:
         return replace(self._job, state=state, **changes)
 
     def _rejected(self, remark: str) -> Decision:
-        return Decision(self._as("obeyed", sha=self._head, note=remark))
+        return Decision(self._as("obeyed", sha=self._head, note=remark), is_refused=True)
 
     def _ignored(self, reason: str) -> Decision:
-        return Decision(self._as("ignored", note=reason, is_owed=False))
+        return Decision(self._as("ignored", note=reason, is_owed=False), is_refused=True)

@@ -37,19 +37,24 @@ class GitHub:
         self.repository = repository
         self.pulls, self.comments, self.timeline, self.files = {}, [], [], {}
         self.statuses, self.check_runs, self.requests, self.faults = [], [], [], []
+        self.reactions, self.pushes = {}, {}
         self.issues, self.history = [], []
         """Each commit in the history is the child of the one before."""
         self.tokens = {TOKEN: BOT}
         self.app_key = None
         self._troubles, self._ids = [], itertools.count(1)
 
-    def push(self, sha, number=1, author=WRITER, fork=False):
+    def push(self, sha, number=1, author=WRITER, fork=False, by=None, at=None, branch="topic"):
+        """Push as the author and now, unless `by` and `at` say otherwise."""
+        at = at or now()
         own = {"id": 1, "full_name": REPO, "clone_url": str(self.repository)}
-        head = {"ref": "topic", "repo": {"id": 2, "full_name": f"{author}/net"} if fork else own}
+        head = {"ref": branch, "repo": {"id": 2, "full_name": f"{author}/net"} if fork else own}
         fresh = {"number": number, "state": "open", "user": {"login": author}, "labels": []}
         fresh |= {"head": head, "base": {"ref": "main", "sha": "0" * 40, "repo": own}}
-        pull = self.pulls.setdefault(number, fresh)
-        pull["head"]["sha"], pull["updated_at"] = sha, now()
+        pull = self.pulls.setdefault(number, fresh | {"draft": False, "created_at": at})
+        pull["head"]["sha"], pull["updated_at"] = sha, at
+        pushed = {"after": sha, "actor": {"login": by or pull["user"]["login"]}, "timestamp": at}
+        self.pushes[pull["head"]["repo"]["full_name"], pull["head"]["ref"]] = pushed
         self.history += [sha] if sha not in self.history else []
         if self.repository:
             ref = f"refs/pull/{number}/head"
@@ -167,7 +172,16 @@ class GitHub:
 
     @route("GET", "~/pulls")
     def _pulls(self, call):
-        return [pull for pull in self.pulls.values() if pull["state"] == call["query"]["state"]]
+        pulls = [pull for pull in self.pulls.values() if pull["state"] == call["query"]["state"]]
+        if call["query"].get("sort") == "updated":
+            is_newest_first = call["query"].get("direction") == "desc"
+            pulls.sort(key=lambda pull: pull["updated_at"], reverse=is_newest_first)
+        return pulls
+
+    @route("GET", "/repos/([^/]+/[^/]+)/activity")
+    def _activity(self, call, repo):
+        pushed = self.pushes.get((repo, call["query"]["ref"]))
+        return [pushed] if pushed else []
 
     @route("GET", r"~/pulls/(\d+)")
     def _pull(self, call, number):
@@ -221,6 +235,11 @@ class GitHub:
     def _add(self, call, number):
         text = call["body"]["body"]
         return self._too_long(text, 65_536) or self.say(text, call["login"], int(number))
+
+    @route("POST", r"~/issues/comments/(\d+)/reactions")
+    def _react(self, call, number):
+        self.reactions[int(number)] = call["body"]["content"]
+        return {}
 
     @route("PATCH", r"~/issues/comments/(\d+)")
     def _edit(self, call, number):

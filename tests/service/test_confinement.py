@@ -2,6 +2,8 @@
 
 import os
 import re
+import shlex
+import socket
 import subprocess
 import tempfile
 from pathlib import Path
@@ -17,7 +19,7 @@ from tests.repositories import commit
 from tests.running import ROOT
 
 PROBE = """
-    import os, subprocess
+    import os, socket, subprocess
     def can(act, path):
         try:
             return bool(act(path))
@@ -28,6 +30,7 @@ PROBE = """
     files = [f for f in ("/proc/self/environ", "/proc/%d/environ") if can(tells, f)]
     files += [f for f in %r if can(lambda path: open(path, "rb").read(), f)]
     files += [f for f in %r if can(lambda path: open(path + "/planted", "w"), f)]
+    files += [f for f in %r if socket.socket(socket.AF_UNIX).connect_ex(f) == 0]
     stray = subprocess.Popen(["/bin/sleep", "987"], env={}, start_new_session=True)
     raise RuntimeError(f"user {os.getuid()} reached {len(files)} @all")
 """
@@ -45,13 +48,13 @@ def open_install():
         yield Path(folder, "v")
 
 
-def run_probe(bot, github, install):
-    private = [str(bot.data / "speedstats.sqlite"), str(bot.data / "service.lock")]
+def run_probe(bot, github, install, files=(), sockets=()):
+    private = [str(bot.data / "speedstats.sqlite"), str(bot.data / "service.lock"), *files]
     fixed = [str(install), str(bot.data / "mirrors"), os.environ["SPEEDSTATS_CACHE"]]
     os.mkdir(fixed[-1])
     with bot:
         secrets = [SECRET.encode(), TOKEN.encode()]
-        sha = commit({"model.py": PROBE % (secrets, bot.process.pid, private, fixed)})
+        sha = commit({"model.py": PROBE % (secrets, bot.process.pid, private, fixed, sockets)})
         bot.send_pull_event("opened", github.push(sha))
         bot.settle()
         commands = (each.info["cmdline"] for each in psutil.process_iter(["cmdline"]))
@@ -67,16 +70,39 @@ def test_as_another_user_it_reaches_nothing(github, open_install):
     assert run_probe(bot, github, open_install) == (65534, 0)
 
 
-def test_in_a_sandbox_it_reaches_nothing(github, open_install, tmp_path):
-    sandbox = [str(programs("bubblewrap") / "bwrap"), "--unshare-user", "--unshare-pid"]
-    sandbox += ["--cap-drop", "ALL", "--ro-bind", "/", "/"]
-    sandbox += ["--dev", "/dev", "--proc", "/proc"]
-    if subprocess.call([*sandbox, "true"]):
+@pytest.fixture
+def surroundings(github, tmp_path):
+    """Yield the service's variables, a file in its home folder, and a socket that listens."""
+    bwrap = programs("bubblewrap") / "bwrap"
+    if subprocess.call([bwrap, "--unshare-user", "--ro-bind", "/", "/", "true"]):
         pytest.skip("this kernel lets bubblewrap make no namespace")
-    sandbox += ["--tmpfs", str(tmp_path / "data"), "--bind", "{job}/own", "{job}/own"]
-    assert (
-        run_probe(Bot(tmp_path, github.env, "--sandbox", " ".join(sandbox)), github, ROOT)[1] == 0
-    )
+    (home := tmp_path / "home").mkdir()
+    (home / "key").write_text("private")
+    # A socket's path must be short.
+    with tempfile.TemporaryDirectory() as runtime, socket.socket(socket.AF_UNIX) as server:
+        server.bind(f"{runtime}/bus")
+        server.listen()
+        env = {"HOME": str(home), "XDG_RUNTIME_DIR": runtime}
+        env["PATH"] = f"{os.environ['PATH']}:{bwrap.parent}"
+        yield github.env | env, str(home / "key"), f"{runtime}/bus"
+
+
+def test_in_the_example_sandbox_it_reaches_nothing(github, surroundings, open_install, tmp_path):
+    env, key, bus = surroundings
+    sandbox = f"--sandbox={shlex.quote(str(ROOT / 'examples/sandbox'))} {{job}}"
+    bot = Bot(tmp_path, env, sandbox, program=[open_install / "bin/speedstats"])
+    assert run_probe(bot, github, open_install, [key], [bus])[1] == 0
+    assert "The sandbox shows" not in bot.log.read_text()
+
+
+def test_a_read_only_mount_of_everything_gets_a_warning(github, surroundings, tmp_path):
+    env, key, bus = surroundings
+    sandbox = "bwrap --unshare-user --unshare-pid --cap-drop ALL --ro-bind / / --dev /dev "
+    sandbox += f"--proc /proc --tmpfs {tmp_path / 'data'} --bind {{job}}/own {{job}}/own"
+    bot = Bot(tmp_path, env, "--sandbox", sandbox)
+    assert run_probe(bot, github, ROOT, [key], [bus])[1] == 2
+    shown = re.search("The sandbox shows (.*) to jobs", bot.log.read_text())[1].split(", ")
+    assert {env["HOME"], env["XDG_RUNTIME_DIR"]} <= {*shown}
 
 
 def test_trusted_code_reaches_all_of_it_but_leaves_no_process(github, tmp_path):

@@ -2,6 +2,8 @@
 
 import asyncio
 import contextlib
+import signal
+import zlib
 
 import psutil
 import pytest
@@ -11,10 +13,14 @@ from alembic.migration import MigrationContext
 
 from speedstats.core.errors import InputError
 from speedstats.database.engine import failure_text, open_database
-from speedstats.database.tables import metadata
+from speedstats.database.tables import jobs, metadata
+from speedstats.pull_requests.message import Section
+from speedstats.results.records import Fault
+from speedstats.service.jobs import Job
 from speedstats.service.queue import Queue
 from tests.forges import project, servers
 from tests.forges.bot import TRUSTING, Bot
+from tests.forges.github import STRANGER
 from tests.repositories import commit
 from tests.running import wait_for
 from tests.stored import command
@@ -69,6 +75,74 @@ def test_the_health_check_fails_while_postgresql_is_read_only(github, tmp_path):
                 wait_for(lambda answer=answer: bot.ask("/healthz") == answer)
             assert bot.jobs() == []
         engine.dispose()
+
+
+def test_the_urls_own_options_win_over_the_timeouts_for_a_dead_connection():
+    with servers.postgres() as place:
+        engine = open_database(f"{place}?connect_timeout=40&options=-c%20lock_timeout%3D7s")
+        with engine.connect() as connection:
+            given = connection.connection.driver_connection.info.get_parameters()
+            assert connection.exec_driver_sql("SHOW lock_timeout").scalar() == "7s"
+        engine.dispose()
+    assert (given["connect_timeout"], given["tcp_user_timeout"]) == ("40", "8000")
+
+
+def test_a_service_that_loses_its_lock_posts_nothing_until_it_has_it_again(github, tmp_path):
+    def open_pull(sha):
+        return bot.send_pull_event("opened", github.push(sha, author=STRANGER), by=STRANGER)
+
+    # The history's lock has an even key, and the service's an odd one.
+    holder = "FROM pg_locks WHERE locktype = 'advisory' AND objid::bigint & 1 = 1"
+    with servers.postgres() as place:
+        engine, env = open_database(place), github.env | {"SPEEDSTATS_DB": place}
+        admin = engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+        with admin, Bot(tmp_path, env, *TRUSTING) as bot:
+
+            def disconnect():
+                ended = admin.exec_driver_sql(f"SELECT pg_terminate_backend(pid, 9000) {holder}")
+                assert ended.scalars().all() == [True]
+
+            disconnect()
+            assert open_pull(project.taking(0.3)) == 202 and bot.settle() == ["held"]
+            (tmp_path / "other").mkdir()
+            assert "Another service is using" in Bot(tmp_path / "other", env, *TRUSTING).refusal()
+
+            bot.process.send_signal(signal.SIGSTOP)
+            try:
+                disconnect()
+                other = Bot(tmp_path / "other", env, *TRUSTING, "--name=other")
+                other.start()
+            finally:
+                bot.process.send_signal(signal.SIGCONT)
+            with contextlib.ExitStack() as stack:
+                stack.push(other)
+                assert bot.ask("/healthz") == (503, "The database is in use by another service.\n")
+                assert open_pull(sha := project.taking(0.4)) == 503
+                other.send_pull_event("synchronize", github.pulls[1], by=STRANGER)
+                other.settle()
+                assert github.states(sha) == []
+                assert github.states(sha, "speedstats/other") == ["pending"]
+            wait_for(lambda: bot.ask("/healthz")[0] == 200)
+        engine.dispose()
+
+
+def test_a_fault_without_a_result_is_masked_when_stored_and_when_read(tmp_path, monkeypatch):
+    monkeypatch.setenv("MIRROR_PASSWORD", "hunter2-9x")
+    fault = Fault(message="Denied for hunter2-9x.", log="login hunter2-9x")
+    engine = open_database(str(tmp_path / "db"))
+    queue = Queue(engine)
+    job = Job(key="k", kind="opened", repo="a/b", number=1, sender="", sent_at=0)
+    asyncio.run(queue.add(job))
+    (job,) = asyncio.run(queue.newest(1))
+    asyncio.run(queue.finish(job, [Section(title="t", content=fault)]))
+    with engine.begin() as connection:
+        stored = zlib.decompress(connection.scalar(sa.select(jobs.c.sections)))
+        assert stored.count(b"****") == 2 and b"hunter2" not in stored
+        as_released = zlib.compress(stored.replace(b"****", b"hunter2-9x"))
+        connection.execute(jobs.update().values(sections=as_released))
+    (section,) = asyncio.run(queue.sections(job))
+    engine.dispose()
+    assert (section.content.message, section.content.log) == ("Denied for ****.", "login ****")
 
 
 def test_an_empty_variable_does_not_start_a_new_history(monkeypatch):

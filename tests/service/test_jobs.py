@@ -35,6 +35,7 @@ def test_the_gates_are_the_base_branchs_and_labels_count_at_once(bot, github):
     bot.send_comment_event(github.say("/speedstats run mlid"))
     bot.settle()
     assert "Did you mean mild?" in github.own()[0] and github.states(sha)[-1] == "failure"
+    assert [*github.reactions.values()] == ["+1", "confused"]
     github.label("speed-accepted")
     bot.send_pull_event("labeled", pull)
     assert bot.settle() == ["done", "done", "obeyed", "obeyed"]
@@ -71,6 +72,12 @@ def test_a_strangers_code_runs_only_by_its_whole_hash(bot, github, tmp_path):
 def test_a_strangers_push_to_a_writers_pull_request_is_held(bot, github):
     bot.send_pull_event("synchronize", github.push(project.taking(0.3), fork=True), by=STRANGER)
     assert bot.settle() == ["held"]
+    bot.send_pull_event("synchronize", github.push(project.taking(0.4), 2), by=STRANGER)
+    for action, state in (("closed", "closed"), ("reopened", "open")):
+        bot.settle()
+        github.pulls[2]["state"] = state
+        bot.send_pull_event(action, github.pulls[2])
+    assert bot.settle() == ["held", "cancelled", "obeyed", "held"]
 
 
 def test_a_push_supersedes_and_late_or_repeated_events_change_nothing(bot, github, tmp_path):
@@ -97,7 +104,9 @@ def test_a_command_or_closing_cancels(bot, github, tmp_path):
     bot.send_comment_event(github.say("/speedstats cancel"))
     bot.send_comment_event(late)
     assert bot.settle() == ["cancelled", "ignored", "obeyed", "ignored"]
+    assert [*github.reactions.values()] == ["confused", "+1", "confused"]
     assert "cancelled" in github.own()[0] and wait_for(lambda: not psutil.pid_exists(pid))
+    github.trouble("POST .*/reactions", 502)
     bot.send_comment_event(github.say("/speedstats run"))
     assert bot.settle(busy=["new"])[-1] == "queued"
     github.pulls[1]["state"] = "closed"

@@ -19,10 +19,15 @@ def test_githubs_published_examples_are_all_understood():
         for example in event["examples"]:
             if job := to_job(event["name"], "1", json.dumps(example).encode()):
                 kinds[example["action"]] = job.kind
-                assert job.sha == example["pull_request"]["head"]["sha"]
+                if group := example.get("merge_group"):
+                    assert (job.sha, job.number) == (group["head_sha"], 104)
+                else:
+                    assert job.sha == example["pull_request"]["head"]["sha"]
     assert kinds == {
         "opened": "opened",
         "synchronize": "pushed",
+        "ready_for_review": "ready",
+        "checks_requested": "enqueued",
         "reopened": "reopened",
         "closed": "closed",
         "labeled": "labelled",
@@ -77,6 +82,8 @@ def test_bad_requests_get_4xx_and_store_nothing(bot, github):
     with socket.create_connection(("127.0.0.1", bot.port)) as raw:
         raw.sendall(b"POST /webhook HTTP/1.1\r\nHost: x\r\nContent-Length: 30000000\r\n\r\n")
         assert b" 413 " in raw.recv(100)
+    for group in (None, {"head_sha": "a" * 40, "head_ref": "refs/heads/main"}):
+        assert bot.send("merge_group", {"action": "checks_requested", "merge_group": group}) == 400
     assert bot.send("ping", {}) == 200 and bot.jobs() == []
     assert status(good + b" " * 20_000_000) == 202
     form = urlencode({"payload": good}).encode()
@@ -105,6 +112,7 @@ def test_other_routes_need_the_token(github, tmp_path):
         ({}, (*TRUSTING, "--pass-env=GITHUB_TOKEN"), "the service's secret"),
         ({}, (*TRUSTING, "--db=postgresql://a:b@127.0.0.1/c"), "Put the URL in SPEEDSTATS_DB"),
         ({}, (*TRUSTING, "--db=bench.py"), "Cannot open the database"),
+        ({}, (*TRUSTING, "--name=<a>"), "Use up to 60 letters"),
         ({}, (*TRUSTING, "--repo=../x"), "Write OWNER/NAME"),
     ],
 )
