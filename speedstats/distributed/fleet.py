@@ -42,7 +42,10 @@ def measure(options: Options, progress: Progress | None = None) -> Result:
     if options.out:
         require_writable(options.out)
     bundle = pack(job, progress.say)
+    progress.say(f"Joining the Ray cluster at {options.ray}")
     with connect(options.ray, bundle) as cluster:
+        if (busy := cluster.busy_cpus()) > 0:
+            progress.say(f"Other work holds {busy:g} of its CPUs. A task waits for a whole node.")
         progress.say(f"Planning on one of {counted(len(cluster.nodes()), 'node')}")
         on_nodes = _with_device(bundle.options, job, cluster)
         planned = _plan(on_nodes, job, cluster)

@@ -1,21 +1,23 @@
 """Running on a Ray cluster's nodes, each task with a whole node to itself."""
 
 import contextlib
+import importlib.util
 import os
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import psutil
 import ray
 
 from speedstats.core.children import scratch_folder
 from speedstats.core.errors import InputError
+from speedstats.distributed.code_version import code_version
 from speedstats.distributed.project_bundle import ProjectBundle
 from speedstats.plan.options import Options
 from speedstats.results.records import Result
 from speedstats.run.comparison import compare
-from speedstats.version import __version__
 
 _RETRIES = 3
 _WATCHING_S = 5
@@ -52,6 +54,10 @@ class Cluster:
             if size.cpus and device in size.devices and (device != "cuda" or size.gpus >= ranks)
         }
 
+    def busy_cpus(self) -> float:
+        free: float = ray.available_resources().get("CPU", 0)
+        return sum(size.cpus for size in self.nodes().values()) - free
+
     def run(self, tasks: Sequence[Task]) -> Iterator[Result | str]:
         """Yield each task's result as it arrives, or the reason why it has none."""
         waiting, running = list(tasks), dict[Any, tuple[Task, Size]]()
@@ -80,11 +86,12 @@ class Cluster:
             wanted["label_selector"] = {"ray.io/node-id": f"!in({','.join(others)})"}
         # Each task gets a fresh process, since a run locks its environments until it exits.
         remote = ray.remote(max_retries=_RETRIES, max_calls=1, **wanted)(_on_node)
-        return remote.remote(__version__, self._bundle, task, size.cpus)
+        return remote.remote(code_version(), self._bundle, task, size.cpus)
 
 
 @contextlib.contextmanager
 def connect(address: str, bundle: ProjectBundle) -> Iterator[Cluster]:
+    _require_way_to_join(address)
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     try:
         # Whatever Ray prints must stay out of the report.
@@ -101,6 +108,24 @@ def connect(address: str, bundle: ProjectBundle) -> Iterator[Cluster]:
         ray.shutdown()
 
 
+def _require_way_to_join(address: str) -> None:
+    """Refuse at once what Ray would wait for in silence, or fail on with an unclear message."""
+    if address == "auto":
+        address = os.environ.get("RAY_ADDRESS") or address
+    if address.startswith("ray://") and not importlib.util.find_spec("grpc"):
+        raise InputError(
+            f"{address} needs Ray's client. Install ray[client], here and on the head."
+        )
+    if "://" in address or address in ("auto", "local"):
+        return
+    if not any(each.info["name"] == "raylet" for each in psutil.process_iter(["name"])):
+        raise InputError(
+            f"{address} works only on a node of the cluster, and Ray is not running here. "
+            f"Give --ray ray://{address.rpartition(':')[0] or address}:10001, or make this machine "
+            f"a node with ray start --address {address} --num-cpus 0."
+        )
+
+
 def _size(resources: dict[str, float]) -> Size:
     """Ray counts Intel's GPUs with NVIDIA's. A node may also have a resource named as a device."""
     is_intel = any(name.startswith("accelerator_type:Intel") for name in resources)
@@ -115,14 +140,17 @@ def _outcome(done: Any) -> Result | str:
         found: Result | str = ray.get(done)
     except ray.exceptions.RayError as error:
         cause = str(error).strip().splitlines()[-1]
-        return f"A node failed: {cause} Each needs speedstats {__version__} beside Ray."
+        return f"A node failed: {cause} Each needs this machine's speedstats beside Ray."
     return found
 
 
 def _on_node(version: str, bundle: ProjectBundle, task: Task, cpus: float) -> Result | str:
     node = ray.get_runtime_context().get_node_id()[:8]
-    if version != __version__:
-        return f"The node {node} has speedstats {__version__}. Install {version} there."
+    if version != code_version():
+        return (
+            f"The node {node} has speedstats {code_version()}, and this machine has {version}. "
+            "Install the same release or commit on both."
+        )
     if os.environ.get("OMP_NUM_THREADS") == str(int(cpus)):
         del os.environ["OMP_NUM_THREADS"]  # Ray sets it, and it would pass for the user's choice.
     with scratch_folder() as folder:

@@ -5,6 +5,7 @@ It reads commands as JSON lines, runs each with the cluster's address, and print
 
 import contextlib
 import fcntl
+import importlib.util
 import json
 import os
 import socket
@@ -37,6 +38,8 @@ def main():
 
     fcntl.ioctl(socket.socket(), _SET_FLAGS, struct.pack("16sH14x", b"lo", _UP))
     head = {"num_cpus": 0, "include_dashboard": False}
+    if importlib.util.find_spec("grpc"):
+        head["ray_client_server_port"] = 10001
     quick = {"health_check_period_ms": 500, "health_check_initial_delay_ms": 0}
     small = {"object_store_memory": 80 * 2**20}
     cluster = Cluster(initialize_head=True, head_node_args=head | small | {"_system_config": quick})
@@ -47,9 +50,14 @@ def main():
             nodes[name] = cluster.add_node(num_cpus=cpus, **small)
         del os.environ["NODE"]
         for line in sys.stdin:
-            arguments, hang = json.loads(line)
-            command = [*arguments, "--ray", cluster.address]
-            with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+            arguments, hang, is_client = json.loads(line)
+            command = [
+                *arguments,
+                "--ray",
+                "ray://127.0.0.1:10001" if is_client else cluster.address,
+            ]
+            pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+            with subprocess.Popen(command, **pipes) as process:
                 if hang:
                     lose_the_node_that_hangs(cluster, nodes, Path(hang))
                 out = process.communicate()[0]
