@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +16,15 @@ import sqlalchemy as sa
 from speedstats.core.all_text import map_text
 from speedstats.core.redaction import name_masker, secrets_of
 from speedstats.dashboard import attention, failure_matrix
-from speedstats.dashboard.public import public_result, public_text
+from speedstats.dashboard.public import public_description, public_result, public_text
 from speedstats.database import tables
 from speedstats.history import documents, queries, release_text, releases
 from speedstats.history.charts import chart, series_index
-from speedstats.history.records import Run
+from speedstats.history.records import Run, Segment
 from speedstats.history.wording import run_name
 from speedstats.reports import html
 from speedstats.results.builds import range_url
+from speedstats.results.records import Result
 
 STATIC = html.WEB / "static"
 SECTIONS = {
@@ -44,6 +45,8 @@ _NUMBER = "([1-9][0-9]{0,14})"
 class Site:
     connection: sa.Connection
     has_logs: bool
+    _heads: dict[int, Result] = field(default_factory=dict, init=False)
+    """These are the runs that have been read without their cases, by id."""
 
     def content(self, path: str, case: str = "") -> bytes | None:
         """Return the page at `path`, or None if there is none. A run's page opens at `case`."""
@@ -56,7 +59,9 @@ class Site:
             rf"runs/(\w{{1,200}})(?:-{_NUMBER})?\.html": functools.partial(self._run, case=case),
             r"jobs\.html": self._jobs,
             rf"data/streams/{_NUMBER}\.json": lambda n: series_index(self.connection, int(n)),
-            rf"data/series/{_NUMBER}\.json": lambda n: chart(self.connection, int(n)),
+            rf"data/series/{_NUMBER}\.json": lambda n: chart(
+                self.connection, int(n), self._describe
+            ),
         }
         for pattern, handler in routes.items():
             match = re.fullmatch(pattern, path, re.ASCII)
@@ -84,6 +89,13 @@ class Site:
         """Hide what this visitor may not see. All that a page or a chart shows goes through it."""
         mask = name_masker(secrets_of(os.environ))
         return map_text(data, mask if self.has_logs else lambda text: public_text(mask(text)))
+
+    def _describe(self, segment: Segment, run: int) -> str:
+        if self.has_logs:
+            return segment.description
+        if run not in self._heads:
+            self._heads[run] = documents.read_part(self.connection, run, [])
+        return public_description(segment, self._heads[run])
 
     def _attention(self) -> str:
         return self._page("attention", **attention.page_data(self.connection))

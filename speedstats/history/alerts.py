@@ -75,7 +75,11 @@ def _is_same(alert: Alert, now: Finding, times_s: Sequence[float]) -> bool:
     if alert.is_accepted and not now.cases.keys() <= then.cases.keys():
         return False
     first, second = (bisect.bisect_left(times_s, mark.at) for mark in (then.bad, now.bad))
-    is_near = now.trouble == "step" and abs(first - second) <= MAX_OFFSET_RUNS
+    # A step that was seen in one segment alone has a wider range, which may narrow later.
+    overlaps = bool(
+        then.good and now.good and max(then.good.at, now.good.at) < min(then.bad.at, now.bad.at)
+    )
+    is_near = now.trouble == "step" and (overlaps or abs(first - second) <= MAX_OFFSET_RUNS)
     is_ongoing = now.trouble == "drift" and alert.is_open
     shares_cases = not then.cases.keys().isdisjoint(now.cases)
     return first == second or (shares_cases and (is_near or is_ongoing))

@@ -1,8 +1,7 @@
 """Builds the JSON data for the charts on the trends page."""
 
-import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -12,12 +11,14 @@ from speedstats.database import tables
 from speedstats.history import alerts, queries, wording
 from speedstats.history.queries import Point
 from speedstats.history.records import RATIO, Segment
-from speedstats.history.trends import trend
+from speedstats.history.segmented_trends import segmented_trend
 from speedstats.plan import axes
 from speedstats.reports.verdicts import STATUSES
 from speedstats.results.builds import range_url
 from speedstats.results.records import FAILED_STATUSES
 
+Describe = Callable[[Segment, int], str]
+"""This describes a segment, given the id of a run that has a point in it."""
 _CHARTED_RUNS = 500
 _DISPLAY_UNITS = {"s": {"s": 1, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9}, "B": {"GB": 1e9, "MB": 1e6}}
 
@@ -42,7 +43,11 @@ def series_index(connection: sa.Connection, stream_id: int) -> list[dict[str, An
     ]
 
 
-def chart(connection: sa.Connection, series_id: int) -> dict[str, Any] | None:
+def chart(
+    connection: sa.Connection,
+    series_id: int,
+    describe: Describe = lambda segment, _: segment.description,
+) -> dict[str, Any] | None:
     """Return the points and changes of one series, or None if there is no such series."""
     query = sa.select(tables.streams).where(tables.series.c.stream == tables.streams.c.id)
     if not (stream := connection.execute(query.where(tables.series.c.id == series_id)).first()):
@@ -75,26 +80,29 @@ def chart(connection: sa.Connection, series_id: int) -> dict[str, Any] | None:
         "names": [wording.run_name(run) for run in own_runs],
         "commits": [range_url(run.commits_url, run.sha) for run in own_runs],
         "failed": [n for n, point in enumerate(points) if point.status in FAILED_STATUSES],
-        "marks": list(_marks(points, segments, tolerance)),
+        "marks": list(_marks(points, segments, tolerance, describe)),
     }
 
 
 def _marks(
-    points: Sequence[Point], segments: dict[int, Segment], tolerance: float
+    points: Sequence[Point], segments: dict[int, Segment], tolerance: float, describe: Describe
 ) -> Iterator[tuple[int, str, str]]:
     """Yield the position, the kind and a description of each change."""
-    valued = [(n, point) for n, point in enumerate(points) if point.level is not None]
-    for (_, before), (number, point) in itertools.pairwise(valued):
-        if point.segment != before.segment:
-            description = segments[point.segment].description
+    numbers = [n for n, point in enumerate(points) if point.level is not None]
+    if not numbers:
+        return
+    valued = [points[n] for n in numbers]
+    seen = {valued[0].segment}
+    for number, point in zip(numbers, valued, strict=True):
+        if point.segment not in seen:
+            seen.add(point.segment)
+            description = describe(segments[point.segment], point.run)
             yield number, "segment", one_line(f"A new segment: {description}.")
-    for segment in dict.fromkeys(point.segment for _, point in valued):
-        own = [(n, point.level or 0) for n, point in valued if point.segment == segment]
-        for shift in trend([level for _, level in own], tolerance).shifts:
-            kind = "slower" if shift.after < shift.before else "faster"
-            size = math.expm1(abs(shift.after - shift.before))
-            how = "A drift" if shift.is_drift else "A step"
-            yield own[shift.first_after][0], kind, f"{how}: {size:.0%} {kind}."
+    for shift in (each.shift for each in segmented_trend(valued, segments, tolerance).shifts):
+        kind = "slower" if shift.after < shift.before else "faster"
+        size = math.expm1(abs(shift.after - shift.before))
+        how = "A drift" if shift.is_drift else "A step"
+        yield numbers[shift.first_after], kind, f"{how}: {size:.0%} {kind}."
 
 
 def _scale(point: Point, segment: Segment) -> tuple[float, str]:

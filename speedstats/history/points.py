@@ -11,7 +11,7 @@ from speedstats.history.records import RATIO
 from speedstats.method import crowding, intervals, stored_cases
 from speedstats.method.conditions import Conditions
 from speedstats.reports.sides import build_text
-from speedstats.results.records import Case, Interval, Result
+from speedstats.results.records import Case, Interval, Result, Side
 
 _BASE_UNITS = {"time": "s", "size": "B"}
 _MISMATCH = "The sides did different work"
@@ -44,7 +44,7 @@ def segment_of(case: Case, result: Result) -> dict[str, str]:
     unit = RATIO if is_ratio else _BASE_UNITS.get(kind, kind.replace("/time", "/s"))
     better = "higher" if is_ratio else case.metric.better
     parts = [
-        reference and f"against {build_text(reference)}",
+        reference and reference_text(reference),
         machine and machine.cpu,
         machine and machine.cores and f"{machine.cores} cores",
         machine and machine.accelerator,
@@ -55,6 +55,11 @@ def segment_of(case: Case, result: Result) -> dict[str, str]:
     description = storable(" · ".join(str(part) for part in parts if part))
     key = digest(description, unit, better, case.metric.name)
     return {"key": key, "unit": storable(unit), "better": better, "description": description}
+
+
+def reference_text(reference: Side) -> str:
+    """Return the start of the description of a ratio's segment."""
+    return storable(f"against {build_text(reference)}")
 
 
 def storable(text: str) -> str:

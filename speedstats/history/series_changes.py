@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from speedstats.history import overdue
-from speedstats.history.change_points import Shift
 from speedstats.history.queries import Point
 from speedstats.history.records import RATIO, FindingKind, Run, Segment, Series
-from speedstats.history.trends import failing_since, is_back, trend
+from speedstats.history.segmented_trends import SegmentShift, segmented_trend
+from speedstats.history.trends import failing_since
 from speedstats.results.records import FAILED_STATUSES, Case, Fault, Interval, Measurement, Metric
 
 _MISSED_RUNS = 2
@@ -67,35 +67,18 @@ class SeriesAnalyzer:
         yield SeriesChange("failed", last_good, self._positions[ran[first].run], case)
 
     def _levels(self, series: Series, ran: list[Point]) -> tuple[Case, list[SeriesChange]]:
-        by_segment: dict[int, list[Point]] = {}
-        segment = ran[-1].segment
-        for point in ran:
-            if point.level is not None:
-                segment = point.segment
-                by_segment.setdefault(segment, []).append(point)
-        trends = {
-            key: trend([point.level or 0 for point in own], self._tolerance)
-            for key, own in by_segment.items()
-        }
-        level = trends[segment].now if trends else None
-        changes = [
-            self._slowdown(series, by_segment[key], shift)
-            for key, found in trends.items()
-            for shift in found.slowdowns
-            if key == segment or not self._is_back(shift, key, level, segment)
-        ]
+        segment, level, changes = ran[-1].segment, None, []
+        if valued := [point for point in ran if point.level is not None]:
+            found = segmented_trend(valued, self._segments, self._tolerance)
+            segment, level = valued[-1].segment, found.now
+            changes = [self._slowdown(series, valued, each) for each in found.slowdowns]
         now = self._side(level, segment)
         candidate = now if ran[-1].status == "ok" else Measurement(status=ran[-1].status)
         case = _case(series, metric=self._metric(segment), baseline=now, candidate=candidate)
         return case, changes
 
-    def _is_back(self, shift: Shift, then: int, level: float | None, now: int) -> bool:
-        """Tell whether a slowdown in an earlier segment has ended. Only ratios can show that."""
-        is_comparable = level is not None and self._is_ratio(then) and self._is_ratio(now)
-        return is_comparable and is_back(shift, level or 0, math.log1p(self._tolerance))
-
-    def _slowdown(self, series: Series, own: list[Point], shift: Shift) -> SeriesChange:
-        segment = own[0].segment
+    def _slowdown(self, series: Series, own: list[Point], found: SegmentShift) -> SeriesChange:
+        shift, segment = found.shift, found.segment
         case = _case(
             series,
             metric=self._metric(segment),
