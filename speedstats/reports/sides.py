@@ -48,8 +48,14 @@ def are_two_frameworks(result: Result) -> bool:
 
 
 def build_text(side: Side) -> str:
-    """Describe a build, such as `PyTorch 2.14.1, commit 1a2b3c4d5, compile, OMP_NUM_THREADS=1`."""
-    return ", ".join(text for text in facts(side).values() if text != "eager")
+    """Describe a build, such as `PyTorch 2.14.1, commit 1a2b3c4d5, compile, OMP_NUM_THREADS=1`.
+
+    The history keys its stored segments by this text, so other wording would split every series.
+    """
+    found = facts(side)
+    if revision := found.pop("revision", None):
+        found["build"] = f"{revision} on {found['build']}"
+    return ", ".join(text for fact, text in found.items() if (fact, text) != ("execution", "eager"))
 
 
 def facts(side: Side) -> dict[str, str]:

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from speedstats.reports import header
+from speedstats.reports import header, sides
 from speedstats.reports.outcome import summarize
 from speedstats.reports.terminal import render
-from speedstats.results.records import Interval, Measurement, Metric, Notice, Side
+from speedstats.results.records import Interval, Measurement, Metric, Notice, Revision, Side
 from tests.reports.examples import case, crashed, gate, result, revisions, slower, unjudged, unsure
 
 SAME = case(8, (100, 100), verdict="same")
@@ -152,3 +152,22 @@ BUILD = Side(target="torch", framework="torch", version="2.1")
 def test_the_header_names_what_differs(first, second, title):
     sides = {"baseline": replace(BUILD, **first), "candidate": replace(BUILD, **second)}
     assert header.title(result(case(), **sides)) == title
+
+
+@pytest.mark.parametrize(
+    ("changes", "text"),
+    [
+        ({"commit": "c" * 40, "env": {"A": "1"}}, "PyTorch 2.1, commit ccccccccc, A=1"),
+        (
+            {
+                "commit": "c",
+                "revision": Revision(commit="a" * 40, changes="1"),
+                "execution": "graph",
+            },
+            "aaaaaaaaa with changes on PyTorch 2.1, graph",
+        ),
+        ({"framework": None, "commit": "c"}, "torch, commit c"),
+    ],
+)
+def test_a_build_keeps_the_words_that_stored_segments_are_keyed_by(changes, text):
+    assert sides.build_text(replace(BUILD, **changes)) == text
