@@ -101,7 +101,7 @@ def kills(bot: Any, github: Any) -> str:
         bot.start()
     bot.settle(within_s=1200)
     comments = [github.own(number) for number in numbers]
-    lost = sum(not any("❌ Action needed." in body for body in own) for own in comments)
+    lost = sum(not any("**❌" in body for body in own) for own in comments)
     doubled = sum(len(own) > 1 for own in comments)
     return f"{KILLS} kills, {len(numbers)} jobs, {lost} lost, {doubled} doubled; {_peak_text(bot)}"
 

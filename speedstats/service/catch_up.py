@@ -5,6 +5,8 @@ import logging
 import time
 from pathlib import Path
 
+from speedstats.core.errors import InputError
+from speedstats.core.files import write_atomically
 from speedstats.github.client import Refused, Unavailable
 from speedstats.github.records import Pull
 from speedstats.github.repo import Repo
@@ -35,11 +37,11 @@ class CatchUp:
                 if since := _read_time(file):
                     await self._check(await self._forge.repo(name), since - _CLOCK_SKEW_S)
                 file.parent.mkdir(parents=True, exist_ok=True)
-                file.write_text(str(now))
+                write_atomically(file, str(now).encode())
             except Unavailable as error:
                 task = f"Catching up on {name}"
                 wait_s = min(wait_s, self._forge.back_off(task, self._failures, error))
-            except (Refused, OSError) as error:
+            except (Refused, InputError, OSError) as error:
                 _log.warning("Cannot catch up on %s: %s", name, error)
         self._failures = self._failures + 1 if wait_s < _INTERVAL_S else 0
         await asyncio.sleep(wait_s)

@@ -9,6 +9,8 @@ from speedstats.github.records import Pull
 from speedstats.service.supervised_run import Launch, run_supervised
 
 BASE_REF, HEAD_REF = "refs/speedstats/base", "refs/speedstats/head"
+TAGS = "+refs/tags/*:refs/tags/*"
+"""A project may make its version from its tags."""
 _TIMEOUT_S = 3600
 
 
@@ -17,7 +19,7 @@ class FetchFailed(Unavailable):
 
 
 async def write_bundle(mirror: Path, pull: Pull, sha: str, token: str, bundle: Path) -> None:
-    """Write the base branch and the commit to a git bundle, so that the job needs no token."""
+    """Write the base branch, the commit and the tags to a bundle, so the job needs no token."""
     url = pull.base.repo.clone_url if pull.base.repo else ""
     secret = base64.b64encode(f"x-access-token:{token}".encode()).decode()
     # The token goes in the environment, because any user can read a command's arguments.
@@ -38,9 +40,9 @@ async def write_bundle(mirror: Path, pull: Pull, sha: str, token: str, bundle: P
             cause = " ".join(done.log.strip().splitlines()[-2:]) or done.failure
             raise FetchFailed(f"The commit {sha} could not be fetched. git said: {cause}")
 
-    fetch = ("fetch", "--quiet", "--no-tags", "--", url)
+    fetch = ("fetch", "--quiet", "--no-tags", "--prune", "--", url)
     await git("init", "--quiet", "--bare")
     base, head = f"refs/heads/{pull.base.ref}", f"refs/pull/{pull.number}/head"
-    await git(*fetch, f"+{base}:{BASE_REF}", f"+{head}:{HEAD_REF}")
+    await git(*fetch, f"+{base}:{BASE_REF}", f"+{head}:{HEAD_REF}", TAGS)
     await git(*fetch, f"+{sha}:{HEAD_REF}")  # git asks the forge only if it lacks the commit.
-    await git("bundle", "create", "--quiet", str(bundle), BASE_REF, HEAD_REF)
+    await git("bundle", "create", "--quiet", str(bundle), BASE_REF, HEAD_REF, "--tags")

@@ -16,7 +16,7 @@ from speedstats.results import store
 from speedstats.results.records import Fault, Result
 from speedstats.service.confinement import Confinement
 from speedstats.service.jobs import Job
-from speedstats.service.mirror import BASE_REF, HEAD_REF, write_bundle
+from speedstats.service.mirror import BASE_REF, HEAD_REF, TAGS, write_bundle
 from speedstats.service.settings import Settings
 from speedstats.service.supervised_run import Completed
 
@@ -47,7 +47,7 @@ class Runner:
                     self._settings.timeout_s,
                     "compare",
                     bundle=str(bundle),
-                    refspecs=refspecs,
+                    refspecs=[*refspecs, TAGS],
                     origin=pull.base.repo.clone_url if pull.base.repo else "",
                     config=str(config_file),
                     options=[*options, *on_ray, "--format=json"],

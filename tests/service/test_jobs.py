@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from tests.forges import project
 from tests.forges.bot import TRUSTING, Bot
 from tests.forges.github import STRANGER, TOKEN
-from tests.repositories import commit
+from tests.repositories import commit, git
 from tests.running import wait_for
 
 
@@ -40,6 +40,15 @@ def test_the_gates_are_the_base_branchs_and_labels_count_at_once(bot, github):
     bot.send_pull_event("labeled", pull)
     assert bot.settle() == ["done", "done", "obeyed", "obeyed"]
     assert github.states(sha)[-1] == "success" and "writer has accepted" in github.own()[0]
+
+
+def test_a_job_has_the_repositorys_tags(bot, github):
+    git("tag", "-am", "A release", "v7.1")
+    describe = "subprocess.getoutput(f'git -C {os.path.dirname(__file__)} describe --abbrev=0')"
+    sha = commit({"model.py": f"import os, subprocess\nraise RuntimeError('At ' + {describe})"})
+    bot.send_pull_event("opened", github.push(sha))
+    bot.settle()
+    assert "At v7.1" in github.own()[0]
 
 
 def test_the_comment_links_to_the_run_on_the_dashboard(github, tmp_path):
