@@ -157,7 +157,9 @@ def test_a_kill_at_each_step_ends_in_one_comment(github, database, tmp_path):
     sha = commit({"model.py": f"import os\nSECONDS = 0.8\nif not os.path.exists('{file}'): {once}"})
     pull = github.push(sha)
     github.label("automerge")
-    steps = ("GET .*/pulls/1", "POST .*/comments", "POST .*/statuses/.*", "PATCH .*", "DELETE .*")
+    steps = ("GET .*/pulls/1", "POST .*/comments", "POST .*/statuses/.*")
+    # A failure is posted as a new comment, which replaces the pending one.
+    steps += ("POST .*/1/comments", "DELETE .*/comments/.*", "DELETE .*/labels/.*")
     for step in steps:
         github.trouble(step, 502, after_effect=True, message=step)
     with Bot(tmp_path, github.env | {"SPEEDSTATS_DB": database}, *TRUSTING) as bot:
@@ -165,7 +167,7 @@ def test_a_kill_at_each_step_ends_in_one_comment(github, database, tmp_path):
         assert "Another service is using" in other.refusal()
         assert bot.send_pull_event("opened", pull) == 202
         for step in steps:
-            if step == "PATCH .*":
+            if step == "POST .*/1/comments":
                 pid = int(wait_for(lambda: file.exists() and file.read_text()))
                 bot.kill()
                 wait_for(lambda pid=pid: not psutil.pid_exists(pid))
@@ -175,14 +177,16 @@ def test_a_kill_at_each_step_ends_in_one_comment(github, database, tmp_path):
             bot.start()
         assert bot.settle() == ["done"]
     (body,) = github.own()
-    assert "❌ Action needed." in body and "automerge was removed" in body
+    assert "**❌" in body and "automerge was removed" in body
     assert (github.states(sha)[-1], github.labels()) == ("failure", [])
     assert not list((tmp_path / "work").iterdir())
 
 
 def test_a_result_waits_out_a_rate_limit_and_a_locked_thread_keeps_no_status_back(bot, github):
-    github.trouble("PATCH .*", 429, headers={"Retry-After": "3"})
-    github.trouble("PATCH .*", 403, message="Unable to create comment because issue is locked.")
+    github.trouble("POST .*/comments", None)
+    github.trouble("POST .*/comments", 429, headers={"Retry-After": "3"})
+    for request in ("POST .*/comments", "PATCH .*"):
+        github.trouble(request, 403, message="Unable to create comment because issue is locked.")
     bot.send_pull_event("opened", github.push(sha := project.taking(0.8)))
     bot.settle()
     assert github.states(sha) == ["pending", "failure"]

@@ -71,14 +71,14 @@ def test_a_slowdown_fails_and_its_fix_turns_the_same_comment(in_tmp, monkeypatch
             ask("POST", "/hooks", type="gitea", active=True, events=["pull_request"], config=hook)
             ask("POST", "/pulls", title="Slow", head="topic", base="main", labels=[automerge])
             first, labels = seen(slow, "failure")
-            assert "**❌ Action needed.**" in first["body"] and "PyTorch" in first["body"]
+            assert "**❌" in first["body"] and "PyTorch" in first["body"]
             assert labels == [] and "automerge was removed" in first["body"]
 
             ask("POST", "/issues/1/labels", labels=[accepted])
             wait_for(lambda: ask("GET", f"/commits/{slow}/status")["state"] == "success")
 
             second, labels = seen(push({"model.py": MODEL % 2}), "success")
-            assert second["id"] == first["id"] and "**✔️ No action needed.**" in second["body"]
+            assert second["id"] == first["id"] and "**✔️" in second["body"]
             assert labels == [] and slow in second["body"].partition("Earlier pushes")[2]
 
             ask("POST", "/issues/1/comments", body="/speedstats run none")

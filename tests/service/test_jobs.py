@@ -139,7 +139,7 @@ def test_what_broke_is_posted(github, tmp_path):
             bot.send_pull_event("opened", github.push(sha, number))
             bot.settle()
             (body,) = github.own(number)
-            assert "❔ No verdict." in body and words in body
+            assert "**❔" in body and words in body
             assert github.states(sha)[-1] == "error"
 
 
@@ -164,7 +164,7 @@ def test_an_app_runs_several_comparisons_and_renews_its_token(github, tmp_path):
         bot.send_pull_event("opened", github.push(sha := project.taking(0.8)))
         bot.settle()
     (body,) = github.own()
-    assert "### ❌ Base" in body and "### ✔️ Itself" in body and "not blocking" in body
+    assert "### ❌ Base" in body and "### ✔️ Itself" in body and "does not block" in body
     assert github.states(sha) == ["pending", "success"] and len(github.tokens) == 2
 
 
