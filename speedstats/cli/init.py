@@ -1,6 +1,7 @@
 """The `speedstats init` command."""
 
 import json
+from pathlib import Path
 
 import click
 
@@ -11,15 +12,35 @@ _MOST_SCRIPTS = 8
 
 @click.command()
 @click.argument("workloads", metavar="[WORKLOAD]...", nargs=-1)
-def init(workloads: tuple[str, ...]) -> None:
+@click.option("--github", is_flag=True, help="Also write a workflow that checks pull requests.")
+def init(workloads: tuple[str, ...], github: bool) -> None:
     """Write a speedstats.toml that compares the merge base with the work tree.
 
     Without a WORKLOAD, it looks for pytest-benchmark tests and for benchmark scripts.
+    With --github, a configuration that exists already is kept. No file is ever overwritten.
 
     \b
     Example:
       speedstats init model.py:Net && speedstats compare
     """
+    from speedstats.plan import init_workflow
+    from speedstats.plan.config_file import find_config
+
+    workflow = init_workflow.free_path() if github else None
+    if not github or workloads or not find_config(Path.cwd()):
+        _write_config(workloads)
+    if workflow:
+        action = init_workflow.write(workflow)
+        write_line(f"Wrote {click.format_filename(workflow)}.")
+        if action == init_workflow.PLACEHOLDER:
+            write_line(
+                "In that file, replace OWNER by the account that hosts speedstats, and the zeros "
+                "by the hash of the speedstats commit that you want to use."
+            )
+    write_line("Next: speedstats compare")
+
+
+def _write_config(workloads: tuple[str, ...]) -> None:
     from speedstats.core.text import one_line
     from speedstats.plan.init_config import STAND_IN, write_initial_config
 
@@ -37,4 +58,3 @@ def init(workloads: tuple[str, ...]) -> None:
         write_line("These scripts may be benchmarks. To time one, add it to `workload`:")
         for each in written.scripts[:_MOST_SCRIPTS]:
             write_line(f"  {one_line(json.dumps(each, ensure_ascii=False))}")
-    write_line("Next: speedstats compare")

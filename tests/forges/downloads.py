@@ -1,9 +1,10 @@
-"""Programs from conda-forge and files from npm, fetched once for every user of the machine."""
+"""Programs from conda-forge and files from npm and PyPI, fetched once for the whole machine."""
 
 import asyncio
 import contextlib
 import fcntl
 import functools
+import hashlib
 import json
 import os
 import shutil
@@ -39,6 +40,18 @@ def programs(*specs):
             subprocess.run([sys.executable, __file__, prefix, *specs], check=True, umask=0o022)
             (prefix / "ready").touch()
     return prefix / "bin"
+
+
+def wheels(lock):
+    """Return a folder with this Python's wheels for a lock, which can serve as a local index."""
+    digest = hashlib.sha256(lock.read_bytes() + sys.version.encode()).hexdigest()
+    folder = FOLDER / f"wheels-{digest[:12]}"
+    with turn():
+        if not (folder / "ready").exists():
+            download = [sys.executable, "-m", "pip", "download", "--quiet", "--only-binary=:all:"]
+            subprocess.run([*download, "--dest", folder, "-r", lock], check=True)
+            (folder / "ready").touch()
+    return folder
 
 
 @functools.cache

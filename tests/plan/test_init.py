@@ -1,5 +1,6 @@
 """What `init` finds in a repository."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -8,9 +9,11 @@ from click.testing import CliRunner
 from speedstats.cli.main import main
 from speedstats.plan.config_file import load_config
 from tests.repositories import commit
+from tests.running import ROOT
 
 pytestmark = pytest.mark.usefixtures("repository")
 BENCHMARK = "def test_add(benchmark): benchmark(int)"
+WORKFLOW = Path(".github/workflows/speed.yml")
 
 
 def init(*workloads):
@@ -39,3 +42,34 @@ def test_a_command_that_is_given_is_kept_as_typed():
     commit({"test_a.py": BENCHMARK})
     command = 'cmd:python b.py --name "a b" --out {out}.json'
     assert init(command)[1] == (command,)
+
+
+def installed_from(monkeypatch, folder, origin):
+    (record := folder / "speedstats-1.dist-info").mkdir()
+    (record / "METADATA").write_text("Name: speedstats\nVersion: 1\n")
+    (record / "direct_url.json").write_text(json.dumps(origin))
+    monkeypatch.syspath_prepend(folder)
+
+
+def test_github_writes_the_example_workflow_and_overwrites_nothing(in_tmp, monkeypatch):
+    installed_from(monkeypatch, in_tmp, {"url": "file:///speedstats", "dir_info": {}})
+    commit({"test_a.py": BENCHMARK})
+    assert "replace OWNER" in init("--github")[0]
+    assert WORKFLOW.read_bytes() == (ROOT / "examples/speed.yml").read_bytes()
+    WORKFLOW.write_text("mine")
+    Path("speedstats.toml").unlink()
+    done = CliRunner().invoke(main, ["init", "--github"])
+    assert done.exit_code == 2 and "speed.yml exists already" in done.output
+    assert WORKFLOW.read_text() == "mine" and not Path("speedstats.toml").exists()
+
+
+def test_github_keeps_a_configuration_and_names_the_installed_commit(in_tmp, monkeypatch):
+    origin = {"url": "ssh://git@github.com/acme/stats.git", "vcs_info": {"commit_id": "a" * 40}}
+    installed_from(monkeypatch, in_tmp, origin)
+    commit({"test_a.py": BENCHMARK})
+    init("cmd:true")
+    done = CliRunner().invoke(main, ["init", "--github", "cmd:false"])
+    assert done.exit_code == 2 and not WORKFLOW.exists()
+    out, workloads = init("--github")
+    assert workloads == ("cmd:true",) and "OWNER" not in out + WORKFLOW.read_text()
+    assert WORKFLOW.read_text().count(f"uses: acme/stats@{'a' * 40}\n") == 2
