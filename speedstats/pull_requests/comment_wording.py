@@ -1,7 +1,8 @@
 """The words of a pull request's comment and commit status.
 
 A result's summary and tables are the same in every report, so they are in `reports/`. An error
-that the comment quotes is worded where it is raised.
+that the comment quotes is worded where it is raised. The action's notices, which must work without
+speedstats, are in `scripts/action_notice.py`.
 """
 
 # One of these follows the finding, and tells the author what it means for the merge.
@@ -18,7 +19,7 @@ NEEDS_APPROVAL = "Someone with write access must approve running this commit's c
 CANCELLED = "The run was cancelled."
 SUPERSEDED = "Not measured: it was superseded."
 COULD_NOT_RUN = "The comparison could not be run."
-ACCEPTED = "An enforced gate failed, and that was accepted."
+ACCEPTED = "Accepted: {finding}"
 UNKNOWN_IF_ENFORCED = "A gate failed, and the settings that may enforce it cannot be read."
 
 # Remarks follow the headline.
@@ -38,6 +39,12 @@ ADVISORY = (
     "This pull request's own code wrote these numbers, so they are advisory. "
     "The gates come from the base branch."
 )
+HOW_TO_ACCEPT_FORK = (
+    "They do not pass a required status. After reading the change, someone with write access "
+    "can pass it by adding the label {label}."
+)
+FORK_ACCEPTED_BY = "{login} has accepted the numbers that the fork reported, until the next push."
+FORK_NOT_ACCEPTED = "Someone with write access must accept the numbers that the fork reported."
 
 # These are the reasons in LABEL_REMOVED.
 ADDED_TOO_EARLY = "it was added before this commit was reported. Add it again to accept this one"
@@ -58,4 +65,5 @@ DASHBOARD_LINK = "[{title} on the dashboard]({url})"
 THIS_RUN = "this run"
 HEAD = "this PR"
 NO_ROOM = "There is no room for the details."
+AS_FIRST_POSTED = "The result, as it was first posted"
 EARLIER_PUSHES = "Earlier pushes"

@@ -9,7 +9,6 @@ from speedstats.method.outcome import fails_gates
 from speedstats.plan import regating
 from speedstats.plan.config import Config, PullRequests
 from speedstats.pull_requests import comment_wording as wording
-from speedstats.pull_requests import label_wording
 from speedstats.pull_requests.message import (
     Message,
     Section,
@@ -91,9 +90,9 @@ def decide_advisory(message: Message, policy: PullRequests, acceptance: Acceptan
     """A fork's numbers need to be accepted whatever they are. An error cannot be accepted."""
     if message.state != "success" or not policy.accept_label:
         return Decision(message)
-    remark = label_wording.HOW_TO_ACCEPT_FORK.format(label=policy.accept_label)
+    remark = wording.HOW_TO_ACCEPT_FORK.format(label=policy.accept_label)
     if acceptance.accepted_by:
-        remark = label_wording.FORK_ACCEPTED_BY.format(login=acceptance.accepted_by)
+        remark = wording.FORK_ACCEPTED_BY.format(login=acceptance.accepted_by)
     return Decision(replace(message, remarks=(wording.ADVISORY, remark)), Acceptable.of(message))
 
 
@@ -111,8 +110,9 @@ def _with_acceptance(message: Message, policy: PullRequests, acceptance: Accepta
     if acceptance.accepted_by:
         remark = wording.ACCEPTED_BY.format(login=acceptance.accepted_by)
         if message.state == "failure":
+            headline = wording.ACCEPTED.format(finding=message.headline)
             message = replace(message, state="success", tone="pass")
-            message = replace(message, advice=wording.NO_ACTION_NEEDED, headline=wording.ACCEPTED)
+            message = replace(message, advice=wording.NO_ACTION_NEEDED, headline=headline)
     elif policy.accept_label:
         remark = wording.HOW_TO_ACCEPT.format(label=policy.accept_label)
     else:

@@ -14,7 +14,7 @@ from speedstats.github.client import Refused
 from speedstats.github.records import Pull
 from speedstats.github.repo import Repo
 from speedstats.plan.config import Config
-from speedstats.pull_requests import comment_layout, label_wording, merge_policy
+from speedstats.pull_requests import comment_layout, merge_policy
 from speedstats.pull_requests import comment_wording as wording
 from speedstats.pull_requests.base_config import base_config
 from speedstats.pull_requests.merge_policy import Acceptance, Decision
@@ -73,7 +73,12 @@ class Posting:
         notes = [*filter(None, [remark]), *message.remarks]
         if not self._is_head:
             notes.append(wording.NEWER_HEAD.format(commit=self._pull.head.sha))
-        message = replace(message, remarks=tuple(notes), dashboard_url=self._options.dashboard_url)
+        message = replace(
+            message,
+            remarks=tuple(notes),
+            dashboard_url=self._options.dashboard_url,
+            repository_url=self._repo.web_url,
+        )
         to_remove = acceptance.invalid_labels | decision.to_remove if self._is_head else {}
         # The reason is written first: once the label is gone, a second attempt could not know it.
         memo = self._memo(decision, acceptance, to_remove)
@@ -120,9 +125,9 @@ class Posting:
     async def _set_status_of_fork(self, accepted_by: str | None) -> None:
         """Set the status that can be required. Only a person's acceptance passes it."""
         context = self._options.context.removesuffix(_ADVISORY)
-        state, text = "pending", label_wording.FORK_NOT_ACCEPTED
+        state, text = "pending", wording.FORK_NOT_ACCEPTED
         if accepted_by:
-            state, text = "success", label_wording.FORK_ACCEPTED_BY.format(login=accepted_by)
+            state, text = "success", wording.FORK_ACCEPTED_BY.format(login=accepted_by)
         with self._unless_refused("status"):
             await self._repo.set_status(self.commit, context, state, text, self._url)
 

@@ -10,11 +10,11 @@ from dataclasses import dataclass, field, replace
 
 import msgspec
 
+from speedstats.core.text import clipped
 from speedstats.github.client import Refused, Unavailable
 from speedstats.github.records import Comment, is_same
 from speedstats.github.repo import Repo
 from speedstats.pull_requests import comment_wording as wording
-from speedstats.pull_requests import label_wording
 from speedstats.pull_requests.comment_layout import TITLE_CHARACTERS
 from speedstats.pull_requests.message import Message, StatusState
 from speedstats.reports.markup import escape, folded
@@ -126,7 +126,7 @@ class StickyComment:
     def folded_result(self) -> str:
         """Return the result that is shown, for a place under a new opening."""
         first = self.text.split(_RESULT_START)[-1].partition(_RESULT_END)[0].strip()
-        return folded(label_wording.AS_FIRST_POSTED, f"{_RESULT_START}\n{first}\n{_RESULT_END}")
+        return folded(wording.AS_FIRST_POSTED, f"{_RESULT_START}\n{first}\n{_RESULT_END}")
 
     async def read(self) -> None:
         """Find the comment. Anyone can post the hidden line, so the author must match too."""
@@ -172,7 +172,7 @@ class StickyComment:
 
 
 def _short_headline(message: Message) -> str:
-    return message.headline[:TITLE_CHARACTERS].encode(errors="replace").decode()
+    return clipped(message.headline, TITLE_CHARACTERS).encode(errors="replace").decode()
 
 
 def _memo(comment: Comment) -> Memo | None:

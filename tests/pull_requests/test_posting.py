@@ -14,7 +14,7 @@ from speedstats.pull_requests.from_ci import apply_accepting_label
 from speedstats.results import store
 from speedstats.results.records import Revision
 from tests.forges.github import BOT, REPO, STRANGER, TOKEN, WRITER
-from tests.reports.examples import case, crashed, gate, result
+from tests.reports.examples import case, crashed, gate, pull_request, result
 
 A, B, C = "a" * 40, "b" * 40, "c" * 40
 HERE = (f"--repo={REPO}", "--pr=1")
@@ -61,8 +61,8 @@ def test_one_comment_is_kept_among_many_and_copies_by_others(github):
     github.push(B)
     post(FASTER)
     (body,) = github.own()
-    assert body.splitlines()[1].startswith("**✔️ No action needed.**") and f"- ❌ {A}" in body
-    assert "Action needed" in forged["body"]
+    assert body.splitlines()[1].startswith("**✔️ ") and f"- ❌ {A}" in body
+    assert "This fails the check." in forged["body"]
     assert (github.states(A), github.states(B)) == (["failure"], ["success"])
     post(slower(), options=[*HERE, "--name=gpu"])
     assert len(github.own()) == 2 and github.states(B, "speedstats/gpu") == ["failure"]
@@ -148,7 +148,7 @@ def test_in_actions_it_posts_to_the_head_with_the_jobs_token(github, monkeypatch
     (body,) = github.own(4)
     assert "❌ Relative speed: 0.83 (= 100.0ms / 120.0ms)" in body and github.states(A)
     assert (github.check_runs[0]["head_sha"], github.check_runs[0]["conclusion"]) == (A, "failure")
-    assert "Action needed" in Path("summary").read_text()
+    assert "This fails the check." in Path("summary").read_text()
     assert Path("output").read_text().startswith("outcome=fail\n")
 
 
@@ -167,7 +167,7 @@ def test_a_forks_file_chooses_neither_its_place_nor_its_gates(github, monkeypatc
     post(replace(claim, settings=replace(claim.settings, tolerance=0.9)), options=[])
     (body,) = github.own(2)
     assert "slower, and " in body and "110 ms limit" in body and "Trust me" not in body
-    assert "not blocking" in body and not github.own(1) and len(github.labels(2)) == 2
+    assert "does not block the merge" in body and not github.own(1) and len(github.labels(2)) == 2
     assert (github.states(A), github.states(A, "speedstats (advisory)")) == ([], ["success"])
 
 
@@ -201,7 +201,7 @@ def test_a_refused_comment_does_not_stop_the_status_or_the_label(github):
 
 
 def test_bad_input_and_dry_runs_write_nothing(github, monkeypatch):
-    assert "**❌ Action needed.**" in post(slower(), options=["--dry-run"]) and not github.requests
+    assert "fails the check" in post(slower(), options=["--dry-run"]) and not github.requests
     assert "Give --repo" in post(FASTER, options=[], status=2)
     assert "Name one with --pr" in post(FASTER, options=HERE[:1], status=2)
     assert "Check --repo and --pr" in post(FASTER, status=2)
@@ -240,6 +240,13 @@ def test_a_refusal_gives_the_forges_reasons(github):
     errors = [{"message": "Body is too long"}, {"field": "title", "code": "invalid"}]
     github.trouble("POST .*/comments", 422, message="Validation Failed", errors=errors)
     assert "Validation Failed: Body is too long: title is invalid" in post(FASTER, status=2)
+
+
+def test_a_slow_line_links_to_the_repositorys_own_page(github):
+    commit = (found := pull_request()).candidate.revision.commit
+    github.push(commit)
+    post(found)
+    assert f"({github.url}/{REPO}/blob/{commit}/" in github.own()[0]
 
 
 def relabel(github, monkeypatch):
