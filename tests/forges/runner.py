@@ -33,6 +33,8 @@ _STAND_INS = {
         for each in $path; do
           [ ! -e "$CACHE/$found/${each##*/}" ] || cp -al "$CACHE/$found/${each##*/}" "$each"
         done
+        # Hard links are fast, but jobs must not share the one file that the action rewrites.
+        find "$RUNNER_TEMP" -maxdepth 5 -name speedstats.pth -exec sed -i '' {} +
         echo "cache-matched-key=$found" >> "$GITHUB_OUTPUT"
         [ "$found" != "$key" ] || echo cache-hit=true >> "$GITHUB_OUTPUT"
         """,
