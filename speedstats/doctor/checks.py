@@ -16,6 +16,7 @@ from speedstats.doctor.import_check import check_import
 from speedstats.frameworks import FRAMEWORKS
 from speedstats.frameworks.base import Framework
 from speedstats.targets import installer
+from speedstats.targets.cpu_builds import cpu_index
 from speedstats.targets.prepare import ready_framework
 from speedstats.targets.pythons import find_python
 
@@ -115,7 +116,8 @@ def _framework(framework: Framework) -> Diagnosis:
         fix = "Name an interpreter or a wheel with your own build as the target."
         return Diagnosis("note", name, reason, fix)
     if target is None:
-        fix = "`speedstats compare` installs it into the cache on first use."
+        what = "its CPU build" if cpu_index(name) else "it"
+        fix = f"`speedstats compare` installs {what} into the cache on first use."
         return Diagnosis("note", name, "not installed", fix)
     try:
         version, counts = check_import(target)

@@ -23,6 +23,10 @@ class Framework:
     """Packages that users mistake for it. They are refused as targets."""
     requirements: tuple[str, ...]
     """What is installed when the target is just its name."""
+    cpu_index_url: str | None = None
+    """The index of its builds without CUDA, if PyPI's build has CUDA."""
+    companions: tuple[str, ...] = ()
+    """Packages that load only with the framework's build from their own index."""
     python_version: str | None = None
     """The Python to install it on. The default is the one that runs speedstats."""
     executions: tuple[str, ...] = ()

@@ -19,6 +19,12 @@ _OUT_OF_MEMORY = re.compile(
 )
 _MEMORY_ERROR = re.compile(r"^\w*MemoryError")
 _FATAL_LINE = re.compile(r"^F\d{4,8} .*|^\s*what\(\):.*|Check failed.*", re.MULTILINE)
+# A name with a dot is missing from a package that is there.
+_NO_MODULE = re.compile(r"No module named '?\w+'?\.?$")
+_ADDING_A_PACKAGE = (
+    "If it is a package, add it to packages in speedstats.toml: under [build] for a revision, "
+    "or under [targets.NAME] for any other target."
+)
 
 
 class SideFault(Exception):
@@ -45,6 +51,9 @@ def from_exception(message: str, prefix: str, log: str) -> SideFault:
     first = message.partition("\n")[0]
     if wording := _OUT_OF_MEMORY.search(first) or _MEMORY_ERROR.search(first):
         return SideFault("oom", prefix + message, log, wording[0])
+    if _NO_MODULE.search(first):
+        advised = f"{first.rstrip('.')}. {_ADDING_A_PACKAGE}{message.removeprefix(first)}"
+        return SideFault("error", prefix + advised, log, prefix + message)
     return SideFault("error", prefix + message, log)
 
 

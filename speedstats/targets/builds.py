@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import os
+import re
 import sys
 from collections.abc import Callable
 
@@ -18,6 +19,7 @@ from speedstats.targets.build_settings import BuildSettings
 from speedstats.targets.cache import Environment, Receipt
 from speedstats.targets.cloning import CheckoutFailed, check_out
 from speedstats.targets.install import undeclared_requirements
+from speedstats.targets.installer import Index
 from speedstats.targets.interpreter import Interpreter, inspect_installed
 from speedstats.targets.pythons import obtain_python
 from speedstats.targets.recipes import default_python
@@ -25,6 +27,7 @@ from speedstats.targets.sources import Source
 from speedstats.targets.variables import interpreter_environment
 
 _LOG_CHARACTERS = 16 * 1024
+_NO_MODULE = re.compile(r"^\s*ModuleNotFoundError: No module named '([\w.]+)'", re.MULTILINE)
 
 
 class BuildFailed(Exception):
@@ -35,10 +38,16 @@ class BuildFailed(Exception):
 
 class Build:
     def __init__(
-        self, source: Source, settings: BuildSettings, base: Interpreter | None, edition: str = ""
+        self,
+        source: Source,
+        settings: BuildSettings,
+        base: Interpreter | None,
+        framework_index: Index | None = None,
+        edition: str = "",
     ) -> None:
         """`base` provides the framework. It is None if the project is one, or needs none."""
         self._source, self._settings, self._base = source, settings, base
+        self._framework_index = framework_index
         self._python_version = settings.python or default_python(source.project.own_framework)
         identity = [
             [source.commit, source.changes and source.changes.digest],
@@ -54,8 +63,11 @@ class Build:
         self.folder = self.environment.folder / "source"
         self._log = cache_dir() / "logs" / f"{self.environment.name}.log"
 
-    def run(self, say: Callable[[str], None]) -> Receipt:
-        """Check out and install the revision. Raise `BuildFailed` if any step fails."""
+    def run(self, say: Callable[[str], None], before_project: Callable[[], None]) -> Receipt:
+        """Check out and install the revision. Raise `BuildFailed` if any step fails.
+
+        `before_project` is called when the dependencies are there, if a build is still to come.
+        """
         source, base, into = self._source, self._base, self.environment
         say(f"Building {source.description} in {into.folder}")
         self._log.parent.mkdir(exist_ok=True)
@@ -74,10 +86,11 @@ class Build:
             if children.run(seed).returncode:
                 self._check(installer.pip_install(into.python, ["pip"]), "it has no pip")
         is_installed = source.project.is_installable and not self._settings.command
-        self._install(is_installed)
+        self._install(is_installed, before_project)
         roots = [folder for folder in (self.folder, self.folder / "src") if folder.is_dir()]
         layers.link(into, base, () if is_installed else roots)
         if self._settings.command:
+            before_project()
             self._run_command(self._settings.command)
         found = inspect_installed(into.python)
         if base:
@@ -88,7 +101,7 @@ class Build:
         versions = {n: v for n, v in found.packages().items() if framework_of_distribution(n)}
         return Receipt(spec=source.description, python_version=found.version, packages=versions)
 
-    def _install(self, with_project: bool) -> None:
+    def _install(self, with_project: bool, before_project: Callable[[], None]) -> None:
         project = self._source.project
         own = [self.folder.as_uri()] if with_project else project.dependencies
         wanted = [*own, *self._settings.packages]
@@ -103,7 +116,14 @@ class Build:
             unlocked = tuple(base.frameworks) if self._settings.base else ()
             pins = [pin for pin in lock.pins if not pin.name.startswith(unlocked)]
             done = layers.install_missing(
-                self.environment, base, wanted, files, pins, cwd=self.folder
+                self.environment,
+                base,
+                wanted,
+                files,
+                pins,
+                cwd=self.folder,
+                framework_index=self._framework_index,
+                before_project=before_project if with_project else lambda: None,
             )
             if done.returncode and lock.file:
                 raise self._failed("uv could not install it", done.stderr, advice)
@@ -142,12 +162,27 @@ class Build:
             advice = "To build it another way, set command under [build]."
             raise self._failed(cause, done.stderr, advice)
 
+    def _advice_for_module(self, name: str) -> str:
+        advice = f"The build has no module {name}."
+        if not self._settings.command:
+            return (
+                f"{advice} Add its package to requires under [build-system] in pyproject.toml. "
+                "Or, to build with the side's own packages, set "
+                'command = "pip install --no-build-isolation ." under [build].'
+            )
+        return (
+            f"{advice} Add its package to packages under [build]. "
+            "pip builds with those only if it is given --no-build-isolation."
+        )
+
     def _failed(self, cause: str, output: str, advice: str = "") -> BuildFailed:
         with self._log.open("a+b") as log:
             log.write(output_without_secrets(output).encode(errors="replace"))
             size = log.tell()
             log.seek(max(size - _LOG_CHARACTERS, 0))
             end = output_without_secrets(log.read().decode(sys.getfilesystemencoding(), "replace"))
+        if lacking := _NO_MODULE.findall(end):
+            advice = self._advice_for_module(lacking[-1])
         where = f"The full log is {self._log}" if size else ""
         message = f"Building {self._source.description} failed: {cause}."
         return BuildFailed(" ".join(filter(None, [message, advice, where])), end)

@@ -29,6 +29,8 @@ class Receipt:
     python_version: str
     packages: dict[str, str]
     size_bytes: int = 0
+    is_cpu_choice: bool = False
+    """This is true if the CPU build was installed because the machine had no GPU."""
 
 
 @dataclass(frozen=True)
@@ -141,12 +143,14 @@ def environments() -> list[Environment]:
     return [Environment(folder.name) for folder in sorted(folders) if folder.is_dir()]
 
 
-def last_used_for(spec: str, python_version: str | None) -> Environment | None:
+def last_used_for(spec: str, python_version: str | None, allows_cpu: bool) -> Environment | None:
     """Find the most recently used environment of a spec, on that Python if one is given."""
     prefix = f"{python_version}." if python_version else ""
     for environment in sorted(environments(), key=Environment.last_used, reverse=True):
         receipt = environment.receipt()
-        if receipt and receipt.spec == spec and f"{receipt.python_version}.".startswith(prefix):
+        if not receipt or (receipt.is_cpu_choice and not allows_cpu):
+            continue
+        if receipt.spec == spec and f"{receipt.python_version}.".startswith(prefix):
             return environment
     return None
 

@@ -7,35 +7,50 @@ from speedstats.core.errors import InputError
 from speedstats.frameworks import FRAMEWORKS
 from speedstats.targets import installer
 from speedstats.targets.cache import Environment, Receipt
+from speedstats.targets.cpu_builds import variable_of
 from speedstats.targets.interpreter import inspect_installed
 from speedstats.targets.pythons import obtain_python
 from speedstats.targets.recipes import Recipe, newest_python
 
 
+class InstallFailed(InputError):
+    def __init__(self, what: str, output: str) -> None:
+        super().__init__(
+            f"Cannot install {what}. uv said:\n{output}\n"
+            "Check the name, the version, the network and the free space, "
+            "or install it yourself and name that interpreter as the target."
+        )
+        self.output = output
+
+
 def install_recipe(recipe: Recipe, into: Environment, say: Callable[[str], None]) -> Receipt:
     def check(done: installer.Completed) -> None:
         if done.returncode:
-            raise InputError(
-                f"Cannot install {recipe.spec.text}. uv said:\n{installer.output_tail(done)}\n"
-                "Check the name, the version, the network and the free space, "
-                "or install it yourself and name that interpreter as the target."
-            )
+            raise InstallFailed(recipe.spec.text, installer.output_tail(done))
 
     def install_on(python_version: str) -> installer.Completed:
         check(installer.create_venv(into.folder, obtain_python(python_version, say)))
-        return installer.pip_install(into.python, recipe.requirements, recipe.index_url)
+        return installer.pip_install(into.python, recipe.requirements, recipe.index)
 
-    size = ", a few GB" if recipe.spec.framework else ""
+    is_cpu = bool(recipe.index and recipe.index.kind == "cpu")
+    size = ", a few GB" if recipe.spec.framework and not is_cpu else ""
     say(f"Installing {recipe.spec.text} into {into.folder} (once{size})")
+    if is_cpu:
+        say(
+            "This is its CPU build, since the machine has no NVIDIA GPU. For a GPU of another "
+            "make, set UV_TORCH_BACKEND=auto. For PyPI's build, set "
+            f"{variable_of(recipe.spec.framework or '')}=off."
+        )
     done = install_on(recipe.python_version)
     if (version := _python_with_wheels(done)) and version != recipe.python_version:
         say(f"{recipe.spec.text} has no wheel for Python {recipe.python_version}: using {version}")
         done = install_on(version)
     check(done)
     if extra := undeclared_requirements(inspect_installed(into.python).packages()):
-        check(installer.pip_install(into.python, [*recipe.requirements, *extra], recipe.index_url))
+        index = None if is_cpu else recipe.index
+        check(installer.pip_install(into.python, [*recipe.requirements, *extra], index))
     found = inspect_installed(into.python)
-    return Receipt(spec=recipe.spec.text, python_version=found.version, packages=found.packages())
+    return Receipt(recipe.spec.text, found.version, found.packages(), is_cpu_choice=is_cpu)
 
 
 def undeclared_requirements(packages: dict[str, str]) -> list[str]:

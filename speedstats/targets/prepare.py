@@ -9,12 +9,16 @@ from pathlib import Path
 from packaging.requirements import Requirement
 
 from speedstats.core.errors import InputError
+from speedstats.core.redaction import without_secrets
 from speedstats.frameworks import DEFAULT_FRAMEWORK, FRAMEWORKS, framework_of_distribution
 from speedstats.targets import cache, installer, layers, recipes
 from speedstats.targets.build_settings import BuildSettings
 from speedstats.targets.builds import Build, BuildFailed
 from speedstats.targets.checkout import Checkout
-from speedstats.targets.install import install_recipe
+from speedstats.targets.cpu_builds import cpu_index, variable_of
+from speedstats.targets.imports import EntryPoints, missing_modules
+from speedstats.targets.install import InstallFailed, install_recipe
+from speedstats.targets.installer import Index
 from speedstats.targets.interpreter import (
     Interpreter,
     find_with_framework,
@@ -43,8 +47,9 @@ class Needs:
     """This is true if the workloads need a framework, even when the repository imports none."""
     outputs: Sequence[Path] = ()
     """The files that the run writes do not count as changes to the work tree."""
-    edition: str = ""
-    """With a new value, the added packages are resolved again and cached separately."""
+    entry_points: EntryPoints = field(default_factory=EntryPoints)
+    allows_cpu_choice: bool = True
+    """If this is false, the framework's usual build is installed even without a GPU."""
 
     def packages_for(self, framework: str | None) -> tuple[str, ...]:
         if framework and FRAMEWORKS[framework].runs_model_zoos:
@@ -60,9 +65,43 @@ class _Request:
     install: bool
     needs: Needs
     say: Callable[[str], None]
+    project_index: Index | None = None
 
 
-def prepare_target(
+@dataclass(frozen=True)
+class Base:
+    """This is a target before anything is built on its framework or added to it."""
+
+    request: _Request
+    target: Target | None
+    """This is None for a revision that needs no framework, or is one."""
+    source: Source | None = None
+
+    @property
+    def framework(self) -> str | None:
+        if self.target:
+            return self.target.framework
+        return self.source.project.own_framework if self.source else None
+
+    @property
+    def is_cpu_choice(self) -> bool:
+        return bool(self.target and self.target.index and self.target.index.kind == "cpu")
+
+    def has_cpu_build(self) -> bool:
+        if self.is_cpu_choice or not (self.target and self.framework):
+            return self.is_cpu_choice
+        packages = inspect_interpreter(self.target.python, self.target.env).packages()
+        return "+cpu" in (FRAMEWORKS[self.framework].installed_version(packages) or "")
+
+    def complete(self, edition: str = "") -> Target:
+        """With a new `edition`, the added packages are resolved again and cached separately."""
+        if self.source:
+            return _from_source(self.request, self.source, self.target, edition)
+        assert self.target
+        return _with_packages(self.request, self.target, edition)
+
+
+def prepare_base(
     spec: Spec,
     *,
     env: Mapping[str, str] = {},
@@ -70,44 +109,62 @@ def prepare_target(
     install: bool = True,
     needs: Needs | None = None,
     say: Callable[[str], None],
-) -> Target:
-    """Find or install the target. No framework is imported.
+) -> Base:
+    """Find or install the target's framework, without importing it.
 
     An environment from the cache cannot be removed until this process ends.
     A revision that cannot be built raises `BuildFailed`.
     """
-    if framework not in (None, *FRAMEWORKS):
-        raise InputError(f"Unknown framework {framework!r}. Give {' or '.join(FRAMEWORKS)}.")
-    if framework and spec.framework not in (None, framework):
-        raise InputError(
-            f"The target {spec.text} is {spec.framework}, but its framework is given as "
-            f"{framework}. Leave out {_FRAMEWORK_OPTIONS}, or name another target."
-        )
-    request = _Request(spec, dict(env), framework or spec.framework, install, needs or Needs(), say)
-    match spec.kind:
-        case "source":
-            return _from_source(request)
-        case "framework":
-            target = _from_framework_name(request)
-        case "requirement":
-            target = _from_requirement(request)
-        case "wheel":
-            target = _from_recipe(request, recipes.wheel_recipe(spec))
-        case "interpreter":
-            found = inspect_interpreter(Path(spec.source), env)
-            target = _target(request, found, f"interpreter {found.python}")
-    return _with_packages(request, target)
+    framework = _framework_of(spec, framework)
+    request = _Request(spec, dict(env), framework, install, needs or Needs(), say)
+    if spec.kind != "source":
+        return Base(request, _installed(request))
+    source = find_source(
+        spec,
+        leave_out=request.needs.outputs,
+        fetch=install,
+        is_locked=request.needs.build.locked,
+        say=say,
+    )
+    return Base(request, _base_of(source, request), source)
 
 
 def ready_framework(name: str) -> Target | None:
     """Return the target for a framework's name, or None if it would have to be installed."""
-    request = _Request(parse_spec(name), {}, name, install=False, needs=Needs(), say=print)
-    if existing := find_with_framework(name):
+    return _ready(_Request(parse_spec(name), {}, name, install=False, needs=Needs(), say=print))
+
+
+def _framework_of(spec: Spec, given: str | None) -> str | None:
+    if given not in (None, *FRAMEWORKS):
+        raise InputError(f"Unknown framework {given!r}. Give {' or '.join(FRAMEWORKS)}.")
+    if given and spec.framework not in (None, given):
+        raise InputError(
+            f"The target {spec.text} is {spec.framework}, but its framework is given as "
+            f"{given}. Leave out {_FRAMEWORK_OPTIONS}, or name another target."
+        )
+    return given or spec.framework
+
+
+def _ready(request: _Request) -> Target | None:
+    if existing := find_with_framework(request.spec.source):
         return _target(request, *existing)
-    if FRAMEWORKS[name].no_wheel_reason():
+    if FRAMEWORKS[request.spec.source].no_wheel_reason():
         return None
-    recipe = recipes.framework_recipe(request.spec)
-    return _from_recipe(request, recipe) if recipe.environment().receipt() else None
+    recipe = recipes.framework_recipe(request.spec, request.project_index)
+    recipe = _cpu_recipe(request, recipe) or recipe
+    return _provided(request, recipe) if recipe.environment().receipt() else None
+
+
+def _installed(request: _Request) -> Target:
+    match request.spec.kind:
+        case "framework":
+            return _from_framework_name(request)
+        case "requirement":
+            return _from_requirement(request)
+        case "wheel":
+            return _from_recipe(request, recipes.wheel_recipe(request.spec))
+    found = inspect_interpreter(Path(request.spec.source), request.env)
+    return _target(request, found, f"interpreter {found.python}")
 
 
 def _from_framework_name(request: _Request) -> Target:
@@ -120,10 +177,28 @@ def _from_framework_name(request: _Request) -> Target:
             "--no-install forbids any other. Name an interpreter that has it, "
             "or leave out --no-install."
         )
-    return _from_recipe(request, recipes.framework_recipe(request.spec))
+    return _from_recipe(request, recipes.framework_recipe(request.spec, request.project_index))
+
+
+def _cpu_recipe(request: _Request, recipe: recipes.Recipe) -> recipes.Recipe | None:
+    return recipes.cpu_recipe(recipe) if request.needs.allows_cpu_choice else None
 
 
 def _from_recipe(request: _Request, recipe: recipes.Recipe) -> Target:
+    if (cpu := _cpu_recipe(request, recipe)) and cpu.index:
+        try:
+            return _provided(request, cpu)
+        except InstallFailed as error:
+            request.say(
+                f"The CPU build of {request.spec.text} cannot be installed from "
+                f"{without_secrets(cpu.index.url)}, so PyPI's larger build is used. To use a "
+                f"mirror, set {variable_of(request.spec.framework or '')} to its URL. "
+                f"uv said:\n{error.output}"
+            )
+    return _provided(request, recipe)
+
+
+def _provided(request: _Request, recipe: recipes.Recipe) -> Target:
     environment = recipe.environment()
     environment.provide(
         lambda: install_recipe(recipe, environment, request.say),
@@ -132,43 +207,61 @@ def _from_recipe(request: _Request, recipe: recipes.Recipe) -> Target:
         say=request.say,
     )
     found = inspect_interpreter(environment.python, request.env)
-    return replace(_target(request, found, recipe.origin, environment.folder), pin=recipe.pin)
+    target = _target(request, found, recipe.origin, environment.folder)
+    return replace(target, pin=recipe.pin, index=None if request.needs.index_url else recipe.index)
 
 
 def _from_requirement(request: _Request) -> Target:
     spec, needs = request.spec, request.needs
-    recipe = recipes.requirement_recipe(spec, needs.index_url, needs.python)
+    index = Index(needs.index_url) if needs.index_url else request.project_index
+    recipe = recipes.requirement_recipe(spec, index, needs.python)
     if recipes.is_pinned(spec):
         return _from_recipe(request, recipe)
     if request.install and (newest := recipes.pin_to_newest(recipe)):
         return _from_recipe(request, newest)
-    if not request.install and (cached := cache.last_used_for(spec.text, needs.python)):
+    cpu = cpu_index(spec.framework) if needs.allows_cpu_choice and not index else None
+    if not request.install and (cached := cache.last_used_for(spec.text, needs.python, bool(cpu))):
         cached.claim()
         found = inspect_interpreter(cached.python, request.env)
-        return _target(request, found, f"{recipe.origin}, as last resolved", root=cached.folder)
+        target = _target(request, found, f"{recipe.origin}, as last resolved", root=cached.folder)
+        is_cpu = (receipt := cached.receipt()) and receipt.is_cpu_choice
+        return replace(target, index=cpu if is_cpu else None)
     # A name that is not in the cache forces an installation, whose failure explains the cause.
     return _from_recipe(request, replace(recipe, identity_hash=uuid.uuid4().hex))
 
 
-def _from_source(request: _Request) -> Target:
+def _from_source(request: _Request, source: Source, base: Target | None, edition: str) -> Target:
     needs, say = request.needs, request.say
-    source = find_source(
-        request.spec,
-        leave_out=needs.outputs,
-        fetch=request.install,
-        is_locked=needs.build.locked,
-        say=say,
-    )
     own_framework = source.project.own_framework
-    base = _base_of(source, request)
     framework = base.framework if base else request.framework or own_framework
     # If the project is the framework, packages that depend on it are added after the build.
     packages = () if own_framework else needs.packages_for(framework)
     settings = replace(needs.build, packages=(*needs.build.packages, *packages))
-    build = Build(source, settings, inspect_installed(base.python) if base else None, needs.edition)
+    interpreter, index = (inspect_installed(base.python), base.index) if base else (None, None)
+    build = Build(source, settings, interpreter, index, edition)
     environment = build.environment
+    checkout = Checkout(
+        work_tree=source.repository.root.resolve(),
+        folder=build.folder,
+        commit=source.commit,
+        changes=source.changes.digest if source.changes else None,
+    )
+
+    def warn_of_missing_modules() -> None:
+        pythons = [environment.python, *([base.python] if base else [])]
+        missing = missing_modules(needs.entry_points, checkout, pythons, request.env)
+        for name, importer in missing.items():
+            say(
+                f"{importer} imports {name}, which is not installed. Unless the build provides it, "
+                "the run will fail: stop it, and add the package to the project's requirements, "
+                "or to packages under [build]."
+            )
+
     environment.provide(
-        lambda: build.run(say), what=source.description, install=request.install, say=say
+        lambda: build.run(say, warn_of_missing_modules),
+        what=source.description,
+        install=request.install,
+        say=say,
     )
     origin = f"built from {source.description}"
     if base and base.framework:
@@ -176,16 +269,10 @@ def _from_source(request: _Request) -> Target:
     found = inspect_installed(environment.python, request.env)
     root = base.root if base else environment.folder
     target = _target(replace(request, framework=framework), found, origin, root)
-    checkout = Checkout(
-        work_tree=source.repository.root.resolve(),
-        folder=build.folder,
-        commit=source.commit,
-        changes=source.changes.digest if source.changes else None,
-    )
     added = layers.added_packages(environment)
     pin = base.pin if base and base.framework else ""
     target = replace(target, checkout=checkout, added=added, is_fresh=environment.is_fresh, pin=pin)
-    return _with_packages(request, target) if own_framework else target
+    return _with_packages(request, target, edition) if own_framework else target
 
 
 def _base_of(source: Source, request: _Request) -> Target | None:
@@ -193,11 +280,13 @@ def _base_of(source: Source, request: _Request) -> Target | None:
     asked, text = source.project.framework_requirement, request.needs.build.base
     if source.project.own_framework and not text:
         return None
-    index_url = None
+    indexes = source.project.indexes
+    needs = Needs(allows_cpu_choice=request.needs.allows_cpu_choice and not indexes.has_any())
+    request, for_source = replace(request, env={}, needs=needs), request
     if not text:
         declared = framework_of_distribution(asked.name) if asked else None
         framework = request.framework or declared or source.imported_framework()
-        if not framework and not request.needs.needs_framework:
+        if not framework and not for_source.needs.needs_framework:
             return None
         framework = framework or DEFAULT_FRAMEWORK
         try:
@@ -209,26 +298,25 @@ def _base_of(source: Source, request: _Request) -> Target | None:
             raise BuildFailed(
                 f"Building {source.description} failed: {error}. {advice}", ""
             ) from error
-        text = str(asked) if asked and not _default_meets(framework, asked) else framework
-        index_url = source.project.framework_index() if declared == framework else None
-    spec, needs = parse_spec(text), Needs(index_url=index_url)
+        request = replace(request, project_index=indexes.index_of(framework, asked))
+        by_name = replace(request, spec=parse_spec(framework), framework=framework)
+        text = str(asked) if asked and not _default_meets(by_name, asked) else framework
+    spec = parse_spec(text)
     if spec.kind == "source":
         raise InputError(f"The base of a build cannot be {text}. Name an installed framework.")
-    return prepare_target(
-        spec, framework=request.framework, install=request.install, needs=needs, say=request.say
-    )
+    return _installed(replace(request, spec=spec, framework=_framework_of(spec, request.framework)))
 
 
-def _default_meets(framework: str, asked: Requirement) -> bool:
+def _default_meets(by_name: _Request, asked: Requirement) -> bool:
     """Return whether the target that is just the framework's name meets a requirement."""
     if asked.url or not asked.specifier:
         return not asked.url
-    ready = ready_framework(framework)
+    ready = _ready(by_name)
     version = ready and inspect_interpreter(ready.python).packages().get(asked.name)
     return bool(version and asked.specifier.contains(version, prereleases=True))
 
 
-def _with_packages(request: _Request, target: Target) -> Target:
+def _with_packages(request: _Request, target: Target, edition: str) -> Target:
     """Add the needed packages in a layer, unless the target already has them all."""
     if not (requirements := request.needs.packages_for(target.framework)):
         return target
@@ -237,14 +325,14 @@ def _with_packages(request: _Request, target: Target) -> Target:
     if all(layers.is_met(text, packages) for text in requirements):
         return target
     names = ", ".join(requirements)
-    wanted = [sorted(requirements), installer.package_sources(), request.needs.edition]
+    wanted = [sorted(requirements), installer.package_sources(), edition]
     layer = cache.Environment.named("packages", [layers.identity(base), *wanted])
 
     def build() -> cache.Receipt:
         request.say(f"Adding {names} to {target.spec} in {layer.folder}")
         done = installer.create_venv(layer.folder, base.python)
         if not done.returncode:
-            done = layers.install_missing(layer, base, requirements)
+            done = layers.install_missing(layer, base, requirements, framework_index=target.index)
         if done.returncode:
             raise InputError(
                 f"Cannot add {names} to {target.spec}. uv said:\n{installer.output_tail(done)}\n"

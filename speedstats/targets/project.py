@@ -1,6 +1,5 @@
 """Reading how a revision is built from its own files, without running any of them."""
 
-import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,8 +10,8 @@ from packaging.utils import canonicalize_name
 
 from speedstats.frameworks import FRAMEWORKS
 from speedstats.targets.lock_files import Lock, read_lock
+from speedstats.targets.project_indexes import ProjectIndexes, read_indexes
 
-_INDEX_LINE = re.compile(r"^\s*(?:-i|--(?:extra-)?index-url)[ =]+(\S+)", re.MULTILINE)
 _VERSION_FROM_TAGS = re.compile(
     r"setuptools[-_]scm|hatch[-_]vcs|versioneer|versioningit|dunamai|dynamic[-_]versioning"
     r"|git[-_]versioning|source *= *.scm"
@@ -28,8 +27,7 @@ class Project:
     has_requirements_file: bool
     has_version_from_tags: bool
     framework_requirement: Requirement | None
-    index_urls: tuple[str, ...]
-    """These are the indexes that `requirements.txt` names."""
+    indexes: ProjectIndexes
     lock: Lock
 
     def locked_framework(self, name: str, asked: Requirement | None) -> Requirement | None:
@@ -43,12 +41,6 @@ class Project:
         if not any(asked.specifier.contains(each, prereleases=True) for each in versions):
             raise ValueError(f"it requires {asked}, but its {self.lock.file} has {pin}")
         return pin if len(versions) == 1 else Requirement(f"{pin},{asked.specifier}".rstrip(","))
-
-    def framework_index(self) -> str | None:
-        """Return the index for a build such as `torch==2.13.0+cpu`, which PyPI does not have."""
-        label = str(self.framework_requirement).partition("+")[2]
-        fitting = [url for url in self.index_urls if url.rstrip("/").endswith(label)]
-        return next(iter([*fitting, *self.index_urls]), None) if label else None
 
 
 def read_project(read: Callable[[str], str | None], *, is_locked: bool = True) -> Project:
@@ -73,7 +65,7 @@ def read_project(read: Callable[[str], str | None], *, is_locked: bool = True) -
         has_requirements_file=requirements is not None,
         has_version_from_tags=bool(_VERSION_FROM_TAGS.search(pyproject + (setup or ""))),
         framework_requirement=_framework_requirement(texts, setup or ""),
-        index_urls=tuple(map(os.path.expandvars, _INDEX_LINE.findall(requirements or ""))),
+        indexes=read_indexes(read, settings),
         lock=read_lock(read) if is_locked else Lock(),
     )
 

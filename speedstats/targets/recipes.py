@@ -15,6 +15,8 @@ from speedstats.core.redaction import without_secrets
 from speedstats.frameworks import FRAMEWORKS, find_framework, framework_of_distribution
 from speedstats.targets import installer
 from speedstats.targets.cache import Environment
+from speedstats.targets.cpu_builds import cpu_index
+from speedstats.targets.installer import Index
 from speedstats.targets.pythons import OWN_VERSION
 from speedstats.targets.spec import Spec, wheel_name
 
@@ -25,7 +27,7 @@ class Recipe:
     requirements: tuple[str, ...]
     python_version: str
     origin: str
-    index_url: str | None = None
+    index: Index | None = None
     identity_hash: str | None = None
     """This names the environment if the requirements do not fix its content, as with a path."""
     pin: str = ""
@@ -38,8 +40,10 @@ class Recipe:
             [platform.system(), platform.machine()],
             installer.package_sources(),
         ]
-        if self.index_url:
-            identity.append(without_secrets(self.index_url))
+        if self.index:
+            identity.append(without_secrets(self.index.url))
+        if self.index and self.index.kind != "first":
+            identity.append(self.index.kind)
         return Environment.named(self.spec.framework or self.spec.kind, identity)
 
 
@@ -48,7 +52,7 @@ def default_python(framework_name: str | None) -> str:
     return framework.python_version if framework and framework.python_version else OWN_VERSION
 
 
-def framework_recipe(spec: Spec) -> Recipe:
+def framework_recipe(spec: Spec, index: Index | None = None) -> Recipe:
     framework = FRAMEWORKS[spec.source]
     if reason := framework.no_wheel_reason():
         raise InputError(
@@ -57,15 +61,15 @@ def framework_recipe(spec: Spec) -> Recipe:
             "--baseline torch --candidate torch --candidate-execution compile."
         )
     main = framework.requirements[0]
-    origin = f"installed by speedstats from {main if '==' in main else 'the package index'}"
+    place = without_secrets(index.url) if index else "the package index"
+    origin = f"installed by speedstats from {main if '==' in main else place}"
+    python_version = default_python(framework.name)
     return Recipe(
-        spec, framework.requirements, default_python(framework.name), origin, pin=_version_in(main)
+        spec, framework.requirements, python_version, origin, index, pin=_version_in(main)
     )
 
 
-def requirement_recipe(
-    spec: Spec, index_url: str | None = None, python: str | None = None
-) -> Recipe:
+def requirement_recipe(spec: Spec, index: Index | None = None, python: str | None = None) -> Recipe:
     requirements = [spec.source]
     python_version = default_python(spec.framework)
     if name := wheel_name(spec.source):
@@ -78,9 +82,21 @@ def requirement_recipe(
         tuple(requirements),
         python or python_version,
         origin,
-        index_url,
+        index,
         pin=_version_in(spec.text),
     )
+
+
+def cpu_recipe(recipe: Recipe) -> Recipe | None:
+    """Return the recipe for the framework's CPU build, if that is the one to use here.
+
+    A usual build that is already installed is kept, since it costs nothing more.
+    """
+    is_free = not recipe.index and not any("://" in each for each in recipe.requirements)
+    if not (is_free and (index := cpu_index(recipe.spec.framework))):
+        return None
+    cpu = replace(recipe, index=index, origin=f"{recipe.origin}, CPU build")
+    return cpu if cpu.environment().receipt() or not recipe.environment().receipt() else None
 
 
 def is_pinned(spec: Spec) -> bool:
@@ -93,7 +109,7 @@ def is_pinned(spec: Spec) -> bool:
 
 def pin_to_newest(recipe: Recipe) -> Recipe | None:
     """Pin the recipe to the newest version that matches today. Return None if uv cannot."""
-    pin = installer.newest_match(recipe.requirements, recipe.python_version, recipe.index_url)
+    pin = installer.newest_match(recipe.requirements, recipe.python_version, recipe.index)
     if not pin:
         return None
     origin = f"{recipe.origin}, today {without_secrets(pin)}"

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from speedstats.targets.checkout import Checkout
+from speedstats.targets.installer import Index
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +25,8 @@ class Target:
     """The framework needs these folders on `LD_LIBRARY_PATH`."""
     root: Path | None = None
     """If speedstats installed the framework, it must be imported from inside this folder."""
+    index: Index | None = None
+    """The hardware or a project chose this index for the framework, and so for its companions."""
     checkout: Checkout | None = None
     """Only the targets `.` and `git:REV` have a checkout."""
     added: Mapping[str, str] = field(default_factory=dict)

@@ -131,7 +131,8 @@ def _import_module(name: str) -> types.ModuleType:
     except ModuleNotFoundError as error:
         if f"{name}.".startswith(f"{error.name}."):
             raise Missing(
-                f"There is no module {error.name} in the target or the current folder."
+                f"There is no module {error.name} in the target or the current folder. "
+                "If it is a package, add it to packages under [build] or [targets.NAME]."
             ) from error
         raise
 

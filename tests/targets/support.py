@@ -8,17 +8,17 @@ from pathlib import Path
 
 import pytest
 
-from speedstats.targets.prepare import prepare_target
+from speedstats.targets.prepare import prepare_base
 from speedstats.targets.spec import parse_spec
 from speedstats.targets.target import Target
 from speedstats.targets.variables import process_environment
 
 _HARNESS = """
 import sys
-from speedstats.targets.prepare import prepare_target
+from speedstats.targets.prepare import prepare_base
 from speedstats.targets.spec import parse_spec
 
-prepare_target(parse_spec(sys.argv[1]), say=lambda line: print(line, flush=True))
+prepare_base(parse_spec(sys.argv[1]), say=lambda line: print(line, flush=True)).complete()
 print("ready", flush=True)
 sys.stdin.read()
 """
@@ -65,7 +65,7 @@ def build_wheel(
 
 
 def prepare(spec: object, **options) -> Target:
-    return prepare_target(parse_spec(str(spec)), **{"say": print, **options})
+    return prepare_base(parse_spec(str(spec)), **{"say": print, **options}).complete()
 
 
 def output_of(target: Target, program: str) -> str:

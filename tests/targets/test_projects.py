@@ -7,6 +7,7 @@ import pytest
 from speedstats.core.errors import InputError
 from speedstats.targets.build_settings import BuildSettings
 from speedstats.targets.builds import BuildFailed
+from speedstats.targets.installer import Index
 from speedstats.targets.lock_files import read_lock
 from speedstats.targets.prepare import Needs
 from speedstats.targets.project import read_project
@@ -68,8 +69,9 @@ def test_the_release_for_this_platform_is_chosen_without_its_label():
 
 def test_a_labelled_framework_comes_from_the_projects_index():
     lines = "-i https://a/simple\n--extra-index-url https://b/cpu/\ntorch==2.13.0"
-    found = [read_project({"requirements.txt": lines + end}.get) for end in ("+cpu", "")]
-    assert [each.framework_index() for each in found] == ["https://b/cpu/", None]
+    project = read_project({"requirements.txt": lines + "+cpu"}.get)
+    found = project.indexes.index_of("torch", project.framework_requirement)
+    assert found == Index("https://b/cpu/")
 
 
 @pytest.mark.parametrize("option", ["--extra-index-url", "--find-links"])
@@ -77,6 +79,28 @@ def test_the_sources_of_a_requirements_file_are_used(option, only_indexes, tmp_p
     url = index_with(tmp_path / "own", 7) + ("/tiny" if option == "--find-links" else "")
     commit({"requirements.txt": f"{option} {url}\ntiny==7.0"})
     assert value_in(prepare(".")) == 7
+
+
+def test_a_files_own_index_wins_over_pips_settings_but_not_over_uvs(
+    only_indexes, tmp_path, monkeypatch
+):
+    commit({"requirements.txt": f"--index-url {index_with(tmp_path / 'own', 4)}\ntiny"})
+    assert value_in(prepare(".")) == 4
+    monkeypatch.setenv("UV_DEFAULT_INDEX", index_with(tmp_path / "for-uv", 6))
+    assert value_in(prepare(".")) == 6
+
+
+def test_pips_variables_and_uvs_sources_win_over_pips_files(only_indexes, tmp_path, monkeypatch):
+    (tmp_path / "pip").mkdir()
+    (tmp_path / "pip/pip.conf").write_text(f"[global]\nindex-url = {index_with(tmp_path / 'c', 8)}")
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    monkeypatch.delenv("PIP_CONFIG_FILE")
+    assert value_in(prepare("tiny>=1")) == 5
+    monkeypatch.delenv("PIP_INDEX_URL")
+    assert value_in(prepare("tiny>=1")) == 8
+    (tmp_path / "uv.toml").write_text(f"index-url = '{index_with(tmp_path / 'for-uv', 6)}'")
+    monkeypatch.setenv("UV_CONFIG_FILE", str(tmp_path / "uv.toml"))
+    assert value_in(prepare("tiny>=1")) == 6
 
 
 def test_extra_indexes_are_merged_as_pip_merges_them(only_indexes, tmp_path, monkeypatch):
