@@ -1,6 +1,7 @@
 """Running a command once, in a side's own checkout and environment."""
 
 import os
+import re
 import shlex
 import shutil
 from collections.abc import Sequence
@@ -13,6 +14,7 @@ from speedstats.measure.faults import SideFault
 from speedstats.measure.worker_pool import WorkerPool, folder_of
 from speedstats.measure.worker_process import LOG_BYTES
 from speedstats.plan.workloads import OUT, Workload
+from speedstats.targets.checkout import Checkout
 from speedstats.worker.protocol import CommandCost, RunCommand
 
 _SIGNALLED = 128
@@ -61,8 +63,22 @@ def run_once(
         message = fault.fault.message.replace("The worker gave no answer", "It did not end")
         pool.fail(role, SideFault(fault.status, message, _log(stdout, stderr)))
     elif code := ranks[0].exit_code:
-        pool.fail(role, _exit_fault(code, _log(stdout, stderr)))
+        fault, checkout = _exit_fault(code, _log(stdout, stderr)), setup.target.checkout
+        # Only the baseline may be too old for a script. For the candidate that is a failure.
+        if role == "baseline" and checkout:
+            fault = _absent_script(workload, checkout, fault) or fault
+        pool.fail(role, fault)
     return None if role in pool.faults else Finished(ranks[0], stdout, stderr, out)
+
+
+def _absent_script(workload: Workload, checkout: Checkout, fault: SideFault) -> SideFault | None:
+    """Find a file that the command and its error both name, and that only the work tree has."""
+    for word in re.findall(r"[\w./+-]+", workload.source):
+        file = Path(workload.folder or "", word)
+        is_named = file.name in fault.fault.message and os.path.isfile(file)
+        if is_named and not checkout.map_path(file).exists():
+            return SideFault("missing", f"This side has no {word}.")
+    return None
 
 
 def _exit_fault(code: int, log: str) -> SideFault:

@@ -62,6 +62,8 @@ class Discovery:
             fault = faults["candidate"].fault
             output = "".join(f"\n  | {line}" for line in log_tail(fault.log))
             raise InputError(f"{case.id} gave no value on any side. {fault.message}{output}")
+        # A case that one side only lacks still gets a trial, which times the other.
+        faults = {role: fault for role, fault in faults.items() if fault.status != "missing"}
         has_own = bool(command.extract) or command.has_results
         cases = self.metrics.family(case, found, command, is_time_default=not has_own)
         # Without a run that worked, the cases that were asked for cannot be listed.

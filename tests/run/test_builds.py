@@ -115,6 +115,15 @@ def test_a_change_that_adds_the_workload_and_its_model_passes(own_cache):
     assert compare("bench.py:f", "--baseline=git:HEAD~1", "--candidate=.", "--strict").status == 3
 
 
+def test_a_change_that_adds_a_commands_script_passes(own_cache):
+    commit({"README.md": ""})
+    commit({"run.sh": "true"})
+    run = compare("cmd:sh run.sh", "--baseline=git:HEAD~1", "--candidate=.", "--check", *BRIEF)
+    assert (run.status, run.case["verdict"]) == (0, "added")
+    run = compare("cmd:sh run.sh", "--baseline=.", "--candidate=git:HEAD~1", *BRIEF)
+    assert run.case["verdict"] == "failed"
+
+
 def test_a_borrowed_workload_hides_no_failure_of_a_sides_own_code(own_cache):
     commit({"model.py": "SECONDS = 0.02"})
     commit({"model.py": "import nothing_of_that_name"})
