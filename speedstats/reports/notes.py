@@ -50,7 +50,7 @@ def asides(result: Result, case: Case) -> list[str]:
         *breakdown.sentences(case),
         *figures.unjudged(case),
         *([f"Same work {case.same_work}: {details}"] if has_details else []),
-        *map(warning_text, warnings),
+        *(sentence(warning.message) for warning in warnings),
     ]
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from speedstats.causes.slow_phase import change_ms
 from speedstats.core.text import clipped
-from speedstats.reports import axes, breakdown, verdicts
+from speedstats.reports import axes, breakdown, quantities, verdicts
 from speedstats.results.records import Breakdown, Case, FunctionTime, Location, Part, Result
 from speedstats.worker.protocol import BETWEEN_OPERATORS
 
@@ -30,7 +30,7 @@ class Place:
         line: Callable[[Location], str] = location_text,
     ) -> str:
         texts = (f"({line(p)})" if isinstance(p, Location) else words(p) for p in self.pieces)
-        return " ".join(texts)
+        return "".join(text if text == "." else f" {text}" for text in texts).lstrip()
 
 
 def places(result: Result) -> list[Place]:
@@ -45,8 +45,10 @@ def places(result: Result) -> list[Place]:
 def _pieces(case: Case) -> Iterator[_Piece]:
     found = case.breakdown
     assert found
-    for number, function in enumerate(found.functions[:_MOST_FUNCTIONS]):
-        yield from _function(function, "Also, " if number else "")
+    earlier = None
+    for function in found.functions[:_MOST_FUNCTIONS]:
+        yield from _function(function, earlier)
+        earlier = function.location
     if found.phase and not (found.functions and found.phase == "forward"):
         part = next((each for each in found.phases if each.name == found.phase), None)
         size = f" ({breakdown.added_text(change_ms(part))})" if part else ""
@@ -54,16 +56,18 @@ def _pieces(case: Case) -> Iterator[_Piece]:
     yield from _operators(found)
 
 
-def _function(function: FunctionTime, opening: str) -> Iterator[_Piece]:
-    added = breakdown.added_text(function.candidate_ms - function.baseline_ms)
-    yield opening + clipped(function.location.function, _NAME_CHARACTERS)
-    yield function.location
-    if function.inside:
-        yield f"adds {added.lstrip('+')}, and {clipped(function.inside.function, _NAME_CHARACTERS)}"
-        yield function.inside
-        yield "spends most of that."
+def _function(function: FunctionTime, earlier: Location | None) -> Iterator[_Piece]:
+    added = quantities.rough_time_text((function.candidate_ms - function.baseline_ms) / 1000)
+    if function.location == earlier:
+        yield "That line also"
     else:
-        yield f"adds {added.lstrip('+')}."
+        yield "Also, " * bool(earlier) + clipped(function.location.function, _NAME_CHARACTERS)
+        yield function.location
+    if function.inside:
+        yield f"adds {added}, mostly in {clipped(function.inside.function, _NAME_CHARACTERS)}"
+        yield from (function.inside, ".")
+    else:
+        yield f"adds {added}."
 
 
 def _operators(found: Breakdown) -> Iterator[str]:

@@ -22,6 +22,7 @@ from speedstats.service.settings import Settings
 from speedstats.service.supervised_run import Completed, Launch, run_supervised
 
 _KEPT = {"PATH", "LANG", "LC_ALL", "TZ", "LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES", "SSL_CERT_FILE"}
+_KEPT |= {"SPEEDSTATS_TORCH_CPU_INDEX", "UV_TORCH_BACKEND"}
 _KEPT_IF_TRUSTED = {"HOME", "XDG_CACHE_HOME", "SPEEDSTATS_CACHE", "SPEEDSTATS_CACHE_LIMIT"}
 _PROBE_TIMEOUT_S = 60
 _ENTRY_MODULE = "speedstats.service.job_entry"

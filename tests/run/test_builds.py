@@ -188,5 +188,6 @@ def test_both_revisions_share_pytorch_and_the_planted_phase_and_operator_are_nam
     assert run.result["baseline"]["path"] == run.result["candidate"]["path"]
     found = run.case["breakdown"]
     assert (found["phase"], found["operator"]) == ("backward", "GateBackward")
-    assert "The time went mostly to backward" in run.out
+    assert "Where: Gate.backward (model/__init__.py:" in run.out
+    assert "Most of the added time is in backward" in run.out
     assert ["traceEvents" in Path(path).read_text() for path in found["traces"]] == [True, True]

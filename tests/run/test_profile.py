@@ -57,7 +57,7 @@ def test_the_new_line_is_named_with_what_it_calls(own_cache, workload, file, mor
     place = {"function": "Net.forward", "file": file, "line": 7, "is_in_repository": True}
     assert (first["location"], first["is_edited"]) == (place, True), run.out
     assert f"Where: Net.forward ({file}:7) adds " in run.out
-    assert f", and check ({file}:10) spends most of that." in run.out
+    assert f", mostly in check ({file}:10)." in run.out
 
 
 def test_only_the_worst_three_are_profiled_within_a_tenth_of_the_run(monkeypatch):
