@@ -25,7 +25,13 @@ def render(result: Result) -> str:
     causes = {n: where_text(each.where) for each in causes_of(result) for n in each.cases}
     general = notes.general_warnings(result)
     rows = [
-        _row(result, case, [*(note.text for note in own), *general], causes.get(case.id), params)
+        _row(
+            result,
+            case,
+            [*(note.text for note in own), *notes.asides(result, case), *general],
+            causes.get(case.id),
+            params,
+        )
         for case, own in zip(result.cases, notes.by_case(result, result.cases), strict=True)
     ]
     return csv_of([_row(result, _BLANK, [], None, params), *(row.values() for row in rows)])

@@ -1,6 +1,7 @@
 """Real processes that crash in some attempts and not in others."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -34,7 +35,7 @@ def test_a_late_crash_of_the_baseline_does_not_hide_a_slowdown():
     run = run_with("--strict", "--trials=5", baseline="n == 5", candidate_ms=26)
     assert (run.status, run.case["verdict"], run.case["failure"]) == (1, "slower", None)
     assert len(run.case["baseline"]["trials"]) == len(run.case["candidate"]["trials"]) == 5
-    assert "slower (flaky)" in run.out
+    assert re.search(r"% slower \(.*\) \(flaky\)", run.out)
     assert "of 6 attempts, the baseline failed in 1 and the candidate in 0" in run.out
 
 
