@@ -21,7 +21,7 @@ inputs:
     default: ""
   matrix:
     description: The values that name the job when `name` is empty. Give "" for the plain status.
-    default: ${{ toJSON(matrix) }}
+    default: ${{ strategy.job-total != 1 && toJSON(matrix) || '' }}
   results:
     description: A folder of result files or downloaded artifacts to post. Nothing is measured then.
     default: ""

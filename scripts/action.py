@@ -101,7 +101,8 @@ def _post(name: str, files: list[Path]) -> int:
     command = [*SPEEDSTATS, "comment", *named, *_arguments(), *map(str, files)]
     is_fork = bool(event.pull_request and event.pull_request.is_from_fork)
     names_pull = any(word.partition("=")[0] == "--pr" for word in _arguments())
-    if is_fork or not (event.pull_request or event.merge_group or event.workflow_run or names_pull):
+    has_pull = event.pull_request or event.merge_group or event.workflow_run or names_pull
+    if is_fork or not has_pull or "--dry-run" in _arguments():
         return _summarize(command, files, is_advisory=is_fork)
     if (status := subprocess.call(command)) or event.workflow_run:
         return status

@@ -7,6 +7,7 @@ from speedstats.core.errors import InputError
 from speedstats.core.records import replace
 from speedstats.core.units import scale_of
 from speedstats.formats.entries import BLANK_CASE, case_id, plain_spelling
+from speedstats.method.case_state import SOURCE_DIFFERS
 from speedstats.method.stored_cases import is_valueless, matches_without_shape
 from speedstats.plan import axes
 from speedstats.results.records import Case, Fault, Measurement, Result
@@ -87,7 +88,7 @@ def joined(baseline: Case | None, candidate: Case | None, absent: Sequence[Measu
         machine=candidate.machine if candidate else None,
         same_work="differs" if len(hashes) > 1 else "unchecked",
         same_work_policy="warn",
-        same_work_notes=("the workload's source differs",) if len(hashes) > 1 else (),
+        same_work_notes=(SOURCE_DIFFERS,) if len(hashes) > 1 else (),
         baseline=baseline.candidate if baseline else absent[0],
         candidate=candidate.candidate if candidate else absent[1],
     )

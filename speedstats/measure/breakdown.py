@@ -46,8 +46,12 @@ def with_operators(
     lost_ms = step_ms["candidate"] - step_ms["baseline"]
     changed = sorted(slow_phase.parts(*laps), key=lambda part: -abs(slow_phase.change_ms(part)))
 
-    def absent_from(side: list[Lap]) -> tuple[Part, ...]:
-        absent = [part for part in changed if not any(part.name in lap for lap in side)]
+    def absent_from(side: list[Lap], other: list[Lap]) -> tuple[Part, ...]:
+        """An operator that runs in only some steps, as an optimizer's may, is not listed."""
+        regular = [
+            part for part in changed if len(other) > 1 and all(part.name in o for o in other)
+        ]
+        absent = [part for part in regular if not any(part.name in lap for lap in side)]
         least_ms = _MIN_SHARE_OF_SLOWDOWN * lost_ms
         large = [part for part in absent if abs(slow_phase.change_ms(part)) >= least_ms]
         return tuple(large[:_LISTED_OPERATORS])
@@ -56,8 +60,8 @@ def with_operators(
         found,
         operators=tuple(changed[:_LISTED_OPERATORS]),
         operator=slow_phase.culprit(*laps, lost_ms) if len(laps[0]) >= _FEWEST_PROFILES else None,
-        new_operators=absent_from(laps[0]),
-        gone_operators=absent_from(laps[1]),
+        new_operators=absent_from(laps[0], laps[1]),
+        gone_operators=absent_from(laps[1], laps[0]),
         traces=tuple(map(str, traces.values())),
     )
 

@@ -16,20 +16,25 @@ def functions(
     pool: WorkerPool, case: PlannedCase, step_ms: Mapping[str, float], seconds: float
 ) -> tuple[FunctionTime, ...]:
     """Take about that long in all, or one run of a command a side. Raise `NoSamples`."""
-    sources = {}
+    sources, sampled_s = {}, {}
     for role, setup in pool.setups.items():
         if case.workload.kind == "command":
-            stacks = sampler.sample_command(pool, role, case.workload)
+            sampled = sampler.sample_command(pool, role, case.workload)
         else:
-            stacks = sampler.sample_steps(pool, role, seconds / 2)
+            sampled = sampler.sample_steps(pool, role, seconds / 2)
         _, neighbours = process_key(case).location(setup.target)
         folders = [folder_of(case.workload.folder, setup.target)]
         folders += [Path(neighbours)] if case.workload.is_file and neighbours else []
-        sources[role] = Sources(stacks, setup.target.checkout, folders)
+        sources[role] = Sources(sampled.stacks, setup.target.checkout, folders)
+        sampled_s[role] = sampled.step_s
+    # The sampled steps can miss the slowdown, if it is rare or outside Python. Scaling them up
+    # would then blame whatever did run, so only a function whose share has grown can be named.
+    growth = step_ms["candidate"] / step_ms["baseline"] - 1
+    is_reproduced = sampled_s["candidate"] >= sampled_s["baseline"] * (1 + growth / 2)
     baseline, candidate = sources["baseline"], sources["candidate"]
     found = slower_functions(
         Profile(baseline.stacks(candidate), step_ms["baseline"]),
-        Profile(candidate.stacks(baseline), step_ms["candidate"]),
+        Profile(candidate.stacks(baseline), step_ms["candidate" if is_reproduced else "baseline"]),
     )
     # An accelerator runs behind the host, so its time shows at whichever line next waits for it.
     return tuple(each for each in found if each.is_edited or case.given["device"] == "cpu")

@@ -18,8 +18,15 @@ from speedstats.measure.worker_pool import WorkerPool
 from speedstats.plan.workloads import Workload
 from speedstats.worker.protocol import AllowSampling, Time
 
+_RATE_HZ = 500
 # Without --nonblocking, py-spy would pause every thread for each sample.
-_OPTIONS = ("--rate=500", "--idle", "--nonblocking", "--full-filenames", "--format=speedscope")
+_OPTIONS = (
+    f"--rate={_RATE_HZ}",
+    "--idle",
+    "--nonblocking",
+    "--full-filenames",
+    "--format=speedscope",
+)
 _REQUEST_S = 0.1
 _GRACE_S = 5.0
 
@@ -39,31 +46,44 @@ Stacks = Counter[tuple[Frame, ...]]
 """This counts how often each stack was seen. A stack starts with its outermost frame."""
 
 
-def sample_steps(pool: WorkerPool, role: str, seconds: float) -> Stacks:
+@dataclass(frozen=True)
+class Sampled:
+    stacks: Stacks
+    step_s: float
+    """The time of one step, or one run of a command, that these samples stand for."""
+
+
+def sample_steps(pool: WorkerPool, role: str, seconds: float) -> Sampled:
     """Run the built case for about that long. Return the first rank's stacks inside its steps."""
     out = pool.setups[role].folder / "stacks.json"
     if not pool.ask(role, AllowSampling()):
         raise NoSamples("its worker failed")
-    started, steps = time.monotonic(), 1
+    started, steps, total_steps, total_s = time.monotonic(), 1, 0, 0.0
     with _attached(pool.groups[role].ranks[0].process.pid, out):
         while True:
             asked = time.monotonic()
-            if not pool.ask(role, Time(steps)):
+            if not (ranks := pool.ask(role, Time(steps))):
                 raise NoSamples("its worker failed")
+            total_steps, total_s = total_steps + steps, total_s + ranks[0].seconds
             took_s = time.monotonic() - asked
             if time.monotonic() + took_s > started + seconds:
                 break
             steps *= 2 if took_s < _REQUEST_S / 2 else 1
-    return _read(out, _inside_step)
+    return Sampled(_read(out, _inside_step), total_s / total_steps)
 
 
-def sample_command(pool: WorkerPool, role: str, workload: Workload) -> Stacks:
+def sample_command(pool: WorkerPool, role: str, workload: Workload) -> Sampled:
     """Run a command once. Return the stacks of the main thread of each of its Python processes."""
     out = pool.setups[role].folder / "stacks.json"
     out.unlink(missing_ok=True)
     if not command.run_once(pool, role, workload, under=[*_py_spy(out), "--subprocesses", "--"]):
         raise NoSamples("py-spy could not follow the command")
-    return _read(out, lambda stack: () if stack and stack[0].name == "_bootstrap" else stack)
+    stacks = _read(out, lambda stack: () if any(map(_starts_thread, stack)) else stack)
+    return Sampled(stacks, stacks.total() / _RATE_HZ)
+
+
+def _starts_thread(frame: Frame) -> bool:
+    return frame.name.endswith("_bootstrap") and frame.file.endswith("threading.py")
 
 
 def _py_spy(out: Path) -> list[str]:

@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import os
 import tokenize
 import warnings
 from collections import Counter
@@ -73,7 +74,7 @@ class Sources:
         )
 
     def _identify(self, path: Path) -> _File:
-        packages = (folder for folder in path.parents if not (folder / "__init__.py").is_file())
+        packages = (folder for folder in path.parents if not os.path.isfile(folder / "__init__.py"))
         name = path.relative_to(next(packages, path.parent)).as_posix()
         if self._checkout:
             root = self._checkout.folder
@@ -100,7 +101,7 @@ class _Source:
         self.owners: dict[int, str] = {}
         """This maps each line to the innermost function that holds it."""
         self.functions: dict[str, list[str]] = {}
-        """These are each function's own lines, without comments and indentation."""
+        """These are each function's own lines, without comments."""
         try:
             if not path.is_file() or path.stat().st_size > _MAX_SOURCE_BYTES:
                 return
@@ -112,9 +113,9 @@ class _Source:
         self.lines = dict(enumerate(map(str.strip, text.split("\n")), 1))
         self.owners = dict.fromkeys(self.lines, _MODULE)
         self._note_functions(tree.body, "")
-        for number, line in self.lines.items():
-            if line and not line.startswith("#"):
-                self.functions.setdefault(self.owners[number], []).append(line)
+        for number, line in enumerate(text.split("\n"), 1):
+            if self.lines[number] and not self.lines[number].startswith("#"):
+                self.functions.setdefault(self.owners[number], []).append(line.rstrip())
 
     def _note_functions(self, nodes: Iterable[ast.AST], prefix: str) -> None:
         for node in nodes:

@@ -3,6 +3,8 @@
 from speedstats.results.records import Case, Gate, Result
 from speedstats.results.warnings import has_warning
 
+SOURCE_DIFFERS = "the workload's source differs"
+"""This is all that can be said of two stored runs, whose outputs were never compared."""
 _SETTLED_GATES = {("not_slower", "pass"), ("min_speed", "pass"), ("min_speed", "fail")}
 
 
@@ -55,7 +57,8 @@ def times_nothing(case: Case) -> bool:
 
 def has_changed_outputs(case: Case) -> bool:
     """Tell whether the case was given a speed although the sides computed different things."""
-    return case.same_work == "differs" and bool(case.same_work_notes and case.relative_speed)
+    is_compared = case.same_work_notes not in ((), (SOURCE_DIFFERS,))
+    return case.same_work == "differs" and is_compared and bool(case.relative_speed)
 
 
 def is_noisy(result: Result) -> bool:

@@ -3,16 +3,20 @@
 name: speed
 on:
   pull_request:
-    types: [opened, synchronize, reopened, ready_for_review, labeled, unlabeled]
+    types: [opened, synchronize, reopened, ready_for_review, edited, labeled, unlabeled]
   merge_group:
 permissions: {}
-# A push cancels the measurement of the previous push. A label's run has a group of its own.
+# A push or a new base cancels the previous measurement. Any other run has a group of its own.
 concurrency:
-  group: speed-${{ contains(github.event.action, 'label') && github.run_id || github.ref }}
+  group: >-
+    speed-${{ (contains(github.event.action, 'label') ||
+    github.event.action == 'edited' && !github.event.changes.base) && github.run_id || github.ref }}
   cancel-in-progress: true
 jobs:
   speed:
-    if: ${{ !contains(github.event.action, 'label') && !github.event.pull_request.draft }}
+    if: >-
+      !contains(github.event.action, 'label') && !github.event.pull_request.draft &&
+      (github.event.action != 'edited' || github.event.changes.base)
     runs-on: ubuntu-latest
     permissions: { contents: read, pull-requests: write, statuses: write }
     steps:

@@ -113,6 +113,8 @@ def _with_acceptance(message: Message, policy: PullRequests, acceptance: Accepta
             headline = wording.ACCEPTED.format(finding=message.headline)
             message = replace(message, state="success", tone="pass")
             message = replace(message, advice=wording.NO_ACTION_NEEDED, headline=headline)
+            if message.has_changed_outputs:  # The label accepts only the slowdown.
+                message = replace(message, tone="unsure", advice=wording.NOT_BLOCKING)
     elif policy.accept_label:
         remark = wording.HOW_TO_ACCEPT.format(label=policy.accept_label)
     else:

@@ -35,6 +35,7 @@ class Message:
     dashboard_url: str = ""
     repository_url: str = ""
     """This is the repository's page, for links to the lines that slowed down."""
+    has_changed_outputs: bool = False
 
 
 MEASURING = Message("pending", None, wording.MEASURING, wording.RESULT_FOLLOWS)
@@ -65,9 +66,13 @@ def message_for(sections: Sequence[Section]) -> Message:
     if any(_severity(each) == "unknown" for each in ranked):
         state = "error"
     summary = summarize(ranked[0])
+    is_changed = any(has_changed_outputs(c) for each in results_of(ranked) for c in each.cases)
+    message = Message(
+        state, tone, advice, summary.headline, sections=ranked, has_changed_outputs=is_changed
+    )
     if len(ranked) == 1:
-        return Message(state, tone, advice, summary.headline, summary.detail, sections=ranked)
-    return Message(state, tone, advice, f"{ranked[0].title} · {summary.headline}", sections=ranked)
+        return replace(message, detail=summary.detail)
+    return replace(message, headline=f"{ranked[0].title} · {summary.headline}")
 
 
 def summarize(section: Section) -> outcome.Summary:

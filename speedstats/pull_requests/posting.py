@@ -82,6 +82,7 @@ class Posting:
         to_remove = acceptance.invalid_labels | decision.to_remove if self._is_head else {}
         # The reason is written first: once the label is gone, a second attempt could not know it.
         memo = self._memo(decision, acceptance, to_remove)
+        was_accepted = self.comment.memo.commit == self.commit and self.comment.memo.accepted_by
         self._earlier_result = self.comment.folded_result() if is_repeat else ""
         if not (is_repeat and memo == self.comment.memo):
             await self._write_comment(message, memo)
@@ -91,8 +92,9 @@ class Posting:
             message = replace(message, remarks=tuple(notes))
             await self._write_comment(message, replace(memo, removed=removed))
         await self.set_status(message)
-        if self._options.is_untrusted and memo.acceptable and (memo.accepted_by or is_repeat):
-            await self._set_status_of_fork(memo.accepted_by)
+        accepted_by = memo.accepted_by if memo.acceptable else None
+        if self._options.is_untrusted and (accepted_by or was_accepted or is_repeat):
+            await self._set_status_of_fork(accepted_by)
         return message
 
     async def post_for_queue(self, sections: Sequence[Section], queued_commit: str) -> Message:

@@ -45,6 +45,7 @@ class Acceptable:
     tone: Marker | None
     advice: str
     headline: str
+    has_changed_outputs: bool = False
 
     @staticmethod
     def of(message: Message) -> "Acceptable":
@@ -53,10 +54,11 @@ class Acceptable:
             tone=message.tone,
             advice=message.advice,
             headline=_short_headline(message),
+            has_changed_outputs=message.has_changed_outputs,
         )
 
     def message(self) -> Message:
-        return Message(self.state, self.tone, self.advice, self.headline)
+        return Message(**vars(self))
 
 
 @dataclass(frozen=True, kw_only=True)

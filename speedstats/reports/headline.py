@@ -55,6 +55,8 @@ def good_news(result: Result) -> str:
     timed = [case for case in result.cases if case_state.was_timed(case)]
     if result.kind == "run" and len(timed) == 1:
         return f"{axes.name(result, timed[0])}: {_values(timed[0], 'candidate')}."
+    if not timed and (agreed := sum(case.verdict == "same" for case in result.cases)):
+        return f"The sides agree in {counted(agreed, 'case')}."
     if result.kind == "run" or not timed:
         return f"{counted(len(result.cases), 'case').capitalize()} ran, with nothing to compare."
     if any(case.verdict == "slower" for case in timed):

@@ -15,6 +15,7 @@ from speedstats.measure import breakdown, function_profile
 from speedstats.measure.sampler import NoSamples
 from speedstats.measure.trial import build
 from speedstats.measure.worker_pool import WorkerPool
+from speedstats.method.cases import needs_trial
 from speedstats.method.suite_speed import speeds_of
 from speedstats.results.records import Breakdown, Case, Notice
 from speedstats.run.progress import Progress
@@ -52,13 +53,16 @@ class Profiler:
         if not slower or len(self._pool.groups) < 2 or slower[0].family in self._explained:
             return
         entry = min(slower, key=_speed)
-        self._explained.add(entry.family)
-        step_ms = _step_ms(entry.case)
+        step_ms, seconds = _step_ms(entry.case), self._seconds_for(entry, left_s)
         if step_ms["candidate"] <= step_ms["baseline"]:
             return  # Only a metric is slower, and a profile of the whole step cannot say why.
+        is_too_early = seconds is not None and seconds < _least_s(step_ms)
+        if is_too_early and needs_trial(entry.case, self._state.conditions):
+            return
+        self._explained.add(entry.family)
         found = breakdown.phases(self._pool, step_ms)
         notices: list[Notice] = []
-        if (seconds := self._seconds_for(entry, left_s)) is not None:
+        if seconds is not None:
             self._progress.show(f"profiling {entry.case.workload}")
             started = clock.now()
             found, notices = self._profiled(entry, found, step_ms, seconds)
@@ -80,7 +84,7 @@ class Profiler:
         if entry.family not in worst or not entry.case.confirmed or len(frameworks) > 1:
             return None
         allowed_s = _SHARE_OF_THE_RUN * (clock.now() - self._state.started) - self._spent_s
-        waiting = 1 + sum(family not in self._explained for family in worst)
+        waiting = sum(family not in self._explained for family in worst)
         return min(allowed_s / waiting, left_s, _MOST_S)
 
     def _profiled(
@@ -88,7 +92,7 @@ class Profiler:
     ) -> tuple[Breakdown, list[Notice]]:
         pool, planned, until = self._pool, entry.planned, clock.now() + seconds
         pair_s, notices = sum(step_ms.values()) / 1000, []
-        if seconds < pair_s + _SAMPLER_START_S:
+        if seconds < _least_s(step_ms):
             return found, [_NO_TIME]
         if planned.workload.kind == "pytest":
             build(pool, planned)  # The test has ended.
@@ -101,7 +105,7 @@ class Profiler:
             try:
                 slower = function_profile.functions(pool, planned, step_ms, sampling_s)
                 found = replace(found, functions=slower)
-            except NoSamples as error:
+            except (NoSamples, OSError) as error:
                 notices.append(Notice(code="profile", message=f"No line is named: {error}."))
         has_operators = planned.workload.kind != "command" and all(
             each and each.can_profile for each in frameworks
@@ -129,6 +133,10 @@ def _can_explain(entry: CaseEntry) -> bool:
     if not trials or planned.scenario != "performance" or not speeds_of([entry.case]):
         return False
     return planned.workload.kind == "command" or not trials[-1].is_single_shot
+
+
+def _least_s(step_ms: dict[str, float]) -> float:
+    return sum(step_ms.values()) / 1000 + _SAMPLER_START_S
 
 
 def _speed(entry: CaseEntry) -> float:

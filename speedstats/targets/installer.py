@@ -55,12 +55,14 @@ class Index:
 
 def run_uv(*arguments: str, cwd: Path | None = None, use_pip_index: bool = True) -> Completed:
     try:
-        command = [uv.find_uv_bin(), "--color=never", *_config_options(), *arguments]
-        environment = _uv_environment(use_pip_index)
-        if any(argument.startswith("--index=") for argument in arguments):
-            # uv would take PyTorch from the backend's index, in place of the one that was named.
-            environment.pop("UV_TORCH_BACKEND", None)
-        return children.run(command, env=environment, cwd=cwd)
+        with children.scratch_folder() as scratch:
+            options, environment = _config_options(), _uv_environment(use_pip_index)
+            if any(argument.startswith("--index=") for argument in arguments):
+                # uv would take PyTorch from the backend's index, in place of the named one.
+                environment.pop("UV_TORCH_BACKEND", None)
+                options = _config_without_backend(scratch) or options
+            command = [uv.find_uv_bin(), "--color=never", *options, *arguments]
+            return children.run(command, env=environment, cwd=cwd)
     except OSError as error:
         raise InputError(f"Cannot run uv: {error}. Install speedstats again.") from error
 
@@ -145,6 +147,14 @@ def _config_options() -> list[str]:
         return []
     config = _config_file()
     return ["--config-file", str(config)] if config else ["--no-config"]
+
+
+def _config_without_backend(folder: Path) -> list[str]:
+    if not ((config := _config_file()) and "torch-backend" in _config_sources()):
+        return []
+    copy = folder / "uv.toml"
+    copy.write_text(re.sub(r"(?m)^\s*(pip\.)?torch-backend\s*=.*", "", config.read_text()))
+    return ["--config-file", str(copy)]
 
 
 def _config_file() -> Path | None:

@@ -1,5 +1,6 @@
 """Reading how a revision is built from its own files, without running any of them."""
 
+import posixpath
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ _VERSION_FROM_TAGS = re.compile(
     r"setuptools[-_]scm|hatch[-_]vcs|versioneer|versioningit|dunamai|dynamic[-_]versioning"
     r"|git[-_]versioning|source *= *.scm"
 )
+_INCLUDE = re.compile(r"^\s*(?:-[rc]|--requirement|--constraint)[ =]*(\S+).*$", re.MULTILINE)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +57,7 @@ def read_project(read: Callable[[str], str | None], *, is_locked: bool = True) -
     match settings:
         case {"project": {"dependencies": list(listed)}}:
             dependencies = tuple(map(str, listed))
-    setup, requirements = read("setup.py"), read("requirements.txt")
+    setup, requirements = read("setup.py"), _with_included(read, "requirements.txt")
     lines = [*(requirements or "").splitlines(), *(read("setup.cfg") or "").splitlines()]
     texts = [*dependencies, *(re.split(r"\s(?:#|--|\\)", line)[0] for line in lines)]
     return Project(
@@ -65,9 +67,20 @@ def read_project(read: Callable[[str], str | None], *, is_locked: bool = True) -
         has_requirements_file=requirements is not None,
         has_version_from_tags=bool(_VERSION_FROM_TAGS.search(pyproject + (setup or ""))),
         framework_requirement=_framework_requirement(texts, setup or ""),
-        indexes=read_indexes(read, settings),
+        indexes=read_indexes(read, settings, requirements or ""),
         lock=read_lock(read) if is_locked else Lock(),
     )
+
+
+def _with_included(read: Callable[[str], str | None], *names: str) -> str | None:
+    """Return the last of those requirements files, with the files that its -r and -c name."""
+
+    def included(line: re.Match[str]) -> str:
+        name = posixpath.normpath(posixpath.join(posixpath.dirname(names[-1]), line[1]))
+        return "" if name in names else _with_included(read, *names, name) or ""
+
+    text = read(names[-1])
+    return text and _INCLUDE.sub(included, text)
 
 
 def _framework_requirement(texts: list[str], setup_py: str) -> Requirement | None:

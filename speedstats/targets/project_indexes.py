@@ -21,7 +21,7 @@ _LINKS_LINE = re.compile(r"^\s*(-f|--find-links|--no-index)\b", re.MULTILINE)
 @dataclass(frozen=True)
 class ProjectIndexes:
     requirements: str
-    """This is the text of `requirements.txt`."""
+    """This is the text of `requirements.txt`, and of the files that it includes."""
     uv: dict[str, Any]
     poetry: dict[str, Any]
     pdm: dict[str, Any]
@@ -62,12 +62,13 @@ class ProjectIndexes:
             yield from _unless_pypi(None if each.get("explicit") else each["url"])
 
 
-def read_indexes(read: Callable[[str], str | None], pyproject: dict[str, Any]) -> ProjectIndexes:
+def read_indexes(
+    read: Callable[[str], str | None], pyproject: dict[str, Any], requirements: str
+) -> ProjectIndexes:
     tools = _table(pyproject, "tool")
     uv = _table(tools, "uv")
     with contextlib.suppress(tomli.TOMLDecodeError):
         uv = uv | tomli.loads(read("uv.toml") or "")
-    requirements = read("requirements.txt") or ""
     return ProjectIndexes(requirements, uv, _table(tools, "poetry"), _table(tools, "pdm"))
 
 

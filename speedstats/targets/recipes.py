@@ -5,6 +5,7 @@ import platform
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from packaging.requirements import Requirement
 from packaging.tags import platform_tags, sys_tags
@@ -61,7 +62,8 @@ def framework_recipe(spec: Spec, index: Index | None = None) -> Recipe:
             "--baseline torch --candidate torch --candidate-execution compile."
         )
     main = framework.requirements[0]
-    place = without_secrets(index.url) if index else "the package index"
+    # Some indexes take their token in the path, so only the host is shown.
+    place = (index and urlsplit(index.url).hostname) or "the package index"
     origin = f"installed by speedstats from {main if '==' in main else place}"
     python_version = default_python(framework.name)
     return Recipe(

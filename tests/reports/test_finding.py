@@ -1,9 +1,14 @@
 """The finding that a report opens with, the changes in plain words, and what the header names."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
+from speedstats.method.case_state import SOURCE_DIFFERS
+from speedstats.plan.config import PullRequests
+from speedstats.pull_requests.merge_policy import Acceptance, decide, decide_again
+from speedstats.pull_requests.message import Section
 from speedstats.reports import header, sides
 from speedstats.reports.outcome import summarize
 from speedstats.reports.terminal import render
@@ -171,3 +176,18 @@ def test_the_header_names_what_differs(first, second, title):
 )
 def test_a_build_keeps_the_words_that_stored_segments_are_keyed_by(changes, text):
     assert sides.build_text(replace(BUILD, **changes)) == text
+
+
+def test_stored_runs_of_different_sources_are_not_said_to_have_other_outputs():
+    edited = replace(SAME, same_work="differs", same_work_notes=(SOURCE_DIFFERS,))
+    assert "outputs" not in render(revisions(edited))
+
+
+def test_an_accepted_slowdown_gets_no_tick_if_the_outputs_changed():
+    changed = slower(same_work="differs", same_work_notes=("The outputs differ by 40%.",))
+    failed = revisions(replace(changed, gates=(gate("fail", enforced=True),)), outcome="fail")
+    pull, accepted = SimpleNamespace(label=lambda _: None), Acceptance(accepted_by="maintainer")
+    first = decide([Section(title="", content=failed)], pull, PullRequests(), accepted)
+    again = decide_again(first.acceptable, pull, PullRequests(), accepted)
+    for each in (first, again):
+        assert (each.message.state, each.message.tone) == ("success", "unsure")

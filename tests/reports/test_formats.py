@@ -98,3 +98,8 @@ def test_the_commands_import_no_heavy_library_until_they_run():
     code = "import sys, speedstats.cli.report, speedstats.cli.validate; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"rich", "tabulate", "msgspec", "jsonschema_rs", "jsonschema"} & set(loaded)
+
+
+def test_csv_keeps_the_notes_that_call_for_nothing():
+    busy = Notice(code="busy", message="It was busy.")
+    assert "It was busy." in render(examples.revisions(examples.slower(warnings=(busy,))), "csv")

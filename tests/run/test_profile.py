@@ -10,7 +10,7 @@ from speedstats.run.progress import Progress
 from speedstats.run.slowdown_profile import Profiler
 from tests.reports.examples import slower
 from tests.repositories import commit
-from tests.running import compare, write
+from tests.running import NO_FRAMEWORK, compare, write
 
 MODEL = """import time
 class Net:
@@ -70,6 +70,7 @@ def test_only_the_worst_three_are_profiled_within_a_tenth_of_the_run(monkeypatch
 
     monkeypatch.setattr(slowdown_profile.clock, "now", lambda: now_s[0])
     monkeypatch.setattr(slowdown_profile.breakdown, "phases", lambda *_: None)
+    monkeypatch.setattr(slowdown_profile, "needs_trial", lambda *_: False)
     monkeypatch.setattr(Profiler, "_profiled", profiled)
     planned = SimpleNamespace(scenario="performance", workload=SimpleNamespace(kind="file"))
     entries = [
@@ -80,6 +81,7 @@ def test_only_the_worst_three_are_profiled_within_a_tenth_of_the_run(monkeypatch
     sides = {"baseline": side, "candidate": side}
     state = SimpleNamespace(
         entries=entries,
+        conditions=None,
         started=0,
         settings=SimpleNamespace(tolerance=0.03),
         job=SimpleNamespace(options=SimpleNamespace(profile=False, verbose=False)),
@@ -90,3 +92,29 @@ def test_only_the_worst_three_are_profiled_within_a_tenth_of_the_run(monkeypatch
         profiler.explain([entry], left_s=500)
     assert sorted(given) == [150, 200, 300] and min(given.values()) > 3
     assert sum(given.values()) <= now_s[0] / 10
+
+
+def functions_named(command):
+    sides = ("--baseline-env=D=0.3", "--candidate-env=D=1.2", *NO_FRAMEWORK)
+    run = compare(f"cmd:{command}", *sides, "--trials=1", "--profile")
+    return [each["location"]["function"] for each in run.case["breakdown"]["functions"]]
+
+
+@pytest.mark.slow
+def test_python_is_not_blamed_for_time_that_is_spent_outside_it(in_tmp):
+    write("import time\ndef prepare():\n    time.sleep(0.3)\nprepare()")
+    assert functions_named("python w.py && sleep $D") == []
+
+
+@pytest.mark.slow
+def test_a_commands_idle_threads_are_not_blamed(in_tmp):
+    write("""
+        import os, threading, time
+        def heartbeat():
+            threading.Event().wait()
+        def train():
+            time.sleep(float(os.environ["D"]))
+        threading.Thread(target=heartbeat, daemon=True).start()
+        train()
+    """)
+    assert functions_named("python w.py") == ["train"]

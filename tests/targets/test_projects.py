@@ -11,6 +11,8 @@ from speedstats.targets.installer import Index
 from speedstats.targets.lock_files import read_lock
 from speedstats.targets.prepare import Needs
 from speedstats.targets.project import read_project
+from speedstats.targets.recipes import framework_recipe
+from speedstats.targets.spec import parse_spec
 from tests.repositories import commit, git
 from tests.targets.support import build_wheel, prepare, value_in
 
@@ -114,11 +116,16 @@ def test_extra_indexes_are_merged_as_pip_merges_them(only_indexes, tmp_path, mon
     )
 
 
+@pytest.mark.parametrize("place", ["variable", "file"])
 def test_the_torch_backend_is_not_given_to_uv_with_a_named_index(
-    only_indexes, tmp_path, monkeypatch
+    only_indexes, tmp_path, monkeypatch, place
 ):
     # uv refuses this value, which shows whether it was given without a request to a real backend.
-    monkeypatch.setenv("UV_TORCH_BACKEND", "no-such-backend")
+    if place == "variable":
+        monkeypatch.setenv("UV_TORCH_BACKEND", "no-such-backend")
+    else:
+        monkeypatch.setenv("UV_CONFIG_FILE", str(tmp_path / "uv.toml"))
+        (tmp_path / "uv.toml").write_text('[pip]\ntorch-backend = "no-such-backend"')
     assert (
         value_in(prepare("tiny==2.0", needs=Needs(index_url=index_with(tmp_path / "own", 2)))) == 2
     )
@@ -148,3 +155,18 @@ def test_a_relative_folder_of_links_is_that_of_the_checkout(only_indexes):
     git("add", "wheels")
     commit({"requirements.txt": "-f ./wheels\ntiny==7.0"})
     assert value_in(prepare("git:HEAD")) == 7
+
+
+def test_a_framework_and_an_index_are_found_in_included_files():
+    files = {
+        "requirements.txt": "-r needs/base.txt  # all of it",
+        "needs/base.txt": "--extra-index-url https://a.test/cu130\ntorch\n-c pins.txt\n-r base.txt",
+        "needs/pins.txt": "torch==2.5.1",
+    }
+    project = read_project(files.get)
+    assert str(project.framework_requirement) == "torch==2.5.1" and project.indexes.has_any()
+
+
+def test_a_token_in_the_path_of_an_index_is_not_in_the_origin():
+    recipe = framework_recipe(parse_spec("torch"), Index("https://a.test/s3cr3t/simple"))
+    assert recipe.origin == "installed by speedstats from a.test"
