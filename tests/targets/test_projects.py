@@ -7,10 +7,11 @@ import pytest
 from speedstats.core.errors import InputError
 from speedstats.targets.build_settings import BuildSettings
 from speedstats.targets.builds import BuildFailed
-from speedstats.targets.installer import Index
+from speedstats.targets.installer import Index, newest_match
 from speedstats.targets.lock_files import read_lock
 from speedstats.targets.prepare import Needs
 from speedstats.targets.project import read_project
+from speedstats.targets.pythons import OWN_VERSION
 from speedstats.targets.recipes import framework_recipe
 from speedstats.targets.spec import parse_spec
 from tests.repositories import commit, git
@@ -116,21 +117,24 @@ def test_extra_indexes_are_merged_as_pip_merges_them(only_indexes, tmp_path, mon
     )
 
 
-@pytest.mark.parametrize("place", ["variable", "file"])
 def test_the_torch_backend_is_not_given_to_uv_with_a_named_index(
-    only_indexes, tmp_path, monkeypatch, place
+    only_indexes, tmp_path, monkeypatch
 ):
     # uv refuses this value, which shows whether it was given without a request to a real backend.
-    if place == "variable":
-        monkeypatch.setenv("UV_TORCH_BACKEND", "no-such-backend")
-    else:
-        monkeypatch.setenv("UV_CONFIG_FILE", str(tmp_path / "uv.toml"))
-        (tmp_path / "uv.toml").write_text('[pip]\ntorch-backend = "no-such-backend"')
+    monkeypatch.setenv("UV_TORCH_BACKEND", "no-such-backend")
     assert (
         value_in(prepare("tiny==2.0", needs=Needs(index_url=index_with(tmp_path / "own", 2)))) == 2
     )
     with pytest.raises(InputError, match="no-such-backend"):
         prepare("tiny==5.0")
+
+
+def test_nor_is_the_backend_in_a_uv_toml(only_indexes, tmp_path, monkeypatch):
+    monkeypatch.setenv("UV_CONFIG_FILE", str(tmp_path / "uv.toml"))
+    (tmp_path / "uv.toml").write_text('[pip]\ntorch-backend = "no-such-backend"')
+    named = Index(index_with(tmp_path / "own", 2))
+    assert newest_match(["tiny"], OWN_VERSION, named) == "tiny==2.0"
+    assert newest_match(["tiny"], OWN_VERSION, None) is None
 
 
 def test_a_lock_with_conflicting_extras_allows_its_releases_and_no_newer_one():
