@@ -12,6 +12,7 @@ services:
       SPEEDSTATS_URL: ${SPEEDSTATS_URL:-}
       SPEEDSTATS_NAME: ${SPEEDSTATS_NAME:-}
       SPEEDSTATS_TRUSTED_BOTS: ${SPEEDSTATS_TRUSTED_BOTS:-}
+      SPEEDSTATS_TORCH_CPU_INDEX: ${SPEEDSTATS_TORCH_CPU_INDEX:-}
       SPEEDSTATS_DB: postgresql://speedstats@database/speedstats
       PGPASSWORD: ${POSTGRES_PASSWORD:?any long password}
       # Set either the token, or the App's id and the path of its key on this machine.

@@ -46,7 +46,7 @@ def clipped(text: str, most: int) -> str:
 def sentence(text: str) -> str:
     """Add a full stop, unless the text is empty or already ends a sentence."""
     text = text.strip()
-    return text if not text or text.endswith((".", "!", "?")) else f"{text}."
+    return text if not text or text.endswith((".", "!", "?", "…")) else f"{text}."
 
 
 def _printable(text: str) -> str:

@@ -122,6 +122,9 @@ def _structure_notes(baseline: Weights, candidate: Weights) -> tuple[str, ...]:
         ours, theirs = baseline.tensors[kind], candidate.tensors[kind]
         if sorted(each.shape for each in ours) == sorted(each.shape for each in theirs):
             continue
+        if len(ours) == len(theirs) and (resized := _first_resized(ours, theirs)):
+            notes.append(resized)
+            continue
         only = [_first_extra("baseline", ours, theirs), _first_extra("candidate", theirs, ours)]
         notes.append(
             f"The baseline has {len(ours)} {noun} tensors and the candidate {len(theirs)}; "
@@ -130,7 +133,18 @@ def _structure_notes(baseline: Weights, candidate: Weights) -> tuple[str, ...]:
     return tuple(notes)
 
 
+def _first_resized(ours: list[TensorInfo], theirs: list[TensorInfo]) -> str:
+    for old, new in zip(ours, theirs, strict=True):
+        if old.name == new.name and old.shape != new.shape:
+            return f"The baseline's {old.name} is {_size(old)}, and the candidate's {_size(new)}."
+    return ""
+
+
+def _size(tensor: TensorInfo) -> str:
+    return "×".join(map(str, tensor.shape)) or "a scalar"
+
+
 def _first_extra(role: str, own: list[TensorInfo], other: list[TensorInfo]) -> str:
     known = [(each.name, each.shape) for each in other]
     extra = next((each for each in own if (each.name, each.shape) not in known), None)
-    return f"only the {role} has {extra.name} ({'×'.join(map(str, extra.shape))})" if extra else ""
+    return f"only the {role} has {extra.name} ({_size(extra)})" if extra else ""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from speedstats.core import clock
-from speedstats.measure import worker_pool
+from speedstats.measure import function_profile, worker_pool
 from speedstats.measure.faults import SideFault
 from speedstats.measure.launch import SideSetup
 from speedstats.plan.job import make_job
@@ -48,6 +48,7 @@ class Simulation:
     def run(self, monkeypatch, batch_sizes=(1,), **options):
         monkeypatch.setattr(clock, "now", lambda: self.now)
         monkeypatch.setattr(worker_pool, "WorkerGroup", lambda setup, *_: _Group(self, setup))
+        monkeypatch.setattr(function_profile, "functions", lambda *_: ())  # It needs a process.
         Path("w.py").write_text("def f(case): ...")
         axes = {"batch_size": batch_sizes, "device": ("cpu",)}
         job = make_job(Options(workloads=("w.py:f",), axes=axes, check=True, seed=0, **options))
