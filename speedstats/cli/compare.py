@@ -44,9 +44,10 @@ def compare(format_name: str, dry_run: bool, **given: Any) -> None:
     """Time the same work under two targets, and say which is slower.
 
     WORKLOAD is resnet18, resnet50 (the default), mobilenet_v2, vit_tiny, gpt_mini, image_loader,
-    torchvision:NAME, timm:NAME, hf:NAME, FILE.py:NAME, package.module:NAME, 'cmd:COMMAND' or
-    'pytest:ARGUMENTS'. With no side in the options or in speedstats.toml, the baseline is torch
-    and the candidate oneflow. Otherwise an omitted target copies the other.
+    torchvision:NAME, timm:NAME, hf:NAME, FILE.py:NAME, package.module:NAME, FILE.onnx,
+    'cmd:COMMAND' or 'pytest:ARGUMENTS'. With no side in the options or in speedstats.toml, the
+    baseline is torch and the candidate oneflow. Otherwise an omitted target copies the other, but
+    jax and onnxruntime are compared with the framework that the workload is written for.
 
     Two promises hold for a report of any size. A change under half the tolerance fails it at most
     1% of the time. A slowdown beyond the tolerance passes it at most 1% of the time. Between the
@@ -58,6 +59,8 @@ def compare(format_name: str, dry_run: bool, **given: Any) -> None:
     \b
     Examples:
       speedstats compare --world-size 2
+      speedstats compare resnet18 --candidate onnxruntime
+      speedstats compare resnet18 --candidate-dtype bfloat16
       speedstats compare model.py:build --baseline torch==2.13.0 --candidate torch --check
       speedstats compare model.py:build --baseline git:main --candidate . --profile
       speedstats compare 'pytest:benchmarks/ -k clone' --baseline git:main --candidate .

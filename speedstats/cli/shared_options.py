@@ -1,13 +1,16 @@
 """The options that several commands share."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import click
 
 from speedstats.cli import completion, values
 from speedstats.cli.printing import FILE, format_option
+from speedstats.core.redaction import without_secrets
+from speedstats.core.text import one_line
 from speedstats.frameworks import EXECUTIONS, FRAMEWORKS
+from speedstats.results.records import CompileMode, Dtype
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
@@ -29,6 +32,8 @@ def side_options(role: str | None) -> Callable[[Command], Command]:
         click.option(
             f"--{key}",
             metavar="TARGET",
+            multiple=True,
+            callback=_keep_last,
             shell_complete=completion.targets,
             help=f"A name from speedstats.toml, {', '.join(FRAMEWORKS)}, . for the work tree, "
             "git:REV, an interpreter, a wheel, or a requirement like torch==2.13.0.",
@@ -52,7 +57,60 @@ def side_options(role: str | None) -> Callable[[Command], Command]:
             type=click.Choice(list(FRAMEWORKS)),
             help=f"The framework to measure, if {whose} has several.",
         ),
+        click.option(
+            f"{prefix}compile-mode",
+            f"{key}_compile_mode",
+            type=click.Choice(get_args(CompileMode)),
+            help=f"The mode of torch.compile for {whose}, which is then compiled.",
+        ),
+        click.option(
+            f"{prefix}package",
+            f"{key}_packages",
+            type=values.REQUIREMENT,
+            multiple=True,
+            help=f"A package to add to {whose}, such as einops==0.8.1. May be repeated.",
+        ),
+        *(_own_case_options(role) if role else ()),
     )
+
+
+def _own_case_options(role: str) -> list[Callable[[Any], Any]]:
+    return [
+        click.option(
+            f"--{role}-workload",
+            metavar="WORKLOAD",
+            shell_complete=completion.workloads,
+            help=f"What the {role} runs, if the sides have different code for the same work.",
+        ),
+        click.option(
+            f"--{role}-dtype",
+            type=click.Choice(get_args(Dtype)),
+            help=f"As --dtype, for the {role} alone.",
+        ),
+        click.option(
+            f"--{role}-threads",
+            type=values.count(4096),
+            help=f"As --threads, for the {role} alone.",
+        ),
+        click.option(
+            f"--{role}-param",
+            f"{role}_params",
+            type=values.PARAMETER,
+            multiple=True,
+            help=f"As --param, for the {role} alone. May be repeated.",
+        ),
+    ]
+
+
+def _keep_last(ctx: click.Context, option: click.Parameter, given: tuple[str, ...]) -> str | None:
+    if len({*given}) > 1 and not ctx.resilient_parsing:
+        last = one_line(without_secrets(given[-1]))
+        click.echo(
+            f"Warning: {option.opts[0]} is given {len(given)} times, and only the last counts: "
+            f"{last}. Use one run for each.",
+            err=True,
+        )
+    return given[-1] if given else None
 
 
 workloads_argument = click.argument(
@@ -130,8 +188,15 @@ case_options = all_of(
     ),
     click.option(
         "--dtype",
-        type=values.choices("float32", "float16", "bfloat16", "amp_fp16", "amp_bf16"),
+        type=values.choices(*get_args(Dtype)),
         help="The floating-point type of a module.  [default: float32]",
+    ),
+    click.option(
+        "--param",
+        "params",
+        type=values.PARAMETER,
+        multiple=True,
+        help="A value that the workload reads from its case. Repeat a name for several cases.",
     ),
     click.option(
         "--broadcast-buffers/--no-broadcast-buffers",

@@ -30,6 +30,12 @@ def take_side(key: str, given: dict[str, Any]) -> "SideOptions":
         env=dict(given.pop(f"{key}_env")),
         execution=given.pop(f"{key}_execution"),
         framework=given.pop(f"{key}_framework"),
+        compile_mode=given.pop(f"{key}_compile_mode"),
+        packages=given.pop(f"{key}_packages"),
+        workload=given.pop(f"{key}_workload", None),
+        dtype=given.pop(f"{key}_dtype", None),
+        threads=given.pop(f"{key}_threads", None),
+        params=dict(given.pop(f"{key}_params", ())),
     )
 
 
@@ -41,6 +47,8 @@ def to_options(given: dict[str, Any], **sides: "SideOptions | None") -> "Options
     max_time_s = given.pop("max_time", None)
     listed = given.pop("listed", None)
     axes = {axis: given.pop(axis, None) for axis in _AXES}
+    for name, value in dict.fromkeys(given.pop("params", ())):
+        axes[name] = (*axes.get(name, ()), value)
     made: dict[str, Any] = {
         **sides,
         "axes": {

@@ -86,6 +86,32 @@ def _assignment(text: str) -> tuple[str, str]:
     raise InputError(f"{text!r} sets no variable. Write NAME=VALUE, such as OMP_NUM_THREADS=1.")
 
 
+def _parameter(text: str) -> tuple[str, str | int | float | bool]:
+    from speedstats.plan.config_values import check_side_param_name
+
+    name, equals, value = text.partition("=")
+    if not (equals and re.fullmatch(r"[a-z][a-z0-9_]*", name)) or len(value) > MAX_NOTE_CHARACTERS:
+        raise InputError(
+            f"{text[:100]!r} sets no parameter. Write name=VALUE, such as attention=flash, with a "
+            f"name in lower case and a value of at most {MAX_NOTE_CHARACTERS} characters."
+        )
+    check_side_param_name(name)
+    if value.lower() in ("true", "false"):
+        return name, value.lower() == "true"
+    if re.fullmatch(r"-?(0|[1-9][0-9]{0,17})", value):
+        return name, int(value)
+    is_decimal = re.fullmatch(
+        r"-?[0-9]{0,18}(\.[0-9]+|(\.[0-9]+|(?<=[0-9]))[eE]-?[0-9]{1,2})", value
+    )
+    return name, float(value) if is_decimal else value
+
+
+def _requirement(text: str) -> str:
+    from speedstats.plan.config_values import parse_requirement
+
+    return parse_requirement(text)
+
+
 def _note(text: str) -> tuple[str, str]:
     key, equals, value = text.partition("=")
     if equals and re.fullmatch(r"[\w.-]{1,100}", key) and len(value) <= MAX_NOTE_CHARACTERS:
@@ -122,6 +148,8 @@ DURATION = Parsed("duration", units.parse_duration_s)
 PERCENT = Parsed("percent", units.parse_percent)
 SHAPE = Parsed("shape", lambda text: "x".join(map(str, units.parse_shape(text))))
 SIZE = Parsed("size", units.parse_size_bytes)
+PARAMETER = Parsed("name=value", _parameter)
+REQUIREMENT = Parsed("requirement", _requirement)
 NOTE = Parsed("key=value", _note)
 SHARD = Parsed("k/n", _shard)
 SPEED = Parsed("ratio", _speed)

@@ -1,5 +1,6 @@
 """What a run needs from this machine, packed for another: files, commits and wheels."""
 
+import glob
 import io
 import os
 import tarfile
@@ -67,7 +68,7 @@ class _Packer:
     def options(self) -> Options:
         job = self._job
         sides = {role: self._side(side) for role, side in job.sides.items()}
-        own = [each for each in job.workloads.values() if not each.is_built_in]
+        own = [each for each in job.all_workloads if not each.is_built_in]
         if not job.options.workloads:
             self._require_inside(job.suite)
         if own or self._commits:
@@ -77,9 +78,10 @@ class _Packer:
         for workload in own:
             if workload.is_file and Path(workload.source).is_relative_to(self._root):
                 self._add(Path(workload.source))  # Git may ignore it.
+        typed = () if "baseline" in job.own_workloads else job.options.workloads
         return replace(
             job.options,
-            workloads=tuple(map(self._workload, job.options.workloads)),
+            workloads=tuple(map(self._workload, typed)),
             baseline=sides.get("baseline"),
             candidate=sides["candidate"],
             config=Path(self._add(job.config.path)) if job.config.path else None,
@@ -114,6 +116,7 @@ class _Packer:
 
     def _side(self, side: SideOptions) -> SideOptions:
         spec = parse_spec(side.target or "")
+        side = replace(side, workload=side.workload and self._workload(side.workload))
         if spec.kind == "wheel":
             return replace(
                 side, target=self._add(Path(spec.source), apart=f"wheel{len(self.files)}")
@@ -128,16 +131,16 @@ class _Packer:
         return replace(side, target=spec.source) if spec.kind == "interpreter" else side
 
     def _workload(self, text: str) -> str:
-        source, _, name = text.rpartition(":")
-        if not source.endswith(".py") or text.startswith(("cmd:", "pytest:")):
+        source, colon, name = (text, "", "") if text.endswith(".onnx") else text.rpartition(":")
+        if not source.endswith((".py", ".onnx")) or text.startswith(("cmd:", "pytest:")):
             return text
         file = Path(os.path.abspath(os.path.expanduser(source)))
         if file.is_relative_to(self._root):
-            return f"{self._add(file)}:{name}"
+            return f"{self._add(file)}{colon}{name}"
         apart = f"workload{len(self.files)}"
-        for neighbour in file.parent.glob("*.py"):
+        for neighbour in file.parent.glob("*.py" if colon else f"{glob.escape(file.name)}*"):
             self._add(neighbour, apart=apart)
-        return f"{self._add(file, apart=apart)}:{name}"
+        return f"{self._add(file, apart=apart)}{colon}{name}"
 
     def _add_project(self) -> None:
         size = 0

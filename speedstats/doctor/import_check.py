@@ -1,27 +1,32 @@
 """Checking that a target's framework really imports, and which devices it sees."""
 
+import random
+
 from speedstats.core import children
-from speedstats.targets.interpreter import run_probe
+from speedstats.core.errors import InputError
+from speedstats.measure.launch import SideSetup
+from speedstats.measure.worker_pool import ProcessKey, WorkerPool
+from speedstats.plan.workloads import Workload
 from speedstats.targets.target import Target
-from speedstats.targets.variables import process_environment
+from speedstats.worker.protocol import Describe
 
 _IMPORT_TIMEOUT_S = 180
-_PROGRAM = """
-import importlib, json, sys
-framework = importlib.import_module(sys.argv[1])
-devices = {}
-for kind in ("cuda", "xpu", "mps"):
-    module = getattr(framework, kind, None)
-    if hasattr(module, "is_available") and module.is_available():
-        devices[kind] = module.device_count()
-print("\\nspeedstats-probe " + json.dumps([str(framework.__version__), devices]))
-"""
+_NOTHING = Workload(label="", source="", is_file=False, name="", kind="command")
 
 
 def check_import(target: Target) -> tuple[str, dict[str, int]]:
     """Return the framework's version, and the number of accelerators of each kind."""
-    command = [str(target.python), "-c", _PROGRAM, str(target.framework)]
-    # `python -c` imports from the current directory, so it runs in an empty one.
-    with children.scratch_folder() as empty:
-        version, counts = run_probe(command, process_environment(target), _IMPORT_TIMEOUT_S, empty)
-    return version, counts
+    with children.scratch_folder() as folder:
+        setup = SideSetup(
+            target=target, execution="eager", allocator="system", injected_slowdown=0, folder=folder
+        )
+        pool = WorkerPool({"candidate": setup}, _IMPORT_TIMEOUT_S, random.Random())
+        try:
+            pool.use(ProcessKey.of(_NOTHING, 1))
+            if not (ranks := pool.ask("candidate", Describe(import_framework=True))):
+                raise InputError(pool.faults["candidate"].fault.message.partition("\n")[0])
+        finally:
+            pool.clear()
+    facts = ranks[0].framework
+    assert facts
+    return facts.version, {kind: len(names) for kind, names in facts.devices.items() if names}

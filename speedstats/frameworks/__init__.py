@@ -4,10 +4,13 @@ To add one, describe it in a file of its own and list it in `FRAMEWORKS`. The co
 belongs to the worker.
 """
 
-from speedstats.frameworks import oneflow, pytorch
+from speedstats.frameworks import jax, oneflow, onnxruntime, pytorch
 from speedstats.frameworks.base import Framework
 
-FRAMEWORKS = {each.name: each for each in (pytorch.PYTORCH, oneflow.ONEFLOW)}
+FRAMEWORKS = {
+    each.name: each
+    for each in (pytorch.PYTORCH, oneflow.ONEFLOW, jax.JAX, onnxruntime.ONNX_RUNTIME)
+}
 """The frameworks by import name. Where several would fit, the first is preferred."""
 
 EXECUTIONS = ("eager", *dict.fromkeys(n for each in FRAMEWORKS.values() for n in each.executions))

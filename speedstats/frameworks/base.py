@@ -23,6 +23,8 @@ class Framework:
     """Packages that users mistake for it. They are refused as targets."""
     requirements: tuple[str, ...]
     """What is installed when the target is just its name."""
+    has_cuda_libraries: bool = False
+    """Whether that brings CUDA's libraries, which take gigabytes."""
     cpu_index_url: str | None = None
     """The index of its builds without CUDA, if PyPI's build has CUDA."""
     companions: tuple[str, ...] = ()
@@ -32,7 +34,15 @@ class Framework:
     executions: tuple[str, ...] = ()
     """How it can run a model, besides `eager`."""
     auto_detect: bool = False
-    """If true, it is chosen by default when an interpreter has it or a project uses it."""
+    """If true, it is chosen by default when an interpreter has it or a project uses it.
+
+    These frameworks can also run each other's model files."""
+    is_compiler: bool = False
+    """Whether it optimizes a whole model without being asked to."""
+    twins: tuple[str, ...] = ()
+    """If it cannot run PyTorch's model files, the built-in ones that `models/twins` has for it."""
+    runs_exports: bool = False
+    """Whether it gets a module as an ONNX file, and so only infers."""
     can_profile: bool = False
     runs_model_zoos: bool = False
     """Whether torchvision, timm and transformers are installed for workloads that need them."""

@@ -72,6 +72,7 @@ ONEFLOW = OneFlow(
     marker_file="python/oneflow/__init__.py",
     distributions=("oneflow",),
     requirements=(_RELEASE,),
+    has_cuda_libraries=True,
     python_version="3.10",  # This is the newest Python that the release has a wheel for.
     executions=("graph",),
     auto_detect=True,

@@ -22,6 +22,7 @@ PYTORCH = PyTorch(
     distributions=("torch",),
     placeholders=("pytorch",),
     requirements=("torch", "torchvision"),
+    has_cuda_libraries=True,
     cpu_index_url="https://download.pytorch.org/whl/cpu",
     companions=("torchvision", "torchaudio", "torchcodec"),
     executions=("compile",),

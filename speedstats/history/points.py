@@ -10,7 +10,8 @@ from speedstats.core.units import scale_of
 from speedstats.history.records import RATIO
 from speedstats.method import crowding, intervals, stored_cases
 from speedstats.method.conditions import Conditions
-from speedstats.reports.sides import build_text
+from speedstats.reports.sides import build_text, setting_texts
+from speedstats.results.builds import work_settings
 from speedstats.results.records import Case, Interval, Result, Side
 
 _BASE_UNITS = {"time": "s", "size": "B"}
@@ -51,6 +52,7 @@ def segment_of(case: Case, result: Result) -> dict[str, str]:
         result.settings.allocator and f"{result.settings.allocator} allocator",
         result.settings.threads and counted(result.settings.threads, "thread"),
         side.workload_hash and f"workload {side.workload_hash[:12]}",
+        result.candidate and ", ".join(setting_texts(work_settings(result.candidate)).values()),
     ]
     description = storable(" · ".join(str(part) for part in parts if part))
     key = digest(description, unit, better, case.metric.name)

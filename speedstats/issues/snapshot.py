@@ -7,6 +7,7 @@ from speedstats.causes.regressions import Signal
 from speedstats.core.dates import parse_date
 from speedstats.core.digests import digest
 from speedstats.formats.entries import FAILURES_ONLY
+from speedstats.results.builds import work_settings
 from speedstats.results.records import Case, Kind, Machine, Result, Settings, Side
 from speedstats.results.warnings import has_warning
 
@@ -22,6 +23,8 @@ class Fingerprint:
 def _fingerprint(side: Side | None = None, machines: Iterable[Machine] = ()) -> Fingerprint:
     build = side and (side.revision and side.revision.commit, side.commit, side.version)
     setting = side and (sorted(side.env.items()), side.execution, any(build or ()) or side.target)
+    if side and setting and work_settings(side):
+        setting = (sorted((side.env | work_settings(side)).items()), *setting[1:])
     hardware = sorted({repr((m.cpu, m.accelerator, m.cores)) for m in machines})
     return Fingerprint(digest(build, setting), digest(hardware))
 

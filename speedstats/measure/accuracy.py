@@ -1,6 +1,7 @@
 """Checking each side's outputs and gradients against its own in float64."""
 
 from speedstats.measure.faults import Inaccurate
+from speedstats.measure.side_workloads import given_to
 from speedstats.measure.worker_pool import WorkerPool
 from speedstats.method.accuracy import assess, precision_of
 from speedstats.plan.cases import PlannedCase
@@ -12,9 +13,10 @@ def check(
     pool: WorkerPool, case: PlannedCase
 ) -> tuple[dict[str, float], dict[str, Inaccurate], tuple[Notice, ...]]:
     """Return the error of each accurate side, the fault of each other side, and warnings."""
-    precision = precision_of(case.given["dtype"], case.given["device"])
     errors, faults, notices = {}, {}, []
     for role in [*pool.groups]:
+        dtype = given_to(pool.setups[role], case)["dtype"]
+        precision = precision_of(dtype, case.given["device"])
         if not (ranks := pool.ask(role, CompareWithFloat64(precision.rounding))):
             continue
         found = [
@@ -32,7 +34,7 @@ def check(
                 Notice(
                     code="sensitive",
                     message=f"The {unchecked} were not checked against float64: rounding to "
-                    f"{case.given['dtype']} alone could change them beyond recognition.",
+                    f"{dtype} alone could change them beyond recognition.",
                     remedy="A larger batch or image may steady them.",
                 )
             )

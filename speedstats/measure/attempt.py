@@ -14,7 +14,7 @@ from speedstats.method.conditions import Conditions
 from speedstats.method.sampling import SamplingPlan
 from speedstats.plan.cases import PlannedCase
 from speedstats.results.records import Case, Notice, Trial
-from speedstats.worker.protocol import Peak
+from speedstats.worker.protocol import Built, Peak
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +44,7 @@ class Attempt:
     """The times of the steps."""
     readings: Mapping[str, Sequence[Reading]] = field(default_factory=dict)
     """The other metrics of the same steps."""
+    built: Mapping[str, Built] = field(default_factory=dict)
     peaks: Mapping[str, Peak] = field(default_factory=dict)
     values: Mapping[str, float] = field(default_factory=dict)
     """Each side's value, for a case that is not timed."""

@@ -45,7 +45,7 @@ def run_once(
     `under` is a program with its arguments, such as a profiler, that is to start the command.
     """
     setup = pool.setups[role]
-    folder = setup.folder / "command"
+    workload, folder = setup.workload or workload, setup.folder / "command"
     shutil.rmtree(folder, ignore_errors=True)
     stdout, stderr, out = folder / "stdout", folder / "stderr", folder / "written" / "out"
     out.parent.mkdir(parents=True)

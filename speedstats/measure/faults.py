@@ -15,6 +15,7 @@ _OUT_OF_MEMORY = re.compile(
     r"|(PI|UR_RESULT)_ERROR_OUT_OF_(RESOURCES|DEVICE_MEMORY)|RESOURCE_EXHAUSTED"
     r"|can't allocate memory|DefaultCPUAllocator: not enough memory|allocate failed"
     r"|CU(BLAS|DNN)_STATUS_ALLOC_FAILED|std::bad_alloc|Cannot allocate memory"
+    r"|Failed to allocate memory|Out of memory allocating"
     r"|DataLoader worker \(pid \d+\) is killed by signal: Bus error"
 )
 _MEMORY_ERROR = re.compile(r"^\w*MemoryError")
@@ -23,7 +24,8 @@ _FATAL_LINE = re.compile(r"^F\d{4,8} .*|^\s*what\(\):.*|Check failed.*", re.MULT
 _NO_MODULE = re.compile(r"No module named '?\w+'?\.?$")
 _ADDING_A_PACKAGE = (
     "If it is a package, add it to packages in speedstats.toml: under [build] for a revision, "
-    "or under [targets.NAME] for any other target."
+    "or under [targets.NAME] for any other target. For one run, use --baseline-package and "
+    "--candidate-package."
 )
 
 

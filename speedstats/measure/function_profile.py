@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from speedstats.causes.slow_functions import Profile, slower_functions
+from speedstats.frameworks import find_framework
 from speedstats.measure import sampler
 from speedstats.measure.source_lines import Sources
 from speedstats.measure.trial import process_key
@@ -36,5 +37,8 @@ def functions(
         Profile(baseline.stacks(candidate), step_ms["baseline"]),
         Profile(candidate.stacks(baseline), step_ms["candidate" if is_reproduced else "baseline"]),
     )
-    # An accelerator runs behind the host, so its time shows at whichever line next waits for it.
-    return tuple(each for each in found if each.is_edited or case.given["device"] == "cpu")
+    # An accelerator or a compiled program runs behind the host, so its time shows at whichever
+    # line next waits for it.
+    framework = find_framework(pool.setups["candidate"].target.framework)
+    is_in_step = case.given["device"] == "cpu" and not (framework and framework.is_compiler)
+    return tuple(each for each in found if each.is_edited or is_in_step)

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from speedstats.core import children
 from speedstats.measure import machine
-from speedstats.results.records import Allocator, Execution
+from speedstats.plan.workloads import Workload
+from speedstats.results.records import Allocator, Execution, ParamValue
 from speedstats.targets.target import Target
 from speedstats.targets.variables import process_environment
 
@@ -21,11 +22,14 @@ STEADY_ALLOCATOR = {
     "MALLOC_TRIM_THRESHOLD_": "4000000000",
     "MALLOC_TOP_PAD_": "268435456",
 }
+_RUNTIME_THREAD_VARIABLES = ("PJRT_NPROC", "ORT_INTRA_OP_NUM_THREADS")
+"""JAX and ONNX Runtime ignore OMP_NUM_THREADS."""
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
     "MKL_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
     "VECLIB_MAXIMUM_THREADS",
+    *_RUNTIME_THREAD_VARIABLES,
 )
 _LOOPBACK = "127.0.0.1"
 
@@ -45,6 +49,13 @@ class SideSetup:
     """Extra variables, such as those of the memory pass. The user's own win over them."""
     folder: Path
     """A scratch folder that is this side's own for the length of the run."""
+    workload: Workload | None = None
+    """This side runs that in place of the case's workload."""
+    overrides: Mapping[str, ParamValue] = field(default_factory=dict)
+    """This side's workload gets these values in place of the case's."""
+    exported: frozenset[str] = frozenset()
+    """The labels of the workloads that it gets as ONNX files, which `exporter` writes."""
+    exporter: "SideSetup | None" = None
 
 
 def usable_allocator(wanted: Allocator) -> Allocator:
@@ -57,6 +68,8 @@ def rank_environments(setup: SideSetup, world_size: int) -> list[dict[str, str]]
     inherited = process_environment(setup.target)
     overridable = {
         "OMP_NUM_THREADS": str(max(machine.usable_cores() // world_size, 1)),
+        # JAX would otherwise take most of a GPU's memory at once, and leave the other side none.
+        "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
         **(STEADY_ALLOCATOR if setup.allocator == "steady" else {}),
         **setup.env,
     }
@@ -73,11 +86,14 @@ def rank_environments(setup: SideSetup, world_size: int) -> list[dict[str, str]]
         # These caches last between trials, apart from the other side's and any earlier run's.
         "TORCHINDUCTOR_CACHE_DIR": str(setup.folder / "inductor"),
         "TRITON_CACHE_DIR": str(setup.folder / "triton"),
+        "JAX_COMPILATION_CACHE_DIR": str(setup.folder / "jax"),
         "GLOG_log_dir": str(setup.folder),
     }
     if setup.threads:
         ours |= dict.fromkeys(_THREAD_VARIABLES, str(setup.threads))
     shared = overridable | inherited | ours | dict(setup.target.env)
+    threads = _threads(shared) or machine.usable_cores()
+    shared = dict.fromkeys(_RUNTIME_THREAD_VARIABLES, str(threads)) | shared
     return [shared | {"RANK": str(rank), "LOCAL_RANK": str(rank)} for rank in range(world_size)]
 
 

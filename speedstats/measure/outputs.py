@@ -16,6 +16,9 @@ Outputs = Mapping[str, Sequence[Output]]
 _FULL_PRECISION, _ACCELERATOR, _HALF_PRECISION = 1e-3, 1e-2, 5e-2
 _NEAR_ZERO = 1e-5
 NOTHING_TO_COMPARE = "the step returns no tensor, array or number."
+ONE_HAS_INPUTS = SameWorkResult(
+    "unchecked", ("only one side returns its inputs. Return (function, inputs) from the other.",)
+)
 
 
 def check(
@@ -28,7 +31,11 @@ def check(
     if not (difference := _difference(baseline, candidate, device)):
         return SameWorkResult("checked", is_advisory=True)
     if not is_one_framework:
-        return _result("unchecked", "the outputs differ, as two frameworks' random inputs do.")
+        return _result(
+            "unchecked",
+            "the outputs differ, as two frameworks' random inputs do. "
+            "To give both the same inputs, return (function, inputs).",
+        )
     if earlier is None:
         note = "the outputs differ, and one trial cannot show whether they are random."
         return SameWorkResult("unchecked", (note,), is_advisory=True, doubtful_outputs=outputs)

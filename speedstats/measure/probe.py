@@ -2,13 +2,15 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import cast
 
 from speedstats.core.digests import digest
 from speedstats.core.errors import InputError
+from speedstats.measure.exports import exporter_of
 from speedstats.measure.faults import SideFault, is_worth_retrying
+from speedstats.measure.side_workloads import is_exported, loaded_by
 from speedstats.measure.worker_pool import ProcessKey, WorkerPool
 from speedstats.method.intervals import Design
 from speedstats.plan.cases import Form
@@ -22,6 +24,8 @@ class WorkloadProbe:
     shape: list[int] | None = None
     """The shape of the input, if the workload makes its own."""
     hashes: Mapping[str, str | None] = field(default_factory=dict)
+    forms: Mapping[str, Form] = field(default_factory=dict)
+    """The form on each side that could tell it."""
     faults: Mapping[str, SideFault] = field(default_factory=dict)
     """This is filled only if every side failed, so that there is nothing to try again. Tests
     cannot be listed unless every side has collected its own, so for them one side is enough."""
@@ -35,24 +39,42 @@ def probe_workload(pool: WorkerPool, workload: Workload, world_size: int) -> Wor
         return _probe_tests(pool, workload)
     if workload.kind == "command":
         pool.use(ProcessKey.of(workload, world_size))
-        hashes = dict.fromkeys(pool.setups, digest(workload.source))
+        hashes = {r: digest((own.workload or workload).source) for r, own in pool.setups.items()}
         return WorkloadProbe(form="callable", hashes=hashes)
+    exported = [role for role, own in pool.setups.items() if is_exported(own, workload)]
+    if len(exported) == len(pool.setups):
+        with exporter_of(pool, exported[-1]) as exporter:
+            probe = probe_workload(exporter, workload, world_size)
+        pool.use(ProcessKey.of(workload, world_size))
+        return replace(
+            probe,
+            hashes=dict.fromkeys(exported, probe.hashes.get(exported[-1])),
+            faults={role: fault for role in exported for fault in probe.faults.values()},
+        )
+    requests = {
+        role: Inspect(loaded_by(own, workload).name)
+        for role, own in pool.setups.items()
+        if role not in exported
+    }
     # As in a trial, it takes several failures to tell a broken workload from a flaky one.
     for _ in range(Design().first_look):
         pool.use(ProcessKey.of(workload, world_size))
-        inspected = pool.ask_all(Inspect(workload.name))
+        inspected = pool.ask_each(requests)
         if inspected or not any(map(is_worth_retrying, pool.faults.values())):
             break
     if not inspected:
         faults = dict(pool.faults)
         if all(fault.status == "missing" for fault in faults.values()):
-            raise InputError(faults["candidate"].fault.message)
+            raise InputError(faults[[*requests][-1]].fault.message)
+        faults = dict.fromkeys(exported, next(iter(faults.values()))) | faults
         return WorkloadProbe(form="case" if workload.is_built_in else "callable", faults=faults)
-    first = next(iter(inspected.values()))[0]
+    forms = {role: ranks[0] for role, ranks in inspected.items()}
+    first = min(forms.values(), key=lambda each: each.form != "case")
     return WorkloadProbe(
         form=cast(Form, first.form),
         shape=first.input_shape,
-        hashes={role: ranks[0].source_hash for role, ranks in inspected.items()},
+        hashes={r: own.source_hash for r, own in (dict.fromkeys(exported, first) | forms).items()},
+        forms={role: cast(Form, own.form) for role, own in forms.items()},
         takes_metrics=any(ranks[0].takes_metrics for ranks in inspected.values()),
     )
 

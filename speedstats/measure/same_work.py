@@ -9,10 +9,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from speedstats.measure import tensor_diff
-from speedstats.measure.tensor_diff import Gap, Ranks
+from speedstats.measure.side_workloads import given_to
+from speedstats.measure.tensor_diff import Floors, Gap, Ranks
 from speedstats.measure.worker_pool import WorkerPool
+from speedstats.plan.cases import PlannedCase
 from speedstats.results.records import SameWork
-from speedstats.worker.protocol import Observe, Output, TensorInfo, Weights
+from speedstats.worker.protocol import Observation, Observe, Output, TensorInfo, Weights
 
 _NOISE_MARGIN = 5
 _ROLES = ("baseline", "candidate")
@@ -31,10 +33,21 @@ class SameWorkResult:
     """Outputs that differ between the sides, which the next trial must give again to count."""
 
 
-def check(pool: WorkerPool, weights: Mapping[str, list[Weights]], device: str) -> SameWorkResult:
+def check(
+    pool: WorkerPool, weights: Mapping[str, list[Weights]], case: PlannedCase
+) -> SameWorkResult:
     """Both sides must be built, and have the same values wherever their tensors correspond."""
-    if notes := _structure_notes(*(weights[role][0] for role in _ROLES)):
+    baseline, candidate = (weights[role][0] for role in _ROLES)
+    given = [given_to(pool.setups[role], case)["dtype"] for role in _ROLES]
+    # A function, such as an ONNX file's, shows its precision only in its inputs.
+    held = [_float_types(each, "inputs") for each in (baseline, candidate)]
+    is_mixed = given[0] != given[1] or (all(held) and held[0] != held[1])
+    notes = () if given[0] != given[1] else _type_notes(baseline, candidate)
+    if notes := notes + _structure_notes(baseline, candidate):
         return SameWorkResult("differs", notes)
+    is_one_framework = len({setup.target.framework for setup in pool.setups.values()}) == 1
+    dtypes = [*given, *held[0], *held[1]] if is_mixed or not is_one_framework else []
+    floors = tensor_diff.floors_for(case.given["device"], dtypes)
     first_step_s: dict[str, float] = {}
     for frozen in (False, True):
         seen = {role: pool.ask(role, Observe(frozen=frozen, jitter=False)) for role in _ROLES}
@@ -43,16 +56,19 @@ def check(pool: WorkerPool, weights: Mapping[str, list[Weights]], device: str) -
                 first_step_s.setdefault(role, max(rank.seconds for rank in ranks))
         if not all(seen.values()):
             return SameWorkResult("unchecked", (), first_step_s)
-        if notes := _dropout_notes(*(ranks[0].dropout_rates for ranks in seen.values())):
+        if notes := _step_notes(*(ranks[0] for ranks in seen.values())):
             return SameWorkResult("differs", notes, first_step_s)
-        state, notes = _compare_with_noise(pool, seen, frozen, device)
+        state, notes = _compare_with_noise(pool, seen, frozen, floors)
         if state != "unchecked" or not all(ranks[0].can_freeze for ranks in seen.values()):
             break
+    if is_mixed and state != "differs" and all(map(tensor_diff.is_finite, seen.values())):
+        gaps = tensor_diff.between(seen["baseline"], seen["candidate"], floors)
+        notes += tuple(gap.text for (quantity, _), gap in gaps.items() if quantity == "outputs")
     return SameWorkResult(state, notes, first_step_s)
 
 
 def _compare_with_noise(
-    pool: WorkerPool, seen: Mapping[str, Ranks], frozen: bool, device: str
+    pool: WorkerPool, seen: Mapping[str, Ranks], frozen: bool, floors: Floors
 ) -> tuple[SameWork, tuple[str, ...]]:
     """Compare the gaps between the sides with those that rounding makes within a side."""
     baseline, candidate = seen.values()
@@ -65,7 +81,7 @@ def _compare_with_noise(
         return "unchecked", ("The step gave no tensor but zeros to compare.",)
     wide = {
         key: gap
-        for key, gap in tensor_diff.between(baseline, candidate, device).items()
+        for key, gap in tensor_diff.between(baseline, candidate, floors).items()
         if gap.is_wide
     }
     if not wide:
@@ -74,7 +90,7 @@ def _compare_with_noise(
     for role, observation in seen.items():
         jittered = pool.ask(role, Observe(frozen=frozen, jitter=True)) if wide else None
         if jittered and tensor_diff.is_finite(jittered):
-            noise = tensor_diff.between(observation, jittered, device)
+            noise = tensor_diff.between(observation, jittered, floors)
             wide = {key: gap for key, gap in wide.items() if _stands_out(gap, noise.get(key))}
             is_weighed = True
     if wide and is_weighed:
@@ -97,28 +113,34 @@ def _notes(wide: Mapping[tuple[str, str], Gap]) -> tuple[str, ...]:
     return tuple(texts.values())
 
 
-def _dropout_notes(baseline: list[float], candidate: list[float]) -> tuple[str, ...]:
-    """Compare the dropout rates, since the check itself runs with dropout off."""
-    return tuple(
-        f"Only the {role} has dropout at a rate of {rate:g}."
-        for role, own, other in (
-            ("baseline", baseline, candidate),
-            ("candidate", candidate, baseline),
-        )
-        for rate in own
-        if rate not in other
-    )
+def _step_notes(baseline: Observation, candidate: Observation) -> tuple[str, ...]:
+    """Say if only one side trains. Compare the dropout rates, since the check turns dropout off."""
+    notes = []
+    for role, own, other in (("baseline", baseline, candidate), ("candidate", candidate, baseline)):
+        if "update" in own.quantities.keys() - other.quantities.keys():
+            return (f"Only the {role} is trained. To compare the outputs, use --mode inference.",)
+        only = (rate for rate in own.dropout_rates if rate not in other.dropout_rates)
+        notes += [f"Only the {role} has dropout at a rate of {rate:g}." for rate in only]
+    return tuple(notes)
+
+
+def _float_types(side: Weights, kind: str) -> list[str]:
+    return sorted({each.dtype for each in side.tensors.get(kind, ()) if "float" in each.dtype})
+
+
+def _type_notes(*sides: Weights) -> tuple[str, ...]:
+    types = [sorted({t.dtype for t in side.tensors.get("parameters", ())}) for side in sides]
+    if not all(types) or types[0] == types[1]:
+        return ()
+    first, second = (" and ".join(each) for each in types)
+    return (f"The baseline's parameters are {first}, and the candidate's {second}.",)
 
 
 def _structure_notes(baseline: Weights, candidate: Weights) -> tuple[str, ...]:
     notes = []
-    types = [
-        sorted({t.dtype for t in side.tensors["parameters"]}) for side in (baseline, candidate)
-    ]
-    if all(types) and types[0] != types[1]:
-        first, second = (" and ".join(each) for each in types)
-        notes.append(f"The baseline's parameters are {first}, and the candidate's {second}.")
     for kind, noun in _KINDS.items():
+        if kind not in baseline.tensors or kind not in candidate.tensors:
+            continue
         ours, theirs = baseline.tensors[kind], candidate.tensors[kind]
         if sorted(each.shape for each in ours) == sorted(each.shape for each in theirs):
             continue

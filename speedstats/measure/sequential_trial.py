@@ -35,6 +35,7 @@ def run_sequentially(pool: WorkerPool, request: TrialRequest) -> Attempt:
         whole = Attempt(
             trials={**whole.trials, **own.trials},
             readings={**whole.readings, **own.readings},
+            built={**whole.built, **own.built},
             values={**whole.values, **own.values},
             faults={**whole.faults, **own.faults},
             notices=(*whole.notices, *own.notices),

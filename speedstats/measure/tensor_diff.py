@@ -1,18 +1,36 @@
 """How far apart two observations of one step are, and what that is in words."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
+from speedstats.method.accuracy import precision_of
 from speedstats.worker.protocol import Observation, Sketch
 
 Ranks = Sequence[Observation]
 _QUANTITIES = {"outputs": "outputs", "gradients": "gradients", "update": "parameter updates"}
-# A gap below its floor is rounding. Accelerators may convolve in TF32, with ten bits of precision.
-_OUTPUT_FLOOR, _ACCELERATOR_OUTPUT_FLOOR = 1e-3, 1e-2
-_SIZE_FLOOR, _DISTANCE_FLOOR, _TENSOR_FLOOR = 0.02, 0.1, 0.5
 _NOTABLE_SHARE = 1e-3
 """A tensor below this share of the whole may be pure rounding, as a bias before a norm is."""
+
+
+@dataclass(frozen=True)
+class Floors:
+    """A gap below its floor is rounding."""
+
+    outputs: float = 1e-3
+    size: float = 0.02
+    distance: float = 0.1
+    tensor: float = 0.5
+
+
+def floors_for(device: str, dtypes: Iterable[str] = ()) -> Floors:
+    """Allow for the lowest of those precisions. An accelerator may also convolve in TF32."""
+    usual = Floors() if device == "cpu" else Floors(outputs=1e-2)
+    lower = [precision_of(each, device) for each in dtypes if each.endswith("16")]
+    if not lower:
+        return usual
+    outputs, gradients = max((each.outputs, each.gradients) for each in lower)
+    return replace(usual, outputs=outputs, size=gradients / 2, distance=gradients)
 
 
 @dataclass(frozen=True)
@@ -27,14 +45,14 @@ class Gap:
         return self.size > self.floor
 
 
-def between(a: Ranks, b: Ranks, device: str) -> dict[tuple[str, str], Gap]:
+def between(a: Ranks, b: Ranks, floors: Floors) -> dict[tuple[str, str], Gap]:
     """Return the widest gap on any rank, for each quantity that both have and each measure."""
     widest: dict[tuple[str, str], Gap] = {}
     for first, second in zip(a, b, strict=True):
         ours, theirs = first.quantities, second.quantities
         for quantity in _QUANTITIES:
             if quantity in ours and quantity in theirs:
-                for measure, gap in _gaps(quantity, ours[quantity], theirs[quantity], device):
+                for measure, gap in _gaps(quantity, ours[quantity], theirs[quantity], floors):
                     known = widest.setdefault((quantity, measure), gap)
                     widest[quantity, measure] = max(known, gap, key=lambda each: each.size)
     return widest
@@ -53,7 +71,7 @@ def _norms(ranks: Ranks) -> list[float | None]:
 
 
 def _gaps(
-    quantity: str, a: list[Sketch], b: list[Sketch], device: str
+    quantity: str, a: list[Sketch], b: list[Sketch], floors: Floors
 ) -> Iterator[tuple[str, Gap]]:
     noun = _QUANTITIES[quantity]
     if len(a) != len(b):
@@ -63,18 +81,20 @@ def _gaps(
     a, b = _aligned(a, b)
     distance = _distance(a, b)
     if quantity == "outputs":
-        floor = _OUTPUT_FLOOR if device == "cpu" else _ACCELERATOR_OUTPUT_FLOOR
-        yield "distance", Gap(distance, floor, f"The outputs differ by {_percent(distance)}.")
+        yield (
+            "distance",
+            Gap(distance, floors.outputs, f"The outputs differ by {_percent(distance)}."),
+        )
         return
     ours, theirs = _norm(a), _norm(b)
-    yield "size", Gap(_log_ratio(ours, theirs), _SIZE_FLOOR, _size_text(noun, ours, theirs))
-    yield "distance", Gap(distance, _DISTANCE_FLOOR, f"The {noun} differ by {_percent(distance)}.")
+    yield "size", Gap(_log_ratio(ours, theirs), floors.size, _size_text(noun, ours, theirs))
+    yield "distance", Gap(distance, floors.distance, f"The {noun} differ by {_percent(distance)}.")
     least = _NOTABLE_SHARE * max(ours, theirs)
     norms = [(x.name, x.norm or 0, y.norm or 0) for x, y in zip(a, b, strict=True)]
     if notable := [each for each in norms if max(each[1:]) > least]:
         name, ours, theirs = max(notable, key=lambda each: _log_ratio(*each[1:]))
         text = _size_text(f"{noun} of {name}", ours, theirs)
-        yield "tensor", Gap(_log_ratio(ours, theirs), _TENSOR_FLOOR, text)
+        yield "tensor", Gap(_log_ratio(ours, theirs), floors.tensor, text)
 
 
 def _aligned(a: list[Sketch], b: list[Sketch]) -> tuple[list[Sketch], list[Sketch]]:
@@ -118,4 +138,4 @@ def _size_text(noun: str, ours: float, theirs: float) -> str:
 
 
 def _percent(share: float) -> str:
-    return f"{share:.0%}" if share >= 0.1 else f"{share:.1%}"
+    return f"{share:.0%}" if share >= 0.1 else f"{100 * share:.2g}%"

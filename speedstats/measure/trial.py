@@ -7,16 +7,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from speedstats.core import clock
-from speedstats.measure import accuracy, outputs, readings, same_work, single_shots
+from speedstats.frameworks import find_framework
+from speedstats.measure import accuracy, exports, outputs, readings, same_work, single_shots
 from speedstats.measure.attempt import Attempt, TrialRequest
+from speedstats.measure.faults import SideFault
 from speedstats.measure.readings import Reading
 from speedstats.measure.same_work import SameWorkResult
+from speedstats.measure.side_workloads import given_to, is_exported, loaded_by, running_onnx
 from speedstats.measure.single_shots import Shot
 from speedstats.measure.timer import WorkerTimer, report_of
 from speedstats.measure.worker_pool import ProcessKey, WorkerPool
 from speedstats.method import trial as method
 from speedstats.plan.cases import PlannedCase
-from speedstats.results.records import Trial
+from speedstats.results.records import Notice, Trial
 from speedstats.worker.protocol import (
     Build,
     Built,
@@ -24,6 +27,7 @@ from speedstats.worker.protocol import (
     Finish,
     ImportWeights,
     ListOutputs,
+    ListUnread,
     ListWeights,
     Time,
     TimeEmptyStep,
@@ -42,11 +46,11 @@ def run_trial(pool: WorkerPool, request: TrialRequest) -> Attempt:
     attempt.shape = next((ranks[0].input_shape for ranks in built.values()), None)
     must_check = len(built) == 2 and policy != "off"
     has_weights = all(ranks[0].has_weights for ranks in built.values())
-    if len(built) == 2 and has_weights:
+    if has_weights:
         started = clock.now()
-        weights = _copy_weights(pool, request.weights_folder, is_first=not request.is_checked)
+        weights = _copy_weights(pool, request)
         if must_check and len(pool.groups) == 2:
-            attempt.same_work = same_work.check(pool, weights, str(case.given["device"]))
+            attempt.same_work = same_work.check(pool, weights, case)
             attempt.check_s = clock.now() - started
     is_mismatch = policy == "require" and attempt.same_work and attempt.same_work.state == "differs"
     if case.scenario == "accuracy":
@@ -55,8 +59,12 @@ def run_trial(pool: WorkerPool, request: TrialRequest) -> Attempt:
         attempt = _take_one_step(pool, request)
     elif not is_mismatch:
         _take_samples(pool, built, request, attempt)
-    if not has_weights and (must_check or request.doubtful_outputs):
+    if not has_weights and any(ranks[0].has_weights for ranks in built.values()):
+        attempt.same_work = outputs.ONE_HAS_INPUTS if must_check else None
+    elif not has_weights and (must_check or request.doubtful_outputs):
         attempt.same_work = _check_outputs(pool, request)
+    attempt.built = {role: ranks[0] for role, ranks in built.items()}
+    attempt.notices += _unread_settings(pool, case)
     if case.workload.kind == "pytest":
         pool.ask_all(Finish())
     attempt.faults = {**attempt.faults, **pool.faults}
@@ -74,18 +82,24 @@ def first_readings(pool: WorkerPool, case: PlannedCase) -> dict[str, list[Readin
 
 def build(pool: WorkerPool, case: PlannedCase) -> dict[str, list[Built]]:
     pool.cases_served += 1
-    name = case.test or case.workload.name
-    given, execution = dict(case.given), case.params.get("execution")
-    if case.scenario == "startup":
-        given["scenario"] = "performance"
     # A case that is not in a family yet may be about to join one.
     times_items = any(case.family.members) if case.family else case.takes_metrics
-    return pool.ask_each(
-        {
-            role: Build(name, given, str(execution or own.execution), times_items)
-            for role, own in pool.setups.items()
-        }
-    )
+    requests = {}
+    for role, own in pool.setups.items():
+        workload, framework = loaded_by(own, case.workload), find_framework(own.target.framework)
+        export = _export_of(pool, role, case)
+        if isinstance(export, SideFault):
+            pool.fail(role, export)
+        elif export:
+            workload = running_onnx(workload, export / exports.MODEL)
+        execution = str(case.params.get("execution") or own.execution)
+        if execution == "compile" and framework and framework.is_compiler:
+            execution = "eager"  # It compiles in any case.
+        given = given_to(own, case)
+        if export:  # The file has the shapes that the module's inputs had.
+            given |= {"batch_size": None, "input_shape": None}
+        requests[role] = Build(case.test or workload.name, given, execution, times_items)
+    return pool.ask_each(requests)
 
 
 def process_key(case: PlannedCase) -> ProcessKey:
@@ -152,14 +166,43 @@ def _empty_step_ms(pool: WorkerPool, role: str, trial: Trial) -> float | None:
     return 1000 * ranks[0] if ranks and ranks[0] else None
 
 
-def _copy_weights(pool: WorkerPool, folder: Path, *, is_first: bool) -> dict[str, list[Weights]]:
-    """Give both sides the weights and inputs of the baseline's first trial, unless they agree."""
+def _export_of(pool: WorkerPool, role: str, case: PlannedCase) -> Path | SideFault | None:
+    is_needed = role in pool.groups and is_exported(pool.setups[role], case.workload)
+    return exports.exported(pool, role, case) if is_needed else None
+
+
+def _copy_weights(pool: WorkerPool, request: TrialRequest) -> dict[str, list[Weights]]:
+    """Give both sides the weights and inputs of the baseline's first trial, unless they agree.
+
+    An ONNX file's weights cannot be changed, so if there is one, the other side takes those.
+    """
+    folder, roles = request.weights_folder, [*pool.groups]
     # Two frameworks never draw the same numbers, so no checksum is needed to tell that.
     may_agree = len({setup.target.framework for setup in pool.setups.values()}) == 1
+    is_first = len(roles) == 2 and not request.is_checked
     weights = pool.ask_all(ListWeights(with_checksum=may_agree)) if is_first else {}
-    if len(weights) == 2 and not (may_agree and weights["baseline"] == weights["candidate"]):
+    found = (_export_of(pool, role, request.planned) for role in roles)
+    if export := next((each for each in found if isinstance(each, Path)), None):
+        folder = export
+    elif len(weights) == 2 and not (may_agree and weights["baseline"] == weights["candidate"]):
         folder.mkdir(exist_ok=True)
         pool.ask("baseline", ExportWeights(str(folder)))
-    if folder.exists() and len(pool.groups) == 2:
+    if export or (folder.exists() and len(pool.groups) == 2):
         pool.ask_all(ImportWeights(str(folder)))
     return weights
+
+
+def _unread_settings(pool: WorkerPool, case: PlannedCase) -> tuple[Notice, ...]:
+    """A misspelt parameter would otherwise compare a workload with itself, and pass."""
+    asked = {role: ListUnread() for role, own in pool.setups.items() if own.overrides}
+    return tuple(
+        Notice(
+            code="unread_setting",
+            message=f"The {role}'s workload never read {name} from its case, so that setting "
+            "changed nothing.",
+            remedy=f"Check the name, and read it as case.{name}.",
+        )
+        for role, ranks in pool.ask_each(asked).items()
+        for name in sorted(pool.setups[role].overrides.keys() & {*ranks[0]})
+        if not is_exported(pool.setups[role], case.workload)
+    )

@@ -4,12 +4,14 @@ import contextlib
 import random
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from speedstats.measure.faults import SideFault
 from speedstats.measure.launch import SideSetup
+from speedstats.measure.side_workloads import loaded_by
 from speedstats.measure.worker_group import WorkerGroup
 from speedstats.plan.workloads import Kind, Workload
 from speedstats.targets.target import Target
@@ -28,6 +30,7 @@ class ProcessKey:
     world_size: int
     program: Kind | None = None
     folder: Path | None = None
+    workload: Workload = field(compare=False)
 
     @staticmethod
     def of(workload: Workload, world_size: int) -> "ProcessKey":
@@ -37,6 +40,7 @@ class ProcessKey:
             world_size=world_size,
             program=workload.kind if workload.is_program else None,
             folder=workload.folder,
+            workload=workload,
         )
 
     def location(self, target: Target) -> tuple[str, str | None]:
@@ -69,6 +73,8 @@ class WorkerPool:
         self.faults: dict[str, SideFault] = {}
         self.preloaded: set[tuple[str, str]] = set()
         """These pairs of role and source import the framework, so it can be imported first."""
+        self.exports: dict[Path, Path | SideFault] = {}
+        """What came of each export to ONNX, by its folder."""
         self.cases_served = 0
         self._timeout_s = timeout_s
         self._key: ProcessKey | None = None
@@ -138,13 +144,16 @@ class WorkerPool:
             group.end()
         self.groups, self.faults, self._key, self.cases_served = {}, {}, None, 0
 
-    @contextlib.contextmanager
-    def only(self, roles: Iterable[str], **changes: Any) -> Iterator["WorkerPool"]:
+    def only(self, roles: Iterable[str], **changes: Any) -> AbstractContextManager["WorkerPool"]:
         """End these workers, and give a pool for those sides with those changes to their setups."""
         self.clear()
-        setups = {role: replace(self.setups[role], **changes) for role in roles}
+        return self.beside({role: replace(self.setups[role], **changes) for role in roles})
+
+    @contextlib.contextmanager
+    def beside(self, setups: Mapping[str, SideSetup]) -> Iterator["WorkerPool"]:
+        """Give another pool for the same run, and leave these workers as they are."""
         other = WorkerPool(setups, self._timeout_s, self.rng)
-        other.preloaded = self.preloaded
+        other.preloaded, other.exports = self.preloaded, self.exports
         try:
             yield other
         finally:
@@ -156,12 +165,13 @@ class WorkerPool:
 
     def _load_request(self, role: str, key: ProcessKey) -> Request[None]:
         target, scratch = self.setups[role].target, str(self.setups[role].folder)
+        preload = (role, key.source) in self.preloaded
+        key = ProcessKey.of(loaded_by(self.setups[role], key.workload), key.world_size)
         if key.program == "pytest":
             folder = str(folder_of(key.folder, target))
             return LoadTests(shlex.split(key.source), folder, scratch, target.framework)
         if key.program:
             return Load(None, None, framework=target.framework, preload=False)
-        preload = (role, key.source) in self.preloaded
         source, neighbours = key.location(target)
         # Only the baseline may be too old for a workload. For the candidate that is a failure.
         checkout = target.checkout if key.is_file and role == "baseline" else None

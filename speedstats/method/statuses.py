@@ -4,6 +4,7 @@ from collections.abc import Callable, Set
 from dataclasses import replace
 
 from speedstats.method.conditions import Conditions
+from speedstats.results.builds import work_settings
 from speedstats.results.records import FAILED_STATUSES, Case, Failure, Measurement, Verdict
 
 
@@ -64,4 +65,6 @@ def _lacks_case(side: Measurement) -> bool:
 
 def _are_builds_of_one(conditions: Conditions) -> bool:
     a, b = conditions.baseline, conditions.candidate
-    return bool(a and b and (a.framework, a.execution) == (b.framework, b.execution))
+    if not (a and b and work_settings(a) == work_settings(b)):
+        return False
+    return (a.framework, a.execution) == (b.framework, b.execution)

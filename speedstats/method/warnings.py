@@ -121,7 +121,12 @@ def would_gain_from_one_thread(case: Case, conditions: Conditions) -> bool:
     is_threaded = any(
         side and side.threads != 1 for side in (conditions.baseline, conditions.candidate)
     )
-    return is_threaded and estimators.THREADS in (case.why_turns or "")
+    is_free = is_threaded and not _has_own_threads(conditions)
+    return is_free and estimators.THREADS in (case.why_turns or "")
+
+
+def _has_own_threads(conditions: Conditions) -> bool:
+    return bool(conditions.candidate and "threads" in conditions.candidate.settings)
 
 
 def _unfinished_warmup(case: Case, sides: Sides, conditions: Conditions) -> Iterator[Notice]:
@@ -188,7 +193,7 @@ def _busy(case: Case, sides: Sides, conditions: Conditions) -> Iterator[Notice]:
 
 def _unequal_cores(case: Case, sides: Sides, conditions: Conditions) -> Iterator[Notice]:
     used = [_cores_used(side) for side in sides.values()]
-    if len(used) < 2 or case.params.get("device", "cpu") != "cpu":
+    if len(used) < 2 or case.params.get("device", "cpu") != "cpu" or _has_own_threads(conditions):
         return
     if max(used) > 1.2 and max(used) > _CORES_RATIO * min(used):
         yield Notice(

@@ -193,7 +193,7 @@ def _case(workload: Workload, form: Form, point: Point) -> PlannedCase:
     if point.get("mode") == "generate" and workload.is_built_in:
         workload = for_generation(workload)
     shape = _shape(workload, point)
-    batch_size = shape[0] if shape else point["batch_size"]
+    batch_size = shape[0] if shape else point.get("batch_size")
     given: dict[str, Any] = {**DEFAULTS, **point, "batch_size": batch_size, "input_shape": shape}
     del given["workload"]
     shown = ["device", "world_size"]
@@ -210,7 +210,7 @@ def _case(workload: Workload, form: Form, point: Point) -> PlannedCase:
         shown += [axis for axis in point if axis not in _NO_PARAMS]
     params = {axis: given[axis] for axis in shown}
     if form in ("case", "module") and "optimizer" not in point:
-        if given["scenario"] != "largest_batch":
+        if given["scenario"] != "largest_batch" and batch_size:
             params["batch_size"] = batch_size
         if shape:
             params["input_shape"] = shape_text(shape if "batch_size" in params else shape[1:])
@@ -218,17 +218,17 @@ def _case(workload: Workload, form: Form, point: Point) -> PlannedCase:
 
 
 def _shape(workload: Workload, point: Point) -> tuple[int, ...] | None:
-    """Return the input's shape, or None for a zoo's model, which has a shape of its own."""
+    """Return the input's shape, or None for a model that has a shape of its own."""
     if "input_shape" in point:
         first, *rest = _parse_shape(str(point["input_shape"]))
         return (int(point.get("batch_size", first)), *rest)
     if workload.kind == "text":
         return (int(point["batch_size"]), TOKENS)
-    if workload.kind == "zoo" and "image_size" not in point:
+    if workload.kind in ("zoo", "onnx") and "image_size" not in point:
         return None
     usual = CPU_IMAGE_SIZE if point["device"] == "cpu" else ACCELERATOR_IMAGE_SIZE
     size = int(point.get("image_size", usual))
-    return (int(point["batch_size"]), 3, size, size)
+    return (int(point.get("batch_size", 1)), 3, size, size)
 
 
 def _passes(case: PlannedCase, text: str) -> bool:

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 
 from speedstats.core.errors import InputError
+from speedstats.frameworks.onnxruntime import ONNX_RUNTIME
 from speedstats.plan.cases import PlannedCase, shape_text
 from speedstats.plan.job import Job
+from speedstats.plan.sides import named_framework
 
 _BATCH_NORM_STRIDE = 32
 _PATCH = 16
@@ -20,6 +22,7 @@ def check_job(job: Job, cases: Sequence[PlannedCase], cores: int) -> None:
     if options.resume and not options.out:
         raise InputError("--resume goes on from the result in --out. Give that too.")
     _check_programs(job, cases)
+    _check_own_settings(job)
     unfit = {"--shard": options.shard, "--resume": options.resume, "--profile": options.profile}
     if options.ray and (given := [name for name, is_given in unfit.items() if is_given]):
         raise InputError(f"{given[0]} is for one machine's run. Leave it out, or --ray.")
@@ -38,6 +41,33 @@ def check_job(job: Job, cases: Sequence[PlannedCase], cores: int) -> None:
                 "Leave out one of them, or add --filter execution=eager."
             )
         _check_case(case)
+
+
+def _check_own_settings(job: Job) -> None:
+    if job.own_workloads and len(job.workloads) > 1:
+        raise InputError("--candidate-workload is compared with one workload. Name only one.")
+    kinds = {each.kind if each.is_program else "" for each in job.all_workloads}
+    if job.own_workloads and len(kinds) > 1:
+        raise InputError(
+            "The sides' workloads are timed in different ways. "
+            "Give both a command, both a pytest suite, or both a model or a function."
+        )
+    for role, side in job.sides.items():
+        if side.compile_mode and "compile" not in (side.execution, *job.values("execution")):
+            raise InputError(f"The {role} has a compile mode, so its execution must be compile.")
+        workloads = job.workloads_of(role)
+        if side.overrides and all(each.is_program for each in workloads):
+            raise InputError(
+                f"{workloads[0].label} cannot get the {role}'s {next(iter(side.overrides))}. "
+                f"Pass it in a variable with --{role}-env, or use --{role}-workload."
+            )
+        framework = named_framework(side)
+        for each in workloads if framework not in (None, ONNX_RUNTIME.name) else ():
+            if each.kind == "onnx":
+                raise InputError(
+                    f"{each.label} needs onnxruntime, and the {role} is {framework}. To compare "
+                    f"it with a module, name the file with --candidate-workload."
+                )
 
 
 def _check_programs(job: Job, cases: Sequence[PlannedCase]) -> None:
@@ -71,7 +101,7 @@ def check_search(job: Job, cases: Sequence[PlannedCase]) -> None:
                 "On a CPU, --find-batch-size would use up the machine's memory. "
                 "Say how much a batch must fit in, as in --memory-limit 4GiB."
             )
-        if "input_shape" not in case.params and case.workload.kind != "zoo":
+        if "input_shape" not in case.params and case.workload.kind not in ("zoo", "onnx"):
             raise InputError(
                 f"{case.id} does not depend on a batch size, so there is none to find. "
                 "Return a bare module, or give the function a parameter named case."

@@ -24,6 +24,7 @@ from speedstats.plan.config_values import (
     Package,
     Percentage,
     PythonVersion,
+    SideParamName,
     SizeBytes,
     Text,
     Where,
@@ -39,7 +40,7 @@ from speedstats.results.annotations import (
     Schema,
     WrittenAs,
 )
-from speedstats.results.records import Execution, GateKind
+from speedstats.results.records import CompileMode, Dtype, Execution, GateKind, ParamValue
 from speedstats.targets.build_settings import BuildSettings
 
 
@@ -82,6 +83,14 @@ class Target:
     """How the target runs a module."""
     framework: Annotated[str, Schema(enum=list(FRAMEWORKS))] | None = None
     """The framework to measure, if the target has more than one."""
+    dtype: Dtype | None = None
+    """The type that the target computes in, whatever the case's is."""
+    threads: Annotated[int, Schema(minimum=1, maximum=4096)] | None = None
+    """The target's threads for each rank."""
+    compile_mode: CompileMode | None = None
+    """The mode of torch.compile."""
+    params: Mapping[SideParamName, ParamValue] = field(default_factory=dict)
+    """Values that the target's workload reads from its case."""
 
     def options(self) -> SideOptions:
         return SideOptions(**asdict(self))

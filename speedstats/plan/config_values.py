@@ -13,7 +13,7 @@ from speedstats.core.errors import InputError
 from speedstats.plan.axes import Matrix
 from speedstats.plan.options import Device
 from speedstats.results.annotations import ONE_OR_MORE, Schema, WrittenAs
-from speedstats.results.records import Execution, ParamValue
+from speedstats.results.records import Dtype, Execution, ParamValue
 
 
 def _parse_duration_ms(text: str) -> float:
@@ -27,7 +27,7 @@ def _parse_date(text: str) -> date:
         raise InputError(f"{text} is not a valid date. Write YYYY-MM-DD.") from error
 
 
-def _parse_requirement(text: str) -> str:
+def parse_requirement(text: str) -> str:
     try:
         return str(Requirement(text))
     except InvalidRequirement as error:
@@ -62,6 +62,14 @@ def _check_param_name(name: str) -> str:
     return name
 
 
+def check_side_param_name(name: str) -> str:
+    if name in (*Axes.__annotations__, "threads", "compile_mode", "packages"):
+        raise InputError(
+            f"{name} is a setting of speedstats' own. Use its option, or another name."
+        )
+    return name
+
+
 def _to_matrix(axes: dict[str, Any]) -> Matrix:
     """Put the user's own axes after the built-in ones, and drop repeated values."""
     params = axes.pop("params", {})
@@ -77,7 +85,7 @@ DurationMs = Annotated[float, WrittenAs(Text, _parse_duration_ms)]
 SizeBytes = Annotated[int, WrittenAs(Text, units.parse_size_bytes)]
 Percentage = Annotated[float, WrittenAs(Text, units.parse_percent)]
 Date = Annotated[date, WrittenAs(Annotated[str, Schema(pattern=r"^\d{4}-\d\d-\d\d$")], _parse_date)]
-Package = Annotated[str, WrittenAs(Text, _parse_requirement)]
+Package = Annotated[str, WrittenAs(Text, parse_requirement)]
 PythonVersion = Annotated[str, Schema(pattern=r"^3\.\d+$")]
 Label = Annotated[str, Schema(maxLength=50)]
 Index = Annotated[str, Schema(pattern=r"^([a-z][a-z0-9.]*|(https?|file)://\S+)$")]
@@ -91,6 +99,7 @@ BaseUrl = Annotated[str, WrittenAs(_Url, lambda url: url.rstrip("/"))]
 
 _Identifier = Annotated[str, Schema(pattern="^[a-z][a-z0-9_]*$")]
 _ParamName = Annotated[str, WrittenAs(_Identifier, _check_param_name)]
+SideParamName = Annotated[str, WrittenAs(_Identifier, check_side_param_name)]
 _ParamValues = Annotated[OneOrMore[ParamValue], Schema(description="An axis of your own.")]
 _Variant = Literal[
     "default",
@@ -112,7 +121,7 @@ class Axes(TypedDict, total=False):
 
     workload: OneOrMore[Annotated[str, WrittenAs(Text, _normalize_workload)]]
     """A built-in workload's name, torchvision:NAME, timm:NAME, hf:NAME, FILE.py:NAME,
-    package.module:NAME, cmd:COMMAND or pytest:ARGUMENTS."""
+    package.module:NAME, FILE.onnx, cmd:COMMAND or pytest:ARGUMENTS."""
     batch_size: OneOrMore[Annotated[int, Schema(minimum=1, maximum=2**20)]]
     """The batch size of each rank."""
     input_shape: OneOrMore[Text]
@@ -123,7 +132,7 @@ class Axes(TypedDict, total=False):
     """The number of ranks."""
     device: OneOrMore[Device]
     """The kind of device."""
-    dtype: OneOrMore[Literal["float32", "float16", "bfloat16", "amp_fp16", "amp_bf16"]]
+    dtype: OneOrMore[Dtype]
     """The type to compute in. amp_ types use autocast."""
     mode: OneOrMore[Literal["training", "inference", "generate"]]
     """Whether a step trains, infers or generates text."""

@@ -1,17 +1,20 @@
 """Combining the options and the configuration into all that is known before a target is ready."""
 
+import functools
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from speedstats.core.errors import InputError
+from speedstats.frameworks import find_framework
 from speedstats.plan import axes
 from speedstats.plan.axes import Matrix, Point
 from speedstats.plan.config import Command, Config, Suite
 from speedstats.plan.config_file import built_in_suites, load_config
 from speedstats.plan.config_schema import suggest
 from speedstats.plan.options import DEFAULT_BUDGET_S, DEFAULT_TOLERANCE, Options, SideOptions
-from speedstats.plan.sides import resolve_sides
+from speedstats.plan.sides import named_framework, named_sides, resolve_sides
 from speedstats.plan.workloads import DEFAULT, Workload, parse_workloads
+from speedstats.plan.written_for import written_for
 
 MAX_CASES = 50_000
 DEFAULT_BATCH_SIZES = (16, 8, 4, 2, 1)
@@ -31,6 +34,17 @@ class Job:
     """The workloads by label."""
     matrices: tuple[Matrix, ...]
     """The suite's own matrix comes first, and then those that it includes."""
+    own_workloads: Mapping[str, Workload] = field(default_factory=dict)
+    """What a side runs in place of the job's only workload, by role."""
+
+    def workloads_of(self, role: str) -> list[Workload]:
+        return (
+            [self.own_workloads[role]] if role in self.own_workloads else [*self.workloads.values()]
+        )
+
+    @property
+    def all_workloads(self) -> list[Workload]:
+        return list(dict.fromkeys(each for role in self.sides for each in self.workloads_of(role)))
 
     @property
     def tolerance(self) -> float:
@@ -96,7 +110,12 @@ class Job:
 def make_job(options: Options) -> Job:
     """Raise InputError for bad input."""
     config = load_config(options.config)
-    suite, sides = _suite(options, config), resolve_sides(options, config)
+    sides = named_sides(options, config)
+    if options.baseline and options.baseline.workload:
+        if options.workloads:
+            raise InputError("--baseline-workload takes the place of WORKLOAD. Give only one.")
+        options = replace(options, workloads=(options.baseline.workload,))
+    suite = _suite(options, config)
     # A revision may have a file, or a function, that the work tree has lost.
     is_built = any(str(side.target).startswith("git:") for side in sides.values())
     given = {**options.axes, **({"workload": options.workloads} if options.workloads else {})}
@@ -107,15 +126,22 @@ def make_job(options: Options) -> Job:
     if not all("workload" in each for each in matrices) or not any(m["workload"] for m in matrices):
         raise InputError(f"The suite {suite.name} names no workload. Add one to its matrix.")
     texts = [str(text) for each in matrices for text in each["workload"]]
-    by_text = parse_workloads(
-        texts,
-        config.folder,
-        is_typed=bool(options.workloads),
+    parse = functools.partial(
+        parse_workloads,
+        top=config.folder,
         must_exist=not is_built,
         commands={name: each.run for name, each in config.commands.items()},
     )
-    if all(each.is_program for each in by_text.values()):
-        sides = resolve_sides(options, config, needs_framework=False)
+    by_text = parse(texts, is_typed=bool(options.workloads))
+    own = {
+        r: parse([s.workload], is_typed=True)[s.workload] for r, s in sides.items() if s.workload
+    }
+    by_role = {role: [own[role]] if role in own else [*by_text.values()] for role in sides}
+    sides = resolve_sides(options, config, by_role)
+    if any(_only_infers(sides[role], each) for role in sides for each in by_role[role]):
+        matrices = [{"mode": ("inference",), **each} for each in matrices]
+    if not any("execution" in each for each in matrices):
+        sides = {role: _with_implied_execution(side) for role, side in sides.items()}
     labelled = [
         _ordered({**each, "workload": tuple(by_text[str(t)].label for t in each["workload"])})
         for each in matrices
@@ -127,9 +153,21 @@ def make_job(options: Options) -> Job:
         sides=sides,
         workloads={workload.label: workload for workload in by_text.values()},
         matrices=tuple(labelled),
+        own_workloads=own,
     )
     _require_size(job)
     return job
+
+
+def _only_infers(side: SideOptions, workload: Workload) -> bool:
+    """Tell whether the side will run the workload as an ONNX file."""
+    framework = find_framework(named_framework(side))
+    is_exported = framework and framework.runs_exports and written_for([workload]) != framework.name
+    return workload.kind == "onnx" or bool(is_exported and not workload.is_program)
+
+
+def _with_implied_execution(side: SideOptions) -> SideOptions:
+    return replace(side, execution=side.execution or "compile") if side.compile_mode else side
 
 
 def _suite(options: Options, config: Config) -> Suite:
@@ -156,7 +194,7 @@ def _swept(matrix: Matrix, workload: Workload) -> Matrix:
         swept.pop("workers", None)
     if "input_shape" not in swept and swept.get("mode") == ("generate",):
         swept.setdefault("batch_size", (1,))
-    elif "input_shape" not in swept:
+    elif "input_shape" not in swept and workload.kind != "onnx":
         is_single = "optimizer" in swept or workload.kind == "loader" or workload.is_program
         swept.setdefault("batch_size", DEFAULT_BATCH_SIZES[: 1 if is_single else None])
     return swept

@@ -6,7 +6,16 @@ from pathlib import Path
 from typing import Literal
 
 from speedstats.plan.axes import Matrix
-from speedstats.results.records import Allocator, Execution, PlanSummary, SameWorkPolicy, Timing
+from speedstats.results.records import (
+    Allocator,
+    CompileMode,
+    Dtype,
+    Execution,
+    ParamValue,
+    PlanSummary,
+    SameWorkPolicy,
+    Timing,
+)
 
 Device = Literal["cpu", "cuda", "xpu", "mps"]
 
@@ -23,8 +32,19 @@ class SideOptions:
     packages: tuple[str, ...] = ()
     index_url: str | None = None
     python: str | None = None
+    workload: str | None = None
+    dtype: Dtype | None = None
+    threads: int | None = None
+    compile_mode: CompileMode | None = None
+    params: Mapping[str, ParamValue] = field(default_factory=dict)
     injected_slowdown: float = 0
     """For a calibration: this side spins for that share of each sample's time."""
+
+    @property
+    def overrides(self) -> dict[str, ParamValue]:
+        """This side's workload gets these values in place of the case's."""
+        named = {"dtype": self.dtype, "compile_mode": self.compile_mode}
+        return {**{key: value for key, value in named.items() if value}, **self.params}
 
 
 @dataclass(frozen=True, kw_only=True)

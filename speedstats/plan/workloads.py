@@ -15,7 +15,9 @@ from speedstats.core.paths import bundled
 from speedstats.core.redaction import without_secrets
 from speedstats.plan.proposals import has_benchmarks, suggestion
 
-Kind = Literal["convolutional", "patches", "text", "loader", "zoo", "own", "command", "pytest"]
+Kind = Literal[
+    "convolutional", "patches", "text", "loader", "zoo", "own", "onnx", "command", "pytest"
+]
 
 BUILT_IN: dict[str, tuple[str, Kind]] = {
     "resnet18": ("resnet", "convolutional"),
@@ -30,11 +32,12 @@ DEFAULT = "resnet50"
 ZOO_PACKAGES = {"torchvision": "torchvision", "timm": "timm", "hf": "transformers"}
 FORMS = (
     f"A workload is {', '.join(BUILT_IN)}, torchvision:NAME, timm:NAME, hf:NAME, FILE.py:NAME, "
-    "package.module:NAME, cmd:COMMAND or pytest:ARGUMENTS."
+    "package.module:NAME, FILE.onnx, cmd:COMMAND or pytest:ARGUMENTS."
 )
 OUT = "{out}"
 _PROGRAMS: dict[str, Kind] = {"cmd": "command", "pytest": "pytest"}
 _MAX_COMMAND_CHARACTERS = 1500
+_LFS_POINTER = b"version https://git-lfs"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +60,7 @@ class Workload:
     @property
     def is_built_in(self) -> bool:
         """The models of a zoo count as built in."""
-        return self.kind != "own" and not self.is_program
+        return self.kind not in ("own", "onnx") and not self.is_program
 
     @property
     def package(self) -> str | None:
@@ -127,6 +130,13 @@ def _parse(text: str, start: Path, top: Path, must_exist: bool) -> Workload:
         return Workload(label=text, source=source, is_file=True, name=f"{module}.{text}", kind=kind)
     if zoo := re.fullmatch(rf"({'|'.join(ZOO_PACKAGES)}):(\S+)", text):
         return _from_zoo(zoo[1], zoo[2], start)
+    if text.lower().endswith(".onnx"):
+        path = Path(os.path.abspath(start / os.path.expanduser(text)))
+        if must_exist:
+            _require_model(path, text)
+        return Workload(
+            label=_shown(path, top), source=str(path), is_file=True, name="", kind="onnx"
+        )
     source, _, name = text.rpartition(":")
     if name.isidentifier() and "::" not in text and (source.endswith(".py") or "/" in source):
         path = Path(os.path.abspath(start / os.path.expanduser(source)))
@@ -135,8 +145,9 @@ def _parse(text: str, start: Path, top: Path, must_exist: bool) -> Workload:
         if name.startswith("test") and has_benchmarks(path):
             meant = shlex.quote(f"pytest:{shlex.quote(f'{source}::{name}')}")
             raise InputError(f"{name} is in a file of pytest-benchmark tests. Write {meant}.")
-        shown = path.relative_to(top) if path.is_relative_to(top) else path.name
-        return Workload(label=f"{shown}:{name}", source=str(path), is_file=True, name=name)
+        return Workload(
+            label=f"{_shown(path, top)}:{name}", source=str(path), is_file=True, name=name
+        )
     if name.isidentifier() and all(part.isidentifier() for part in source.split(".")):
         return Workload(label=text, source=source, is_file=False, name=name)
     meant = suggestion(text, start)
@@ -170,11 +181,24 @@ def _from_zoo(zoo: str, model: str, start: Path) -> Workload:
     )
 
 
-def _content(path: Path, text: str) -> bytes:
+def _shown(path: Path, top: Path) -> str:
+    return str(path.relative_to(top)) if path.is_relative_to(top) else path.name
+
+
+def _require_model(path: Path, text: str) -> None:
+    start = _content(path, text, len(_LFS_POINTER))
+    if start == _LFS_POINTER:
+        raise InputError(f"{text} is only a pointer of Git LFS. Run git lfs pull.")
+    if not start:
+        raise InputError(f"{text} is empty. Export or download the model again.")
+
+
+def _content(path: Path, text: str, most: int = -1) -> bytes:
     try:
         if path.exists() and not path.is_file():
             raise InputError(f"The workload's file {text} is not a regular file. {FORMS}")
-        return path.read_bytes()
+        with path.open("rb") as file:
+            return file.read(most)
     except OSError as error:
         raise InputError(
             f"Cannot read the workload's file {text}: {error.strerror}. Check the path."

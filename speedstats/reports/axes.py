@@ -37,7 +37,8 @@ def split(result: Result, shown: Sequence[Case]) -> Axes:
     if defaults:
         all_settings = [defaults | settings for settings in all_settings]
     varying = [key for key in keys if len({settings.get(key) for settings in all_settings}) > 1]
-    shared = [_phrase(key, all_settings[0]) for key in keys if key not in varying]
+    own = sides.own_axes(result)
+    shared = [_phrase(key, all_settings[0]) for key in keys if key not in (*varying, *own)]
     # The tests of one file differ only after its name.
     files = {each.get("test", "").partition("::")[0] for each in all_settings}
     file = f"{files.pop()}::" if len(files) == 1 and "test" in varying else ""

@@ -100,7 +100,11 @@ def allocator(result: Result) -> str:
 def method(result: Result) -> list[str]:
     """Return lines that say how the result was measured, and which times the table leaves out."""
     threads = counted(result.settings.threads, "thread") if result.settings.threads else ""
-    how = [_trials(result), threads, allocator(result)]
+    how = [
+        _trials(result),
+        "" if "threads" in sides.own_axes(result) else threads,
+        allocator(result),
+    ]
     if is_stored(result):
         how = [
             "stored results",
@@ -116,11 +120,36 @@ def method(result: Result) -> list[str]:
         parts.append(f"took {quantities.rough_time_text(result.duration_s)}")
     lines = [
         "Method: " + " · ".join(filter(None, parts)),
+        _settings(result),
         _timing(result),
         _uncounted(result, "First step", lambda side: side.first_step_s),
         _uncounted(result, "Compile time", lambda side: side.compile_s),
     ]
     return list(filter(None, lines))
+
+
+def _settings(result: Result) -> str:
+    """State each side's compilation, precision and threads, unless they are builds of one thing."""
+    a, b = result.baseline, result.candidate
+    if not (a and b) or (a.framework, a.execution, a.settings) == (
+        b.framework,
+        b.execution,
+        b.settings,
+    ):
+        return ""
+    parts = []
+    for (role, name), side in zip(sides.names(result).items(), (a, b), strict=True):
+        measured = [own for case in result.cases if (own := sides.measurement(case, role))]
+        if not any(own.compilation for own in measured):
+            return ""
+        facts = [
+            " or ".join(dict.fromkeys(own.compilation for own in measured if own.compilation)),
+            side.settings.get("compile_mode"),
+            " or ".join(dict.fromkeys(own.precision for own in measured if own.precision)),
+            side.threads and counted(side.threads, "thread"),
+        ]
+        parts.append(f"{name} {', '.join(str(fact) for fact in facts if fact)}")
+    return f"Settings: {' · '.join(parts)}"
 
 
 def _metrics(result: Result) -> list[str]:

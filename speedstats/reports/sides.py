@@ -2,9 +2,12 @@
 
 import re
 import statistics
+from collections.abc import Mapping
+from dataclasses import replace
 
 from speedstats.frameworks import find_framework
 from speedstats.method.stored_cases import is_stored
+from speedstats.results.builds import work_settings
 from speedstats.results.records import Case, Fault, Measurement, Result, Side
 
 _COMMIT_CHARACTERS = 9
@@ -52,7 +55,7 @@ def build_text(side: Side) -> str:
 
     The history keys its stored segments by this text, so other wording would split every series.
     """
-    found = facts(side)
+    found = facts(replace(side, settings=work_settings(side)))
     if revision := found.pop("revision", None):
         found["build"] = f"{revision} on {found['build']}"
     return ", ".join(text for fact, text in found.items() if (fact, text) != ("execution", "eager"))
@@ -69,7 +72,25 @@ def facts(side: Side) -> dict[str, str]:
         changed = " with changes" if side.revision.changes else ""
         found = {"revision": f"{short_commit(side.revision.commit)}{changed}"} | found
     variables = {f"${name}": f"{name}={value}" for name, value in side.env.items()}
-    return found | ({} if side.revision else commit) | {"execution": side.execution} | variables
+    found |= ({} if side.revision else commit) | {"execution": side.execution}
+    return found | setting_texts(side.settings) | variables
+
+
+def setting_texts(settings: Mapping[str, str]) -> dict[str, str]:
+    def text(key: str, value: str) -> str:
+        if key == "threads":
+            return f"{value} thread{'' if value == '1' else 's'}"
+        return (
+            value if key in ("workload", "dtype", "compile_mode", "packages") else f"{key}={value}"
+        )
+
+    return {f"setting {key}": text(key, value) for key, value in settings.items()}
+
+
+def own_axes(result: Result) -> set[str]:
+    """Return the axes on which every side has a value of its own, in place of the cases'."""
+    own = [set(side.settings if side else ()) for side in roles(result).values()]
+    return set.intersection(*own)
 
 
 def branch(side: Side | None) -> str | None:

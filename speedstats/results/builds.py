@@ -36,6 +36,11 @@ def range_url(home: str, *commits: str) -> str:
     return f"{home}/{page}/{'...'.join(commits)}"
 
 
+def work_settings(side: Side) -> dict[str, str]:
+    """Return the side's own settings, except for its packages, which are part of its build."""
+    return {key: value for key, value in side.settings.items() if key != "packages"}
+
+
 def revision_key(side: Side) -> tuple[str, str | None] | None:
     """Return the commit and the hash of uncommitted changes, for a build of the user's code."""
     return (side.revision.commit, side.revision.changes) if side.revision else None

@@ -23,6 +23,8 @@ Failure = Literal["new", "fixed", "known", "both"]
 SameWork = Literal["checked", "unchecked", "differs"]
 SameWorkPolicy = Literal["require", "warn", "off"]
 Execution = Literal["eager", "compile", "graph"]
+Dtype = Literal["float32", "float16", "bfloat16", "amp_fp16", "amp_bf16"]
+CompileMode = Literal["default", "reduce-overhead", "max-autotune", "max-autotune-no-cudagraphs"]
 Allocator = Literal["steady", "system"]
 Timing = Literal["auto", "shared", "turns"]
 GateKind = Literal["not_slower", "min_speed", "max_time", "max_memory"]
@@ -258,7 +260,11 @@ class Measurement:
     first_step_s: Seconds | None = None
     """The first step's time: the median over trials."""
     compile_s: Seconds | None = None
-    """The longest first step minus an ordinary step; null for eager execution."""
+    """The longest first step minus an ordinary step; null if nothing was compiled."""
+    compilation: str = ""
+    """How the step ran: an execution, `jit`, `optimized graph`, or for a function `as written`."""
+    precision: str = ""
+    """A module's dtype, or that of a function's floating-point inputs; empty if unknown."""
     workload_hash: str | None = None
     """A hash of the workload's source on this side."""
     memory: Memory | None = None
@@ -374,8 +380,11 @@ class Side:
     """The number of threads for each rank when the process started."""
     env: dict[str, str] = field(default_factory=dict)
     """The environment variables that the user set for this side, with secrets masked."""
+    settings: dict[str, str] = field(default_factory=dict)
+    """What was set for one side and not for the cases: `workload`, `dtype`, `threads`,
+    `compile_mode`, `packages`, and the workload's own parameters."""
     env_digest: str = ""
-    """A short hash of the values that were masked in `env`; empty if none were."""
+    """A short hash of the values that were masked in `env` and `settings`; empty if none were."""
     revision: Revision | None = None
     fault: Fault | None = None
     """Why the target could not be built."""

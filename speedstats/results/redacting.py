@@ -59,7 +59,8 @@ def known_secrets(result: Result, sources: Iterable[str] = ()) -> list[str]:
 
 
 def _named(result: Result) -> list[Mapping[str, str]]:
-    return [result.meta, *(side.env for side in (result.baseline, result.candidate) if side)]
+    sides = filter(None, (result.baseline, result.candidate))
+    return [result.meta, *(each for side in sides for each in (side.env, side.settings))]
 
 
 def _variables(variables: Mapping[str, str], mask: Mask) -> dict[str, str]:
@@ -81,10 +82,14 @@ def _command(command: str, mask: Mask) -> str:
 
 
 def _side(side: Side, in_names: Mask, in_output: Mask) -> Side:
-    env = _variables(side.env, in_names)
-    hidden = sorted(each for each in side.env.items() if each not in env.items())
+    env, settings = _variables(side.env, in_names), _variables(side.settings, in_names)
+    hidden = sorted(side.env.items() - env.items()) + sorted(
+        side.settings.items() - settings.items()
+    )
     digest = side.env_digest or (_slow_digest(repr(hidden)) if hidden else "")
-    return replace(side, env=env, env_digest=digest, fault=_fault(side.fault, in_output))
+    return replace(
+        side, env=env, settings=settings, env_digest=digest, fault=_fault(side.fault, in_output)
+    )
 
 
 @cache

@@ -4,7 +4,6 @@ import contextlib
 import importlib
 import random
 import threading
-from collections.abc import Mapping
 from pathlib import Path
 
 from speedstats.core import clock
@@ -13,15 +12,15 @@ from speedstats.core.errors import InputError
 from speedstats.core.files import require_folder, require_writable
 from speedstats.core.locks import machine_turn
 from speedstats.core.text import listed
-from speedstats.measure import launch
-from speedstats.measure.launch import SideSetup
+from speedstats.measure.exports import export_all
 from speedstats.measure.worker_pool import WorkerPool
-from speedstats.plan.job import Job, make_job
+from speedstats.plan.job import make_job
 from speedstats.plan.options import Options
 from speedstats.results import store
-from speedstats.results.records import Notice, Result, Revision, Side
+from speedstats.results.records import Notice, Result
 from speedstats.run.changed_paths import untouched_workloads
 from speedstats.run.crowded_start import wait_for_free_cores
+from speedstats.run.fairness import warn_of_eager_against_compiler
 from speedstats.run.memory_pass import measure_peaks
 from speedstats.run.planning import likely_cases, plan_run
 from speedstats.run.preparing import SideNotBuilt, prepare_sides
@@ -29,8 +28,8 @@ from speedstats.run.progress import Progress
 from speedstats.run.provenance import warn_of_provenance
 from speedstats.run.resume import resume
 from speedstats.run.rounds import Rounds
+from speedstats.run.setups import side_records, side_setups
 from speedstats.run.state import RunState, skipped_result
-from speedstats.targets.target import Target
 
 
 class Interrupted(KeyboardInterrupt):
@@ -62,12 +61,11 @@ def compare(options: Options, progress: Progress | None = None, *, is_timed: boo
     # A build would spoil another run's times, so it too waits for its turn.
     with machine_turn(progress.say), scratch_folder() as scratch, contextlib.closing(progress):
         try:
-            targets = prepare_sides(job, likely, progress)
+            prepared = prepare_sides(job, likely, progress)
         except SideNotBuilt as failure:
             return _saved(failure.result, None if earlier else out)
-        setups = _setups(job, targets, scratch)
-        sides = {role: _side(setup, job) for role, setup in setups.items()}
-        state = RunState(job, sides, out=None if earlier else out)
+        setups = side_setups(job, prepared, scratch)
+        state = RunState(job, side_records(job, setups), out=None if earlier else out)
         if untouched:
             message = f"Skipped, since none of their paths changed: {_named(untouched)}."
             state.warn(Notice(code="untouched", message=message))
@@ -81,12 +79,14 @@ def compare(options: Options, progress: Progress | None = None, *, is_timed: boo
             if not is_timed:
                 return state.result()
             importing.join()
+            _export(pool, state, progress)
             wait_for_free_cores(pool, state, progress, earlier)
             if earlier and out:
                 resume(state, earlier, out)
             measure_peaks(pool, state, progress)
             Rounds(pool, state, scratch, progress, start_s).run()
-            warn_of_provenance(state, targets)
+            warn_of_provenance(state, prepared.targets)
+            warn_of_eager_against_compiler(state)
         except KeyboardInterrupt:
             pool.clear()
             raise Interrupted(state.close(is_cut_short=True)) from None
@@ -99,6 +99,15 @@ def compare(options: Options, progress: Progress | None = None, *, is_timed: boo
         return state.close(is_cut_short=False)
 
 
+def _export(pool: WorkerPool, state: RunState, progress: Progress) -> None:
+    """Like installing, exporting to ONNX costs no budget."""
+    started = clock.now()
+    timed = [e.planned for e in state.entries if not e.case.candidate.fault]
+    for case in export_all(pool, [each for each in timed if each.scenario != "largest_batch"]):
+        progress.show(f"Exporting {case.id} to ONNX")
+    state.leave_out_of_duration(clock.now() - started)
+
+
 def _saved(result: Result, out: Path | None) -> Result:
     if out:
         store.save(result, out)
@@ -107,35 +116,3 @@ def _saved(result: Result, out: Path | None) -> Result:
 
 def _named(labels: list[str]) -> str:
     return listed(labels, 10)
-
-
-def _setups(job: Job, targets: Mapping[str, Target], scratch: Path) -> dict[str, SideSetup]:
-    setups = {}
-    # The names are equally long, since even the environment's size can move a program's speed.
-    for (role, side), name in zip(job.sides.items(), "ab", strict=False):
-        (scratch / name).mkdir()
-        setups[role] = SideSetup(
-            target=targets[role],
-            execution=side.execution or "eager",
-            allocator=launch.usable_allocator(job.options.allocator),
-            injected_slowdown=side.injected_slowdown,
-            threads=job.threads,
-            memory_limit_bytes=job.options.memory_limit_bytes,
-            folder=scratch / name,
-        )
-    return setups
-
-
-def _side(setup: SideSetup, job: Job) -> Side:
-    target, checkout = setup.target, setup.target.checkout
-    return Side(
-        target=target.spec,
-        origin=target.origin,
-        pin=target.pin,
-        framework=target.framework,
-        python=str(target.python),
-        execution=setup.execution,
-        threads=launch.threads_per_rank(setup, int(next(iter(job.values("world_size")), 1))),
-        env=dict(target.env),
-        revision=Revision(commit=checkout.commit, changes=checkout.changes) if checkout else None,
-    )

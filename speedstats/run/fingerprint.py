@@ -7,7 +7,7 @@ record is left out of its fingerprint, and matches anything.
 from dataclasses import asdict
 
 from speedstats.method.statuses import sides
-from speedstats.results.builds import revision_key
+from speedstats.results.builds import revision_key, work_settings
 from speedstats.results.records import Result
 
 Fingerprint = dict[str, object]
@@ -31,6 +31,7 @@ def of_measurements(result: Result) -> Fingerprint:
         if side := getattr(result, role):
             found[f"the {role}'s commit or uncommitted files"] = revision_key(side)
             found[f"a secret in the {role}'s env"] = side.env_digest
+            found[f"the {role}'s own settings"] = work_settings(side)
             if side.pin:
                 found[f"the {role}'s build"] = side.pin
     unrecorded = () if result.settings.timing else _OF_THE_METHOD

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import cast
 
+from speedstats.core.errors import InputError
 from speedstats.measure import machine
 from speedstats.measure.attempt import Attempt
 from speedstats.measure.probe import WorkloadProbe, describe_sides, probe_workload
@@ -64,6 +65,7 @@ def plan_run(
         progress.show(f"Loading {label}")
         probe = probes[label] = probe_workload(pool, workload, world_sizes.get(label, 1))
         needs_devices = bool({*named} - {"cpu"}) or (must_choose and probe.form == "case")
+        _require_usable_settings(job, probe)
         is_command = workload.kind == "command"
         found = describe_sides(
             pool,
@@ -106,6 +108,18 @@ def plan_run(
     for notice in (*gates.ended_mutes(job, cases), *gates.idle_gates(job, cases)):
         state.warn(notice)
     _warn_of_too_many_ranks(state, ranks)
+
+
+def _require_usable_settings(job: Job, probe: WorkloadProbe) -> None:
+    for role, form in probe.forms.items() if len(job.workloads) == 1 else ():
+        side = job.sides[role]
+        unusable = [*side.params] if form != "case" else []
+        unusable += ["dtype"] if side.dtype and form == "callable" else []
+        if unusable:
+            raise InputError(
+                f"{job.workloads_of(role)[0].label} cannot get the {role}'s {unusable[0]}. Give "
+                f"its function a parameter named case, and read case.{unusable[0]}."
+            )
 
 
 def _accelerator(seen: Mapping[str, Mapping[str, list[str]]], device: str) -> str | None:

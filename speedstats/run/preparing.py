@@ -2,25 +2,29 @@
 
 import contextlib
 import itertools
-import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
 from speedstats.core.errors import InputError
+from speedstats.frameworks import DEFAULT_FRAMEWORK, find_framework
+from speedstats.frameworks.onnxruntime import EXPORTER_PACKAGES, ONNX_RUNTIME
 from speedstats.plan.cases import PlannedCase
 from speedstats.plan.config_schema import suggest
 from speedstats.plan.job import Job
-from speedstats.plan.options import Options
+from speedstats.plan.options import Options, SideOptions
 from speedstats.plan.sides import require_execution
 from speedstats.plan.workloads import Workload
+from speedstats.plan.written_for import entry_points, written_for
 from speedstats.results.records import Result, Side
 from speedstats.run.progress import Progress
 from speedstats.run.slowdown_profile import earlier_traces
 from speedstats.run.state import empty_result
 from speedstats.targets import cache
 from speedstats.targets.builds import BuildFailed
-from speedstats.targets.imports import EntryPoints
 from speedstats.targets.prepare import Base, Needs, prepare_base
 from speedstats.targets.spec import Spec, parse_spec
 from speedstats.targets.target import Target
@@ -33,19 +37,21 @@ class SideNotBuilt(Exception):
         self.result = result
 
 
-def prepare_sides(job: Job, cases: Sequence[PlannedCase], progress: Progress) -> dict[str, Target]:
+@dataclass(frozen=True)
+class Prepared:
+    """The mappings are by role."""
+
+    targets: Mapping[str, Target]
+    exported: Mapping[str, frozenset[str]]
+    """The labels of the workloads that a side gets as ONNX files."""
+    exporters: Mapping[str, Target]
+
+
+def prepare_sides(job: Job, cases: Sequence[PlannedCase], progress: Progress) -> Prepared:
     specs = side_specs(job)
     cache.cache_limit_bytes()
-    workloads = {case.workload for case in cases}
-    needs = Needs(
-        build=job.config.build,
-        zoo_packages=tuple(sorted({each.package for each in workloads if each.package})),
-        needs_framework=any(each.is_built_in for each in workloads),
-        outputs=_outputs(job.options),
-        entry_points=_entry_points(workloads),
-    )
-
-    tools = _PYTEST_PACKAGES if any(each.kind == "pytest" for each in workloads) else ()
+    shared = {case.workload for case in cases}
+    workloads = {r: {job.own_workloads[r]} if r in job.own_workloads else shared for r in job.sides}
 
     @contextlib.contextmanager
     def building(role: str) -> Iterator[None]:
@@ -56,21 +62,17 @@ def prepare_sides(job: Job, cases: Sequence[PlannedCase], progress: Progress) ->
             sides[role] = replace(sides[role], fault=failure.fault)
             raise SideNotBuilt(empty_result(job, sides)) from failure
 
-    def base_of(role: str, allows_cpu_choice: bool) -> Base:
-        side = job.sides[role]
+    def base_of(role: str, allows_cpu_choice: bool, side: SideOptions | None = None) -> Base:
+        side = side or job.sides[role]
+        spec = parse_spec(side.target or "")
+        needs = _needs(job, side, spec, workloads[role])
         with building(role):
             return prepare_base(
-                specs[role],
+                spec,
                 env=side.env,
                 framework=side.framework,
                 install=job.options.install,
-                needs=replace(
-                    needs,
-                    packages=side.packages + tools,
-                    index_url=side.index_url,
-                    python=side.python,
-                    allows_cpu_choice=allows_cpu_choice,
-                ),
+                needs=replace(needs, allows_cpu_choice=allows_cpu_choice),
                 say=progress.say,
             )
 
@@ -78,15 +80,83 @@ def prepare_sides(job: Job, cases: Sequence[PlannedCase], progress: Progress) ->
         with building(role):
             target = bases[role].complete(edition)
         require_execution(role, job.sides[role].execution, target.framework)
-        return target
+        # Versions that the user named differ on purpose.
+        named = {_name_of(text) for side in job.sides.values() for text in _named_packages(side)}
+        return replace(target, added={n: v for n, v in target.added.items() if n not in named})
 
     bases = matching_bases(job.sides, base_of, progress.say)
     targets = {role: prepare(role) for role in job.sides}
     if (differing := version_differences(targets)) and job.options.install:
         # A side from the cache has the versions of its day, which are not the change's doing.
         targets |= {role: prepare(role, differing) for role, t in targets.items() if not t.is_fresh}
+    exported = {role: _exported(role, targets, workloads[role]) for role in job.sides}
+    exporters = {}
+    for role in (role for role, labels in exported.items() if labels):
+        with building(role):
+            exporters[role] = base_of(role, True, _exporting_side(job, role, targets)).complete()
     cache.trim(progress.say)
-    return targets
+    return Prepared(targets, exported, exporters)
+
+
+def _needs(job: Job, side: SideOptions, spec: Spec, workloads: Collection[Workload]) -> Needs:
+    kinds = {each.kind for each in workloads}
+    tools: tuple[str, ...] = _PYTEST_PACKAGES if "pytest" in kinds else ()
+    if "onnx" in kinds and spec.kind == "source" and not side.framework:
+        tools += ONNX_RUNTIME.requirements
+    return Needs(
+        build=job.config.build,
+        packages=side.packages + tools,
+        named_packages=side.packages,
+        zoo_packages=tuple(sorted({each.package for each in workloads if each.package})),
+        needs_framework=any(each.is_built_in for each in workloads),
+        written_for=written_for(workloads),
+        outputs=_outputs(job.options),
+        entry_points=entry_points(workloads),
+        index_url=side.index_url,
+        python=side.python,
+    )
+
+
+def _named_packages(side: SideOptions) -> list[str]:
+    """List the packages that a side asks for in a certain version, its target among them."""
+    is_requirement = parse_spec(side.target or "").kind == "requirement"
+    texts = [*side.packages, *([side.target or ""] if is_requirement else [])]
+    return [text for text in texts if "://" not in text and Requirement(text).specifier]
+
+
+def _name_of(requirement: str) -> str:
+    return canonicalize_name(Requirement(requirement).name)
+
+
+def _exported(
+    role: str, targets: Mapping[str, Target], workloads: Iterable[Workload]
+) -> frozenset[str]:
+    """A workload whose source does not show its framework is taken to be for the other side's."""
+    if targets[role].framework != ONNX_RUNTIME.name:
+        return frozenset()
+    other = next((each.framework for name, each in targets.items() if name != role), None)
+    frameworks = {each: find_framework(written_for([each]) or other) for each in workloads}
+    return frozenset(
+        each.label
+        for each, framework in frameworks.items()
+        if framework and framework.auto_detect and not each.is_program
+    )
+
+
+def _exporting_side(job: Job, role: str, targets: Mapping[str, Target]) -> SideOptions:
+    """A revision exports its own module. Otherwise a side with PyTorch does, if there is one."""
+    own = job.sides[role]
+    with_torch = [
+        job.sides[r] for r, each in targets.items() if each.framework == DEFAULT_FRAMEWORK
+    ]
+    alone = SideOptions(target=DEFAULT_FRAMEWORK, packages=own.packages)
+    side = own if targets[role].checkout else next(iter(with_torch), alone)
+    return replace(
+        side,
+        framework=DEFAULT_FRAMEWORK,
+        env={**side.env, **own.env},
+        packages=side.packages + EXPORTER_PACKAGES,
+    )
 
 
 def matching_bases(
@@ -108,18 +178,6 @@ def version_differences(targets: Mapping[str, Target]) -> str:
     old, new = (target.added for target in targets.values())
     names = sorted(name for name in old.keys() & new.keys() if old[name] != new[name])
     return ", ".join(f"{name} ({old[name]} and {new[name]})" for name in names)
-
-
-def _entry_points(workloads: Iterable[Workload]) -> EntryPoints:
-    files, modules = [], []
-    for each in workloads:
-        if each.is_program and each.folder:
-            files += [each.folder / name for name in re.findall(r"[\w./-]+\.py\b", each.source)]
-        elif each.kind == "own" and each.is_file:
-            files.append(Path(each.source))
-        elif each.kind == "own":
-            modules.append(each.source)
-    return EntryPoints(files, modules)
 
 
 def _outputs(options: Options) -> list[Path]:

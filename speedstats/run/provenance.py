@@ -50,11 +50,11 @@ def warn_of_provenance(state: RunState, targets: Mapping[str, Target]) -> None:
         state.warn(Notice(code="versions", message=message))
     sides = state.sides.values()
     trees = [target.checkout.work_tree for target in targets.values() if target.checkout]
-    files = [Path(each.source).resolve() for each in state.job.workloads.values() if each.is_file]
+    files = [Path(each.source).resolve() for each in state.job.all_workloads if each.is_file]
     is_used = any(side.revision and side.revision.imports for side in sides) or any(
         file.is_relative_to(tree) for file in files for tree in trees
     )
-    programs = [each for each in state.job.workloads.values() if each.is_program]
+    programs = [each for each in state.job.all_workloads if each.is_program]
     is_used |= bool(programs)
     for each in (p for p in programs if any(str(tree) in p.source for tree in trees)):
         state.warn(

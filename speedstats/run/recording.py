@@ -19,7 +19,6 @@ from speedstats.results.records import (
     Memory,
     Metric,
     SameWorkPolicy,
-    Side,
 )
 from speedstats.worker.protocol import Peak
 
@@ -45,7 +44,7 @@ def new_case(
         params=dict(planned.params),
         machine=next(iter(conditions.machines)),
         metric=metric,
-        same_work_policy=job.options.same_work or _default_policy(planned, hashes, conditions),
+        same_work_policy=job.options.same_work or _default_policy(planned, hashes, job, conditions),
         gates=gates.gates_for(job, planned.point, quantity.unit if quantity else None),
         mute=gates.mute_for(job, planned.point),
         baseline=unmeasured("baseline") if conditions.baseline else None,
@@ -53,10 +52,12 @@ def new_case(
     )
 
 
-def with_attempt(case: Case, attempt: Attempt, sides: Mapping[str, Side]) -> Case:
+def with_attempt(case: Case, attempt: Attempt) -> Case:
     def updated(role: str, own: Measurement) -> Measurement:
-        execution = case.params.get("execution", sides[role].execution)
-        return _with_trial(own, role, attempt, is_compiled=execution != "eager")
+        if built := attempt.built.get(role):
+            own = replace(own, compilation=built.compilation, precision=built.precision)
+        is_compiled = own.compilation in ("compile", "graph", "jit")
+        return _with_trial(own, role, attempt, is_compiled=is_compiled)
 
     if checked := attempt.same_work:
         case = replace(case, same_work=checked.state, same_work_notes=checked.notes)
@@ -101,14 +102,16 @@ def with_peaks(case: Case, peaks: Mapping[str, Peak]) -> Case:
 
 
 def _default_policy(
-    planned: PlannedCase, hashes: Mapping[str, str | None], conditions: Conditions
+    planned: PlannedCase, hashes: Mapping[str, str | None], job: Job, conditions: Conditions
 ) -> SameWorkPolicy:
     """Only warn of different work if the model's source changed, since that may be intended."""
     # The model may be defined in any file of a revision.
     revisions = {revision_key(side) for side in (conditions.baseline, conditions.candidate) if side}
-    is_changed = len(revisions) > 1 and not planned.workload.is_built_in
+    is_changed = len(revisions) > 1
     is_one_source = len(set(hashes.values())) < 2 and not is_changed
-    return "require" if is_one_source or planned.scenario == "accuracy" else "warn"
+    # A twin or a port has another source, and is meant to compute the same.
+    is_port = bool(job.own_workloads) or planned.workload.is_built_in
+    return "require" if is_one_source or is_port or planned.scenario == "accuracy" else "warn"
 
 
 def _with_trial(own: Measurement, role: str, attempt: Attempt, *, is_compiled: bool) -> Measurement:

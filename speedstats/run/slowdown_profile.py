@@ -97,8 +97,9 @@ class Profiler:
         if planned.workload.kind == "pytest":
             build(pool, planned)  # The test has ended.
         frameworks = [find_framework(setup.target.framework) for setup in pool.setups.values()]
-        # Two frameworks share no functions, and OneFlow runs its operators in another thread.
-        if frameworks[0] == frameworks[1]:
+        # Two frameworks or workloads share no functions, and an ONNX file has none.
+        is_one_source = not any(own.workload or own.exported for own in pool.setups.values())
+        if frameworks[0] == frameworks[1] and is_one_source and planned.workload.kind != "onnx":
             sampling_s = _SHARE_FOR_SAMPLING * min(
                 seconds, clock.now() - self._state.started, _MOST_S
             )

@@ -103,6 +103,9 @@ class RunState:
         for role in self.sides:
             self.update_side(role, threads=threads)
 
+    def leave_out_of_duration(self, seconds: float) -> None:
+        self.started += seconds
+
     def set_machine(self, machine: Machine) -> None:
         self.machines = {machine.host: machine}
 
@@ -162,7 +165,7 @@ class RunState:
         )
         if not is_in_doubt:
             figures = {role: members.figures(attempt, planned, role) for role in self.sides}
-            case = recording.with_figures(recording.with_attempt(case, own, self.sides), figures)
+            case = recording.with_figures(recording.with_attempt(case, own), figures)
         self.update(entry, case, attempt.notices)
 
     def _served_with(self, entry: CaseEntry) -> list[CaseEntry]:
@@ -232,8 +235,12 @@ def skipped_result(job: Job, reason: str) -> Result:
 
 
 def _given_texts(job: Job) -> list[str]:
-    commands = [job.command(workload).run for workload in job.workloads.values()]
-    sources = [text for side in job.sides.values() for text in (side.target, side.index_url)]
+    commands = [job.command(workload).run for workload in job.all_workloads]
+    sources = [
+        text
+        for side in job.sides.values()
+        for text in (side.target, side.index_url, *side.packages)
+    ]
     return [*commands, *filter(None, sources)]
 
 

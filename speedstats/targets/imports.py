@@ -38,7 +38,8 @@ def missing_modules(
     """Map each module that none of the interpreters has to the name of a file that imports it."""
     importers = _imports(entries, checkout)
     # A worker lets one framework stand in for another.
-    missing = sorted(importers.keys() - _own_names(checkout) - FRAMEWORKS.keys())
+    aliases = {each.name for each in FRAMEWORKS.values() if each.auto_detect}
+    missing = sorted(importers.keys() - _own_names(checkout) - aliases)
     for python in pythons:
         command = [str(python), "-c", _PROGRAM, *missing]
         try:
@@ -50,16 +51,31 @@ def missing_modules(
     return {name: importers[name].name for name in missing}
 
 
+def imported_by(entries: EntryPoints, folder: Path) -> set[str]:
+    """Return the top-level modules that the workloads import from outside of their own code."""
+    roots = [*(folder / name for name in _SOURCE_FOLDERS), *(f.parent for f in entries.files)]
+    return set(_followed([*entries.files], entries.modules, roots))
+
+
+def imported_in_function(file: Path, name: str) -> set[str]:
+    bodies = (each for each in _statements(file) if getattr(each, "name", None) == name)
+    imports = _imports_among(node for body in bodies for node in ast.walk(body))
+    return {module.partition(".")[0] for module, level in imports if not level}
+
+
 def _imports(entries: EntryPoints, checkout: Checkout) -> dict[str, Path]:
     """Follow the repository's own modules. Map each other top-level module to its importer."""
     roots = [checkout.folder / name for name in _SOURCE_FOLDERS]
     starts = [file for file in entries.files if not checkout.borrows(file)]
     roots += [checkout.map_path(file.parent) for file in starts]
-    files = [*map(checkout.source_of, starts)]
-    files += [file for name in entries.modules for file in _files_of(name, roots)]
+    return _followed([*map(checkout.source_of, starts)], entries.modules, roots)
+
+
+def _followed(files: list[Path], modules: Iterable[str], roots: Sequence[Path]) -> dict[str, Path]:
+    files += [file for name in modules for file in _files_of(name, roots)]
     importers: dict[str, Path] = {}
     for file in files:  # The list grows as modules are found.
-        for name, level in _unconditional_imports(file):
+        for name, level in _imports_among(_statements(file)):
             own = _files_of(name, file.parents[level - 1 : level] if level else roots)
             files += [each for each in own if each not in files]
             if not (own or level):
@@ -67,13 +83,17 @@ def _imports(entries: EntryPoints, checkout: Checkout) -> dict[str, Path]:
     return importers
 
 
-def _unconditional_imports(file: Path) -> Iterator[tuple[str, int]]:
-    """Yield each module and its number of leading dots, unless it is in a block or a function."""
+def _statements(file: Path) -> list[ast.stmt]:
+    """Return the statements that are in no block or function."""
     try:
-        tree = ast.parse(file.read_bytes())
+        return ast.parse(file.read_bytes()).body if file.is_file() else []
     except (OSError, SyntaxError, ValueError, RecursionError):
-        return
-    for node in tree.body:
+        return []
+
+
+def _imports_among(nodes: Iterable[ast.AST]) -> Iterator[tuple[str, int]]:
+    """Yield each imported module and its number of leading dots."""
+    for node in nodes:
         if isinstance(node, ast.Import):
             yield from ((each.name, 0) for each in node.names)
         elif isinstance(node, ast.ImportFrom):

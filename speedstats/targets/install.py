@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from speedstats.core.errors import InputError
-from speedstats.frameworks import FRAMEWORKS
+from speedstats.frameworks import FRAMEWORKS, find_framework
 from speedstats.targets import installer
 from speedstats.targets.cache import Environment, Receipt
 from speedstats.targets.cpu_builds import variable_of
@@ -33,7 +33,8 @@ def install_recipe(recipe: Recipe, into: Environment, say: Callable[[str], None]
         return installer.pip_install(into.python, recipe.requirements, recipe.index)
 
     is_cpu = bool(recipe.index and recipe.index.kind == "cpu")
-    size = ", a few GB" if recipe.spec.framework and not is_cpu else ""
+    framework = find_framework(recipe.spec.framework)
+    size = ", a few GB" if framework and framework.has_cuda_libraries and not is_cpu else ""
     say(f"Installing {recipe.spec.text} into {into.folder} (once{size})")
     if is_cpu:
         say(

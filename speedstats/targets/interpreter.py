@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +35,13 @@ class Interpreter:
         """Return the version of each installed distribution. The first on the path counts."""
         found = importlib.metadata.distributions(path=[str(entry) for entry in self.search_path])
         return {canonicalize_name(each.name): each.version for each in reversed(list(found))}
+
+    def as_base_of(self, framework: str | None) -> "Interpreter":
+        """Leave out the frameworks that it merely has, since a layer may replace those."""
+        kept = {
+            n: f for n, f in self.frameworks.items() if n == framework or FRAMEWORKS[n].auto_detect
+        }
+        return replace(self, frameworks=kept)
 
     def framework_distributions(self) -> list[str]:
         return [name for found in self.frameworks for name in FRAMEWORKS[found].distributions]

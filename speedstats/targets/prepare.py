@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
 
 from speedstats.core.errors import InputError
 from speedstats.core.redaction import without_secrets
@@ -38,6 +40,8 @@ class Needs:
     """The configuration and the workloads require these things of a target."""
 
     packages: tuple[str, ...] = ()
+    named_packages: tuple[str, ...] = ()
+    """The user named these of the packages for this side."""
     zoo_packages: tuple[str, ...] = ()
     """The packages of model zoos are added only if the target's framework can run them."""
     index_url: str | None = None
@@ -45,6 +49,8 @@ class Needs:
     build: BuildSettings = field(default_factory=BuildSettings)
     needs_framework: bool = False
     """This is true if the workloads need a framework, even when the repository imports none."""
+    written_for: str | None = None
+    """The framework that the workloads are written for, if their source shows it."""
     outputs: Sequence[Path] = ()
     """The files that the run writes do not count as changes to the work tree."""
     entry_points: EntryPoints = field(default_factory=EntryPoints)
@@ -117,6 +123,8 @@ def prepare_base(
     """
     framework = _framework_of(spec, framework)
     request = _Request(spec, dict(env), framework, install, needs or Needs(), say)
+    if spec.kind == "requirement" and not spec.framework:
+        return _base_of_package(request)
     if spec.kind != "source":
         return Base(request, _installed(request))
     source = find_source(
@@ -134,9 +142,29 @@ def ready_framework(name: str) -> Target | None:
     return _ready(_Request(parse_spec(name), {}, name, install=False, needs=Needs(), say=print))
 
 
+def _base_of_package(request: _Request) -> Base:
+    """A package that brings no framework of its own is added to the one that the workloads need."""
+    alone, needs = _installed(replace(request, framework=None)), request.needs
+    found, wanted = inspect_installed(alone.python), request.framework or needs.written_for
+    if wanted in found.frameworks or not wanted or (alone.framework and not request.framework):
+        own = _target(
+            request, inspect_interpreter(alone.python, request.env), alone.origin, alone.root
+        )
+        return Base(request, replace(own, pin=alone.pin, index=alone.index))
+    package = request.spec.source
+    if "://" not in package and alone.pin:
+        asked = Requirement(package)
+        asked.specifier = SpecifierSet(f"=={alone.pin}")
+        package = str(asked)
+    name = wanted if request.framework or not FRAMEWORKS[wanted].auto_detect else DEFAULT_FRAMEWORK
+    needs = replace(needs, packages=(package, *needs.packages), index_url=None, python=None)
+    base = _installed(replace(request, spec=parse_spec(name), framework=name, needs=needs))
+    return Base(replace(request, needs=needs), replace(base, spec=alone.spec, pin=alone.pin))
+
+
 def _framework_of(spec: Spec, given: str | None) -> str | None:
     if given not in (None, *FRAMEWORKS):
-        raise InputError(f"Unknown framework {given!r}. Give {' or '.join(FRAMEWORKS)}.")
+        raise InputError(f"Unknown framework {given!r}. Give {', '.join(FRAMEWORKS)}.")
     if given and spec.framework not in (None, given):
         raise InputError(
             f"The target {spec.text} is {spec.framework}, but its framework is given as "
@@ -237,7 +265,9 @@ def _from_source(request: _Request, source: Source, base: Target | None, edition
     # If the project is the framework, packages that depend on it are added after the build.
     packages = () if own_framework else needs.packages_for(framework)
     settings = replace(needs.build, packages=(*needs.build.packages, *packages))
-    interpreter, index = (inspect_installed(base.python), base.index) if base else (None, None)
+    interpreter, index = (
+        (inspect_installed(base.python).as_base_of(framework), base.index) if base else (None, None)
+    )
     build = Build(source, settings, interpreter, index, edition)
     environment = build.environment
     checkout = Checkout(
@@ -268,6 +298,8 @@ def _from_source(request: _Request, source: Source, base: Target | None, edition
         origin += f"; {base.framework}: {base.origin}"
     found = inspect_installed(environment.python, request.env)
     root = base.root if base else environment.folder
+    if base and not request.framework and (own := _own_choice(needs, found)):
+        framework, root = own, None
     target = _target(replace(request, framework=framework), found, origin, root)
     added = layers.added_packages(environment)
     pin = base.pin if base and base.framework else ""
@@ -288,6 +320,8 @@ def _base_of(source: Source, request: _Request) -> Target | None:
         framework = request.framework or declared or source.imported_framework()
         if not framework and not for_source.needs.needs_framework:
             return None
+        if request.framework and request.framework != declared:
+            asked, declared = source.project.requirement_on([request.framework]), request.framework
         framework = framework or DEFAULT_FRAMEWORK
         try:
             asked = source.project.locked_framework(
@@ -320,10 +354,13 @@ def _with_packages(request: _Request, target: Target, edition: str) -> Target:
     """Add the needed packages in a layer, unless the target already has them all."""
     if not (requirements := request.needs.packages_for(target.framework)):
         return target
-    base = inspect_interpreter(target.python, target.env)
+    base = inspect_interpreter(target.python, target.env).as_base_of(target.framework)
     packages = base.packages()
-    if all(layers.is_met(text, packages) for text in requirements):
+    if not (unmet := [text for text in requirements if not layers.is_met(text, packages)]):
         return target
+    for text in (each for each in unmet if each in request.needs.named_packages):
+        if canonicalize_name(Requirement(text).name) in base.framework_distributions():
+            raise InputError(f"{text} would replace the framework. Name it as the side's target.")
     names = ", ".join(requirements)
     wanted = [sorted(requirements), installer.package_sources(), edition]
     layer = cache.Environment.named("packages", [layers.identity(base), *wanted])
@@ -374,6 +411,8 @@ def _choose_framework(request: _Request, found: Interpreter) -> str | None:
             f"The target {request.spec.text} has no {request.framework}. Install it there, "
             "put your build on that side's PYTHONPATH, or name another target."
         )
+    if not request.framework and (own := _own_choice(request.needs, found)):
+        return own
     detected = [name for name in found.frameworks if FRAMEWORKS[name].auto_detect]
     if not request.framework and len(detected) > 1:
         raise InputError(
@@ -381,6 +420,12 @@ def _choose_framework(request: _Request, found: Interpreter) -> str | None:
             f"Choose which to measure with {_FRAMEWORK_OPTIONS}."
         )
     return request.framework or next(iter(detected), None)
+
+
+def _own_choice(needs: Needs, found: Interpreter) -> str | None:
+    """A framework that is never detected is still chosen for workloads that are written for it."""
+    name = needs.written_for
+    return name if name and name in found.frameworks and not FRAMEWORKS[name].auto_detect else None
 
 
 def _pythonpath_entry(found: Interpreter, framework: str, env: Mapping[str, str]) -> Path | None:

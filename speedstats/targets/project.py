@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import tomli
@@ -17,6 +17,7 @@ _VERSION_FROM_TAGS = re.compile(
     r"setuptools[-_]scm|hatch[-_]vcs|versioneer|versioningit|dunamai|dynamic[-_]versioning"
     r"|git[-_]versioning|source *= *.scm"
 )
+_QUOTED_REQUIREMENT = re.compile(r"""["']([\w.-]+\s*[=<>~!][^"'\n]*)["']""")
 _INCLUDE = re.compile(r"^\s*(?:-[rc]|--requirement|--constraint)[ =]*(\S+).*$", re.MULTILINE)
 
 
@@ -28,9 +29,18 @@ class Project:
     dependencies: tuple[str, ...]
     has_requirements_file: bool
     has_version_from_tags: bool
-    framework_requirement: Requirement | None
+    requirements: tuple[str, ...]
+    """Every line that may be a requirement, from all of its files."""
     indexes: ProjectIndexes
     lock: Lock
+
+    @property
+    def framework_requirement(self) -> Requirement | None:
+        return self.requirement_on([name for name, each in FRAMEWORKS.items() if each.auto_detect])
+
+    def requirement_on(self, frameworks: Sequence[str]) -> Requirement | None:
+        names = [name for each in frameworks for name in FRAMEWORKS[each].distributions]
+        return _combined(self.requirements, names)
 
     def locked_framework(self, name: str, asked: Requirement | None) -> Requirement | None:
         """Narrow a requirement to the locked release. Raise `ValueError` if they contradict."""
@@ -66,7 +76,7 @@ def read_project(read: Callable[[str], str | None], *, is_locked: bool = True) -
         dependencies=dependencies,
         has_requirements_file=requirements is not None,
         has_version_from_tags=bool(_VERSION_FROM_TAGS.search(pyproject + (setup or ""))),
-        framework_requirement=_framework_requirement(texts, setup or ""),
+        requirements=(*texts, *_QUOTED_REQUIREMENT.findall(setup or "")),
         indexes=read_indexes(read, settings, requirements or ""),
         lock=read_lock(read) if is_locked else Lock(),
     )
@@ -83,12 +93,10 @@ def _with_included(read: Callable[[str], str | None], *names: str) -> str | None
     return text and _INCLUDE.sub(included, text)
 
 
-def _framework_requirement(texts: list[str], setup_py: str) -> Requirement | None:
-    """Combine all the requirements on the first framework that is named."""
-    names = [name for f in FRAMEWORKS.values() if f.auto_detect for name in f.distributions]
-    quoted = re.findall(rf"""["']((?:{"|".join(names)})\s*[=<>~!][^"'\n]*)["']""", setup_py)
+def _combined(texts: Sequence[str], names: Sequence[str]) -> Requirement | None:
+    """Combine all the requirements on the first of those packages that is named."""
     combined = None
-    for text in texts + quoted:
+    for text in texts:
         try:
             asked = Requirement(text.strip())
         except InvalidRequirement:

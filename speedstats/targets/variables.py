@@ -42,6 +42,8 @@ def interpreter_environment(python: Path, env: Mapping[str, str]) -> dict[str, s
     environment["PATH"] = _joined([str(python.parent), *os.get_exec_path()])
     # Without bytecode torch starts 3× slower. uv writes none, and a target may be read-only.
     environment["PYTHONPYCACHEPREFIX"] = str(bytecode_dir())
+    # ONNX Runtime reports its use to its makers, from the moment that it is imported.
+    environment["ORT_DISABLE_TELEMETRY"] = "1"
     return environment | dict(env)
 
 

@@ -10,17 +10,18 @@ from typing import Iterator
 _ALLOWED = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
 
 
-def take_share(rank: int, world_size: int) -> None:
-    """Give a rank that computes on the CPU cores of its own.
+def take_share(rank: int, world_size: int, most: int | None = None) -> None:
+    """Give a rank that computes on the CPU cores of its own, and no more than `most` of them.
 
     Left to the scheduler, two OneFlow ranks often share one core while their waiting threads spin
     on the other, and a step then takes twice as long.
     """
     share = len(_ALLOWED) // world_size
-    if world_size == 1 or not share:
+    if not share or (world_size == 1 and (most or share) >= share):
         return
     # Sorting by physical core keeps two ranks off the two hardware threads of one core.
     cores = sorted(_ALLOWED, key=_first_sibling)[rank * share : (rank + 1) * share]
+    cores = sorted(cores, key=lambda core: core != _first_sibling(core))[:most]
     for thread in os.listdir("/proc/self/task"):
         with contextlib.suppress(OSError):  # It may just have ended.
             os.sched_setaffinity(int(thread), cores)

@@ -68,6 +68,8 @@ class Built:
     setup_s: float
     is_single_shot: bool = False
     """Its step may be run only once in a process."""
+    compilation: str = ""
+    precision: str = ""
 
 
 @dataclass(frozen=True)
@@ -114,7 +116,8 @@ class TensorInfo:
 @dataclass(frozen=True)
 class Weights:
     tensors: dict[str, list[TensorInfo]]
-    """The keys are `parameters`, `buffers`, `inputs` and `constants`."""
+    """The keys are `parameters`, `buffers`, `inputs` and `constants`. A function has only
+    `inputs`."""
     checksum: int
 
 
@@ -245,6 +248,18 @@ class ListWeights(Request[Weights]):
 @dataclass(frozen=True)
 class ExportWeights(Request[None]):
     folder: str
+
+
+@dataclass(frozen=True)
+class ExportOnnx(Request[None]):
+    """Have the first rank write its module as an ONNX file."""
+
+    path: str
+
+
+@dataclass(frozen=True)
+class ListUnread(Request[List[str]]):
+    """Give the keys of the case that nothing has read."""
 
 
 @dataclass(frozen=True)

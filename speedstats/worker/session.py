@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import gc
 import importlib
+import os
 import platform
 import random
 import sys
@@ -12,15 +13,18 @@ import time
 from typing import Any, Callable, Tuple
 
 from . import affinity, aliases, commands, memory, protocol, sampling, timing, workloads
+from .case_view import CaseView
 from .frameworks import ADAPTERS
 from .frameworks.adapter import Adapter
 from .metrics import Metrics
 from .protocol import Built, Description, Peak, Reply, WorkloadForm
-from .refusals import Unsupported
+from .refusals import Misused, Unsupported
+from .subjects import weights
+from .subjects.applied_function import AppliedFunction
 from .subjects.benchmark_call import BenchmarkCall, BenchmarkSubject
-from .subjects.function import function_subject
+from .subjects.function import FunctionSubject, require_plain_case
 from .subjects.subject import Subject
-from .workloads import CaseView, Workload
+from .workloads import Workload
 
 Suspend = Callable[[object, Tuple[type, ...]], None]
 """It sends a reply from inside a handler, and has requests answered until one of those types
@@ -42,6 +46,8 @@ class Session:
         """What the last inspected workload returned, by its name, so that it is called once."""
         self._subject = Subject()
         self._case = CaseView(device="cpu", dtype="float32")
+        self._given = CaseView()
+        """This is the workload's own copy of the case, which it may change."""
         self._has_released = False
         self._borrowed: str | None = None
         self._handlers: dict[type, Callable[[Any], Any]] = {
@@ -54,7 +60,11 @@ class Session:
             protocol.ListImports: lambda _: workloads.imported_files(),
             protocol.Inspect: self._inspect,
             protocol.Build: lambda it: self._run_test(it) if self._tests else self._build(it),
-            protocol.ListWeights: lambda it: self._subject.list_weights(it.with_checksum),
+            protocol.ListWeights: lambda it: weights.describe(
+                self._subject.slots(), it.with_checksum
+            ),
+            protocol.ExportOnnx: self._export_onnx,
+            protocol.ListUnread: lambda _: self._given.unread(),
             protocol.ExportWeights: lambda it: self._subject.export_weights(it.folder),
             protocol.ImportWeights: lambda it: self._subject.import_weights(it.folder),
             protocol.Observe: lambda it: self._subject.observe(it),
@@ -126,20 +136,33 @@ class Session:
 
     def _build(self, request: protocol.Build) -> Built:
         started = self._start_case(request)
-        case = CaseView(request.case)  # The workload gets a copy of its own, which it may change.
+        case = self._given = CaseView(request.case)
         inspected = self._inspected.get(request.name)
         self._inspected.clear()
         made, metrics = inspected or self._call(
             Workload(self._module, request.name, self._source), case
         )
         if self._adapter.is_module(workloads.split_bundle(made)[0]):
-            fixed = {key: self._case[key] for key in ("device", "dtype")}
-            subject = self._adapter.module_subject(made, CaseView(case, **fixed), request.execution)
+            case.update({key: self._case[key] for key in ("device", "dtype")})
+            subject = self._adapter.module_subject(made, case, request.execution)
         else:
-            subject = function_subject(made, request, self._waiter)
+            subject = self._function_subject(made, request)
         metrics.end_build()
         subject.metrics = metrics
         return self._adopt(subject, started)
+
+    def _function_subject(self, made: Any, request: protocol.Build) -> Subject:
+        require_plain_case(request)
+        function, inputs, loss = workloads.split_bundle(made)
+        if loss is not None:
+            raise Misused(f"{request.name} returned a loss with something that is not a module.")
+        if inputs is None:
+            return FunctionSubject(function, self._waiter, request.times_items)
+        return AppliedFunction(function, inputs, self._waiter, request.times_items)
+
+    def _export_onnx(self, request: protocol.ExportOnnx) -> None:
+        if not self._adapter.rank:
+            self._subject.export_onnx(request.path)
 
     def _run_test(self, request: protocol.Build) -> None:
         """The reply to `Build` is sent from inside the test, and this answers `Finish`."""
@@ -168,7 +191,14 @@ class Session:
         if gc.get_threshold()[0] == 0:
             gc.set_threshold(self._gc_threshold)
         setup_s = time.perf_counter() - started
-        return Built(subject.has_weights, subject.input_shape, setup_s, subject.is_single_shot)
+        return Built(
+            subject.has_weights,
+            subject.input_shape,
+            setup_s,
+            subject.is_single_shot,
+            subject.compilation,
+            subject.precision,
+        )
 
     def _profile(self, request: protocol.Profile) -> dict[str, float]:
         step = functools.partial(timing.run_untimed, self._subject, self._subject.next_step())
@@ -217,7 +247,9 @@ class Session:
 
     def _select_device(self, device: str) -> None:
         if device == "cpu":
-            affinity.take_share(self._adapter.rank, self._adapter.world_size)
+            is_limited = self._framework and ADAPTERS[self._framework].needs_affinity
+            most = int(os.environ["PJRT_NPROC"]) if is_limited else None
+            affinity.take_share(self._adapter.rank, self._adapter.world_size, most)
             return
         facts = self._describe(protocol.Describe(import_framework=True)).framework
         if not facts or not facts.devices.get(device):

@@ -14,8 +14,9 @@ import traceback
 import types
 from collections.abc import Iterator
 from importlib.util import decode_source
-from typing import Any, Dict
+from typing import Any
 
+from .case_view import CaseView
 from .metrics import Metrics
 from .refusals import Missing, Misused, Unsupported
 from .subjects.function import awaited
@@ -24,21 +25,12 @@ _BUILT_IN_PACKAGE = "_speedstats_models"
 _TEXT = "_speedstats_text"
 
 
-class CaseView(Dict[str, Any]):
-    """A workload gets this as `case`. Both `case.batch_size` and `case["batch_size"]` work."""
-
-    def __getattr__(self, name: str) -> Any:
-        if name not in self:
-            raise AttributeError(f"the case has no {name!r}; it has {', '.join(sorted(self))}")
-        return self[name]
-
-
 class Workload:
     def __init__(self, module: types.ModuleType, name: str, where: str) -> None:
         """A built-in's `name` is MODULE.FUNCTION, or MODULE.FUNCTION:MODEL for a zoo's."""
         function, _, model = name.partition(":")
         if "." in function:
-            part, function = function.split(".")
+            part, function = function.rsplit(".", 1)
             module = importlib.import_module(f"{module.__name__}.{part}")
         self._factory = _find(module, function, where)
         if model:
@@ -50,7 +42,13 @@ class Workload:
         self._parameters = _parameters(self._factory, name)
         self.takes_case = "case" in self._parameters
         self.takes_metrics = "metrics" in self._parameters
-        self.hash = _source_hash(module)
+        self._module, self._model = module, model
+
+    @property
+    def hash(self) -> str | None:
+        return (
+            file_hash(self._model) if self._name.startswith("onnx:") else _source_hash(self._module)
+        )
 
     def make(self, case: CaseView, metrics: Metrics) -> Any:
         given = {"case": case, "metrics": metrics}
@@ -64,7 +62,8 @@ class Workload:
         if not callable(made[0] if is_bundle else made):
             raise Misused(
                 f"{self._name} returned {type(made).__name__}. It must return a module, "
-                "(module, inputs), (module, inputs, loss), or a function that runs one step."
+                "(module, inputs), (module, inputs, loss), (function, inputs), or a function that "
+                "runs one step."
             )
         return made
 

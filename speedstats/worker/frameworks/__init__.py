@@ -5,10 +5,14 @@ table in `speedstats/frameworks`, since it never imports a framework.
 """
 
 from .adapter import Adapter
+from .jax_adapter import JaxAdapter
 from .oneflow_adapter import OneFlowAdapter
+from .onnxruntime_adapter import OnnxRuntimeAdapter
 from .torch_adapter import TorchAdapter
 
 ADAPTERS: "dict[str, type[Adapter]]" = {
     "torch": TorchAdapter,
     "oneflow": OneFlowAdapter,
+    "onnxruntime": OnnxRuntimeAdapter,
+    "jax": JaxAdapter,
 }

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from typing import Any, Callable
 
+from ..case_view import CaseView
 from ..protocol import FrameworkFacts
 from ..subjects.subject import Step, Subject, Wait
-from ..workloads import CaseView
 
 
 class Adapter:
@@ -15,6 +15,8 @@ class Adapter:
 
     stands_in_for: tuple[str, ...] = ()
     """Importing one of these names gives this framework, so that one model file serves both."""
+    needs_affinity = False
+    """Whether it keeps to its number of threads only if it has no more cores than that."""
 
     def __init__(self, framework: Any) -> None:
         self.framework = framework
@@ -26,7 +28,22 @@ class Adapter:
         """This is called once, before anything can have imported the framework."""
 
     def describe(self) -> FrameworkFacts | None:
+        if not self.framework:
+            return None
+        return FrameworkFacts(
+            name=self.framework.__name__,
+            version=str(self.framework.__version__),
+            path=os.path.dirname(self.framework.__file__),
+            commit=str(self.commit() or "") or None,
+            driver=_nvidia_driver(),
+            devices=self.devices(),
+        )
+
+    def commit(self) -> str | None:
         return None
+
+    def devices(self) -> dict[str, list[str]]:
+        return {}
 
     def is_module(self, made: Any) -> bool:
         """Tell whether a workload returned a model for which `module_subject` builds the step."""
@@ -69,3 +86,11 @@ class Adapter:
     def profile(self, step: Step, count: int, device: str, trace: str | None) -> dict[str, float]:
         """Return each operator's own seconds in one step, or nothing without a profiler."""
         return {}
+
+
+def _nvidia_driver() -> str | None:
+    try:
+        with open("/sys/module/nvidia/version") as file:
+            return "NVIDIA " + file.read().strip()
+    except OSError:
+        return None

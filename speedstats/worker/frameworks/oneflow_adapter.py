@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import os
 import socket
 import sys
@@ -10,6 +9,7 @@ import time
 from typing import Any, Callable
 
 from ..refusals import Unsupported
+from ..subjects.slots import decoded
 from .torch_like import Function, TorchLikeAdapter, device_names
 
 _MOST_WAIT_S = 10
@@ -120,10 +120,8 @@ class OneFlowAdapter(TorchLikeAdapter):
         with self.framework.no_grad():
             return tensor.clone().numpy()
 
-    def fill_from_bytes(self, tensor: Any, data: bytearray) -> None:
-        numpy = importlib.import_module("numpy")
-        dtype = self.framework.convert_oneflow_dtype_to_numpy_dtype(tensor.dtype)
-        array = numpy.frombuffer(data, dtype=dtype).reshape(tuple(tensor.shape))
+    def fill_from_bytes(self, tensor: Any, data: bytearray, dtype: str) -> None:
+        array = decoded(data, dtype).reshape(tuple(tensor.shape))
         tensor.copy_(self.framework.tensor(array, dtype=tensor.dtype, device=tensor.device))
 
     def save_globals(self) -> Callable[[], None]:

@@ -69,8 +69,10 @@ class TorchAdapter(TorchLikeAdapter):
             find_unused_parameters=has_unused,
         )
 
-    def prepare(self, module: Any, execution: str) -> Any:
-        return self.framework.compile(module) if execution == "compile" else module
+    def prepare(self, module: Any, execution: str, compile_mode: str | None) -> Any:
+        if execution != "compile":
+            return module
+        return self.framework.compile(module, mode=compile_mode)
 
     def profile(
         self, step: Callable[[], object], count: int, device: str, trace: str | None
@@ -100,8 +102,8 @@ class TorchAdapter(TorchLikeAdapter):
         dense = tensor.detach().cpu().contiguous()
         return ctypes.string_at(dense.data_ptr(), dense.numel() * dense.element_size())
 
-    def fill_from_bytes(self, tensor: Any, data: bytearray) -> None:
-        source = self.framework.frombuffer(data, dtype=tensor.dtype)
+    def fill_from_bytes(self, tensor: Any, data: bytearray, dtype: str) -> None:
+        source = self.framework.frombuffer(data, dtype=getattr(self.framework, dtype))
         tensor.copy_(source.reshape(tensor.shape))
 
     def save_globals(self) -> Callable[[], None]:

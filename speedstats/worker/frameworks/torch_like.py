@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import abc
-import os
 import re
 from typing import Any, Callable
 
-from ..protocol import FrameworkFacts
+from ..case_view import CaseView
 from ..refusals import Unsupported
 from ..subjects.modules import tensors
 from ..subjects.modules.model import Model
 from ..subjects.modules.optimizers import OptimizerModel
 from ..subjects.modules.subject import ModuleSubject
-from ..workloads import CaseView
 from .adapter import Adapter
 
 Function = Callable[..., Any]
@@ -24,12 +22,6 @@ class TorchLikeAdapter(Adapter, abc.ABC):
     executions: tuple[str, ...]
     must_be_told_of_unused = False
     """Whether its DDP fails on a parameter that gets no gradient, unless told to look for one."""
-
-    @abc.abstractmethod
-    def commit(self) -> str | None: ...
-
-    @abc.abstractmethod
-    def devices(self) -> dict[str, list[str]]: ...
 
     @abc.abstractmethod
     def barrier(self) -> None:
@@ -49,18 +41,8 @@ class TorchLikeAdapter(Adapter, abc.ABC):
     def to_bytes(self, tensor: Any) -> bytes: ...
 
     @abc.abstractmethod
-    def fill_from_bytes(self, tensor: Any, data: bytearray) -> None:
-        """Overwrite a tensor with what `to_bytes` gave."""
-
-    def describe(self) -> FrameworkFacts:
-        return FrameworkFacts(
-            name=self.framework.__name__,
-            version=str(self.framework.__version__),
-            path=os.path.dirname(self.framework.__file__),
-            commit=str(self.commit() or "") or None,
-            driver=_nvidia_driver(),
-            devices=self.devices(),
-        )
+    def fill_from_bytes(self, tensor: Any, data: bytearray, dtype: str) -> None:
+        """Overwrite a tensor with what `to_bytes` gave for a tensor of that type."""
 
     def is_module(self, made: Any) -> bool:
         return isinstance(made, self.framework.nn.Module)
@@ -94,7 +76,7 @@ class TorchLikeAdapter(Adapter, abc.ABC):
         peak = getattr(getattr(self.framework, device, None), "max_memory_allocated", None)
         return int(peak()) if peak else None
 
-    def prepare(self, module: Any, execution: str) -> Any:
+    def prepare(self, module: Any, execution: str, compile_mode: str | None) -> Any:
         """Return the module ready for that execution. This is called once for each case."""
         return module
 
@@ -123,11 +105,3 @@ def device_names(backend: Any) -> list[str]:
     if backend is None or not backend.is_available():
         return []
     return [str(backend.get_device_name(index)) for index in range(backend.device_count())]
-
-
-def _nvidia_driver() -> str | None:
-    try:
-        with open("/sys/module/nvidia/version") as file:
-            return "NVIDIA " + file.read().strip()
-    except OSError:
-        return None

@@ -22,11 +22,9 @@ _LEAST_ITEM_S = 2e-4
 _KEPT_ITEMS = 256
 
 
-def function_subject(made: Any, request: Build, waiter: Callable[[], Wait]) -> Subject:
-    """Refuse a case that needs a module. `waiter` gives the framework's way to wait."""
+def require_plain_case(request: Build) -> None:
+    """Refuse a case that needs a module."""
     name, case, execution = request.name, request.case, request.execution
-    if not callable(made):
-        raise Misused(f"{name} returned a tuple whose first item is not a module.")
     if case["scenario"] == "accuracy" or "optimizer" in case:
         raise Unsupported("This case needs a module, but the workload returned a function.")
     if execution != "eager" and case["execution"] == execution:
@@ -36,7 +34,6 @@ def function_subject(made: Any, request: Build, waiter: Callable[[], Wait]) -> S
             f"{name} returned a plain callable, which is timed as it is and cannot be run "
             f"with the execution {execution}. Return a module, or compile it yourself."
         )
-    return FunctionSubject(made, waiter, request.times_items)
 
 
 class FunctionSubject(Subject):
@@ -47,6 +44,7 @@ class FunctionSubject(Subject):
     """
 
     def __init__(self, function: Step, waiter: Callable[[], Wait], times_items: bool) -> None:
+        """`waiter` gives the framework's way to wait."""
         super().__init__()
         self._function, self._waiter, self._times_items = function, waiter, times_items
         self._first_values: list[Any] = []
@@ -101,6 +99,14 @@ class FunctionSubject(Subject):
             self.metrics.item()
 
         return on_item
+
+
+def finished(result: Any) -> Any:
+    """Return a call's result once all of its work is done. A stream becomes a list."""
+    values: list[Any] = []
+    _complete(result, values.append)
+    _wait_for_parts(values)
+    return values[0] if len(values) == 1 else values
 
 
 def awaited(awaitable: Any) -> Any:

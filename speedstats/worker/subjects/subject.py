@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Callable, ContextManager
+import functools
+import os
+from typing import Any, Callable, ContextManager
 
 from ..metrics import Metrics
-from ..protocol import Accuracy, Observation, Observe, Output, Weights
+from ..protocol import Accuracy, Observation, Observe, Output
+from ..refusals import Unsupported
+from . import weights
 
 Step = Callable[[], object]
 Wait = Callable[[], None]
@@ -20,10 +24,12 @@ class Subject:
     input_shape: list[int] | None = None
     """The shape of its first input, if it is known."""
     has_weights = False
-    """Whether it implements the methods on weights, `observe` and `against_float64`."""
+    """Whether it implements `slots` and `observe`, so that the sides can have the same values."""
     has_setup = False
     """Whether each step must come from `set_up_step`."""
     is_single_shot = False
+    compilation = "as written"
+    precision = ""
 
     def __init__(self) -> None:
         self.metrics = Metrics()
@@ -51,17 +57,26 @@ class Subject:
     def time_phases(self) -> dict[str, float]:
         return {}
 
-    def list_weights(self, with_checksum: bool) -> Weights:
+    def slots(self) -> weights.Slots:
         raise NotImplementedError
 
     def export_weights(self, folder: str) -> None:
-        raise NotImplementedError
+        weights.save(self.slots(), folder, int(os.environ["LOCAL_RANK"]))
 
     def import_weights(self, folder: str) -> None:
-        raise NotImplementedError
+        weights.load(self.slots(), folder, int(os.environ["LOCAL_RANK"]))
 
     def observe(self, request: Observe) -> Observation:
         raise NotImplementedError
 
     def against_float64(self, rounding: float) -> dict[str, Accuracy]:
-        raise NotImplementedError
+        return {}
+
+    def export_onnx(self, path: str) -> None:
+        raise Unsupported("Only a module can be exported to ONNX, and this is a plain function.")
+
+
+def on_inputs(run: Callable[..., Any], inputs: Any) -> Callable[[], Any]:
+    if isinstance(inputs, dict):
+        return functools.partial(run, **inputs)
+    return functools.partial(run, *(inputs if isinstance(inputs, tuple) else (inputs,)))

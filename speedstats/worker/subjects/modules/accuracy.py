@@ -8,6 +8,8 @@ import traceback
 from typing import Any, Dict, List
 
 from ...protocol import Accuracy
+from ..sketches import LEARNING_RATE, unmasked
+from ..subject import on_inputs
 from . import observation, precision
 from .model import Model
 from .tensors import tensors_in
@@ -23,7 +25,7 @@ def against_float64(model: Model, rounding: float) -> dict[str, Accuracy]:
             traceback.print_exc()
             return {}
         model.adapter.framework.manual_seed(0)
-        own = _quantities(model, model.module, model.step(observation.LEARNING_RATE)())
+        own = _quantities(model, model.module, model.step(LEARNING_RATE)())
     return {
         name: Accuracy(_distance(own[name], truth), _distance(moved[name], truth))
         for name, truth in reference.items()
@@ -39,7 +41,7 @@ def _in_float64(model: Model, rounding: float) -> Quantities:
             if rounding and tensor.is_floating_point():
                 tensor.copy_(tensor * (1 + rounding * framework.randn_like(tensor)))
     framework.manual_seed(int(bool(rounding)))  # What stays random then counts as sensitivity.
-    outputs = model.on_inputs(module, precision.cast(model.inputs, framework.float64))()
+    outputs = on_inputs(module, precision.cast(model.inputs, framework.float64))()
     if model.is_training:
         precision.in_float32(framework, model.loss)(outputs).backward()
     return _quantities(model, module, outputs)
@@ -47,7 +49,7 @@ def _in_float64(model: Model, rounding: float) -> Quantities:
 
 def _quantities(model: Model, module: Any, outputs: Any) -> Quantities:
     vector = model.adapter.to_vector
-    found = {"outputs": [observation.unmasked(vector(t)) for _, t in tensors_in(outputs)]}
+    found = {"outputs": [unmasked(vector(t)) for _, t in tensors_in(outputs)]}
     # A graph keeps its gradients to itself, and under DDP they are all the ranks' together.
     if model.is_training and model.execution != "graph" and model.adapter.world_size == 1:
         found["gradients"] = [

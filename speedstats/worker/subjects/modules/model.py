@@ -5,18 +5,16 @@ from __future__ import annotations
 import functools
 from typing import TYPE_CHECKING, Any, Callable
 
+from ...case_view import CaseView
 from ...refusals import Misused, Unsupported
-from ...workloads import CaseView, split_bundle
+from ...workloads import split_bundle
+from ..sketches import MOMENTUM, TIMED_LEARNING_RATE
+from ..subject import on_inputs
 from . import precision
 from .tensors import is_broadcast, map_tensors, tensors_in
 
 if TYPE_CHECKING:
     from ...frameworks.torch_like import TorchLikeAdapter
-
-MOMENTUM = 0.9
-# At an ordinary rate one repeated batch is learnt within steps, and the work changes with it.
-# The update's arithmetic is the same at any rate.
-TIMED_LEARNING_RATE = 1e-9
 
 
 class Model:
@@ -34,6 +32,7 @@ class Model:
         self.adapter = adapter
         self.device: str = case.device
         self.execution = execution
+        self.compile_mode: str | None = case.get("compile_mode")
         self.is_training: bool = case.mode == "training"
         self._generate = loss if case.mode == "generate" else None
         """In this mode the workload's third item takes the module and its inputs, and generates."""
@@ -51,7 +50,7 @@ class Model:
         self.inputs = map_tensors(inputs, lambda tensor: _own_input(tensor.to(self.device)))
         if any("Uninitialized" in type(each).__name__ for each in self.module.parameters()):
             with adapter.framework.no_grad():  # A lazy module takes its shapes from a first call.
-                self.on_inputs(self.module, self.inputs)()
+                on_inputs(self.module, self.inputs)()
         self.loss = loss or functools.partial(_default_loss, adapter.framework)
         self.trainable = [each for each in self.module.parameters() if each.requires_grad]
         if self.is_training and not self.trainable:
@@ -69,7 +68,7 @@ class Model:
             self._wrapped = self.adapter.distribute(
                 self.module, self.device, self._broadcast_buffers, has_unused
             )
-        prepared = self.adapter.prepare(self._wrapped, self.execution)
+        prepared = self.adapter.prepare(self._wrapped, self.execution, self.compile_mode)
         framework = self.adapter.framework
         self._runnable = precision.autocast(framework, prepared, self.device, self.dtype)
 
@@ -100,20 +99,14 @@ class Model:
         if watch:
             loss, optimizer = watch(loss, optimizer)
         run = self.adapter.make_step(self._runnable, loss, optimizer, self.execution)
-        return self.on_inputs(run, self.inputs)
-
-    @staticmethod
-    def on_inputs(run: Callable[..., Any], inputs: Any) -> Callable[[], Any]:
-        if isinstance(inputs, dict):
-            return functools.partial(run, **inputs)
-        return functools.partial(run, *(inputs if isinstance(inputs, tuple) else (inputs,)))
+        return on_inputs(run, self.inputs)
 
     def timed_step(self) -> Callable[[], Any]:
         if self._generate:
             generate: Any = functools.partial(self._generate, self.module)
             generate = precision.autocast(self.adapter.framework, generate, self.device, self.dtype)
             run = self.adapter.make_step(generate, self.loss, None, self.execution)
-            return self.on_inputs(run, self.inputs)
+            return on_inputs(run, self.inputs)
 
         def keep_optimizer(loss: Any, optimizer: Any) -> tuple[Any, Any]:
             self.timed_optimizer = optimizer

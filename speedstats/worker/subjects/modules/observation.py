@@ -3,19 +3,14 @@
 from __future__ import annotations
 
 import contextlib
-import math
 import time
 from typing import Any, Iterator
 
 from ...protocol import Observation, Observe, Sketch
+from ..sketches import LEARNING_RATE, jitter_for, sketch, unmasked
+from ..slots import TensorSlot
 from .model import Model
 from .tensors import tensors_in
-
-LEARNING_RATE = 0.1
-"""This is large, so that the update stands well clear of the weights' rounding."""
-JITTER = 1e-5
-SKETCH_SIZE = 127
-"""This is a prime, so that it shares no period with a tensor's rows or channels."""
 
 _RANDOM_LAYERS = ("Dropout", "DropPath", "DropBlock", "StochasticDepth", "RReLU")
 _DROPOUT_FUNCTIONS = ("dropout", "dropout1d", "dropout2d", "dropout3d", "alpha_dropout")
@@ -37,13 +32,13 @@ def observe(model: Model, request: Observe) -> Observation:
         wait()
         seconds = time.perf_counter() - started
         seen = {
-            "outputs": [_sketch(n, unmasked(vector(t))) for n, t in tensors_in(outputs, "outputs")]
+            "outputs": [sketch(n, unmasked(vector(t))) for n, t in tensors_in(outputs, "outputs")]
         }
         if named:
-            seen["update"] = [_sketch(n, vector(t) - old) for (n, t), old in zip(named, before)]
+            seen["update"] = [sketch(n, vector(t) - old) for (n, t), old in zip(named, before)]
         if named and model.execution != "graph":  # A graph keeps its gradients to itself.
             seen["gradients"] = [
-                Sketch(name, 0.0) if tensor.grad is None else _sketch(name, vector(tensor.grad))
+                Sketch(name, 0.0) if tensor.grad is None else sketch(name, vector(tensor.grad))
                 for name, tensor in named
             ]
     if model.adapt_to_unused_parameters():
@@ -56,32 +51,11 @@ def observe(model: Model, request: Observe) -> Observation:
     )
 
 
-def unmasked(vector: Any) -> Any:
-    """Replace minus infinity by zero. It is how a score is masked, and is not an error."""
-    vector[vector == -math.inf] = 0
-    return vector
-
-
-def _sketch(name: str, vector: Any) -> Sketch:
-    """Reduce a tensor to its norm and to the sums of every 127th value."""
-    whole = len(vector) // SKETCH_SIZE * SKETCH_SIZE
-    sums = vector[whole:].tolist()
-    squares = sum(value * value for value in sums)
-    if whole:
-        rows = vector[:whole].reshape(-1, SKETCH_SIZE)
-        sums = [a + b for a, b in zip(rows.sum(0).tolist(), sums + [0.0] * SKETCH_SIZE)]
-        squares += sum((rows * rows).sum(0).tolist())
-    return Sketch(name, math.sqrt(squares), sums) if math.isfinite(squares) else Sketch(name, None)
-
-
 def _jitter(model: Model) -> None:
-    framework = model.adapter.framework
-    with framework.no_grad():
-        for tensor in model.module.parameters():
-            if tensor.is_floating_point():
-                is_full = tensor.element_size() > 2 and model.dtype == "float32"
-                scale = JITTER if is_full else 2**-7
-                tensor.copy_(tensor * (1 + scale * framework.randn_like(tensor)))
+    for name, tensor in model.module.named_parameters():
+        if tensor.is_floating_point():
+            slot = TensorSlot(name, tensor, model.adapter)
+            slot.jitter(jitter_for(slot.info.dtype, model.dtype))
 
 
 @contextlib.contextmanager

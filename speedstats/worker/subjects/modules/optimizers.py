@@ -5,8 +5,8 @@ from __future__ import annotations
 import inspect
 from typing import TYPE_CHECKING, Any, Callable
 
+from ...case_view import CaseView
 from ...refusals import Unsupported
-from ...workloads import CaseView
 from .model import Model
 
 if TYPE_CHECKING:
@@ -63,5 +63,5 @@ class OptimizerModel(Model):
         def step() -> None:
             optimizer.step()
 
-        prepared: Callable[[], Any] = self.adapter.prepare(step, self.execution)
+        prepared: Callable[[], Any] = self.adapter.prepare(step, self.execution, self.compile_mode)
         return prepared

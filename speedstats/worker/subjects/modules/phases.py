@@ -5,7 +5,8 @@ from __future__ import annotations
 import time
 from typing import Any, Callable
 
-from .model import TIMED_LEARNING_RATE, Model
+from ..sketches import TIMED_LEARNING_RATE
+from .model import Model
 
 PHASES = ("forward", "backward", "optimizer")
 

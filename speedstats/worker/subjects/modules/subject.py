@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from ...protocol import Accuracy, Observation, Observe, Weights
+from ...protocol import Accuracy, Observation, Observe
 from ..subject import Step, Subject, Wait
-from . import accuracy, observation, weights
+from ..weights import Slots
+from . import accuracy, observation, onnx_export
 from .model import Model
 from .phases import Stopwatch
+from .state import slots_of
 from .tensors import leading_shape
 
 
@@ -16,6 +18,7 @@ class ModuleSubject(Subject):
     def __init__(self, model: Model) -> None:
         super().__init__()
         self.input_shape = leading_shape(model.inputs)
+        self.compilation, self.precision = model.execution, model.dtype
         self._model = model
         self._step: Step | None = None
         self._stopwatch: Stopwatch | None = None
@@ -38,14 +41,11 @@ class ModuleSubject(Subject):
         self._stopwatch = self._stopwatch or Stopwatch(self._model)
         return self._stopwatch.lap()
 
-    def list_weights(self, with_checksum: bool) -> Weights:
-        return weights.describe(self._model, with_checksum)
+    def slots(self) -> Slots:
+        return slots_of(self._model)
 
-    def export_weights(self, folder: str) -> None:
-        weights.save(self._model, folder)
-
-    def import_weights(self, folder: str) -> None:
-        weights.load(self._model, folder)
+    def export_onnx(self, path: str) -> None:
+        onnx_export.export(self._model, path)
 
     def observe(self, request: Observe) -> Observation:
         return observation.observe(self._model, request)

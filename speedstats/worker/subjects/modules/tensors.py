@@ -17,6 +17,13 @@ def is_broadcast(tensor: Any) -> bool:
     return any(size > 1 and not step for size, step in zip(tensor.shape, tensor.stride()))
 
 
+def is_plain(tensor: Any) -> bool:
+    """Tell whether its values can be read and written as one run of bytes."""
+    if "Uninitialized" in type(tensor).__name__ or getattr(tensor, "is_sparse", False):
+        return False
+    return bool(tensor.numel()) and not is_broadcast(tensor) and bool(tensor.is_leaf)
+
+
 def tensors_in(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
     """Yield each tensor with its place, such as `name[0]['mask']`."""
     if is_tensor(value):
