@@ -53,7 +53,7 @@ def _export(
     exporter.cases_served += 1
     build = Build(name, {**given, "device": "cpu", "execution": "eager"}, "eager")
     exporter.ask(role, build)
-    for request in (ExportWeights(str(folder)), ExportOnnx(str(folder / MODEL))):
+    for request in (ExportOnnx(str(folder / MODEL)), ExportWeights(str(folder))):
         exporter.ask(role, request)
     fault = exporter.faults.get(role)
     if not (fault and is_worth_retrying(fault)):

@@ -49,6 +49,7 @@ def check(
     dtypes = [*given, *held[0], *held[1]] if is_mixed or not is_one_framework else []
     floors = tensor_diff.floors_for(case.given["device"], dtypes)
     first_step_s: dict[str, float] = {}
+    distance: tuple[str, ...] = ()
     for frozen in (False, True):
         seen = {role: pool.ask(role, Observe(frozen=frozen, jitter=False)) for role in _ROLES}
         for role, ranks in seen.items():
@@ -58,13 +59,19 @@ def check(
             return SameWorkResult("unchecked", (), first_step_s)
         if notes := _step_notes(*(ranks[0] for ranks in seen.values())):
             return SameWorkResult("differs", notes, first_step_s)
+        if is_mixed and not frozen:
+            distance = _distance_notes(seen, floors)
         state, notes = _compare_with_noise(pool, seen, frozen, floors)
         if state != "unchecked" or not all(ranks[0].can_freeze for ranks in seen.values()):
             break
-    if is_mixed and state != "differs" and all(map(tensor_diff.is_finite, seen.values())):
-        gaps = tensor_diff.between(seen["baseline"], seen["candidate"], floors)
-        notes += tuple(gap.text for (quantity, _), gap in gaps.items() if quantity == "outputs")
-    return SameWorkResult(state, notes, first_step_s)
+    return SameWorkResult(state, notes if state == "differs" else notes + distance, first_step_s)
+
+
+def _distance_notes(seen: Mapping[str, Ranks], floors: Floors) -> tuple[str, ...]:
+    if not all(map(tensor_diff.is_finite, seen.values())):
+        return ()
+    gaps = tensor_diff.between(seen["baseline"], seen["candidate"], floors)
+    return tuple(gap.text for (quantity, _), gap in gaps.items() if quantity == "outputs")
 
 
 def _compare_with_noise(

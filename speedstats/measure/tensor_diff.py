@@ -21,16 +21,24 @@ class Floors:
     size: float = 0.02
     distance: float = 0.1
     tensor: float = 0.5
+    ignores_update: bool = False
+    """A weight of 16 bits loses most of a small update to rounding."""
 
 
 def floors_for(device: str, dtypes: Iterable[str] = ()) -> Floors:
     """Allow for the lowest of those precisions. An accelerator may also convolve in TF32."""
     usual = Floors() if device == "cpu" else Floors(outputs=1e-2)
-    lower = [precision_of(each, device) for each in dtypes if each.endswith("16")]
+    lower = {each: precision_of(each, device) for each in dtypes if each.endswith("16")}
     if not lower:
         return usual
-    outputs, gradients = max((each.outputs, each.gradients) for each in lower)
-    return replace(usual, outputs=outputs, size=gradients / 2, distance=gradients)
+    outputs, gradients = max((each.outputs, each.gradients) for each in lower.values())
+    return replace(
+        usual,
+        outputs=outputs,
+        size=gradients / 2,
+        distance=gradients,
+        ignores_update=not all(each.startswith("amp") for each in lower),
+    )
 
 
 @dataclass(frozen=True)
@@ -51,7 +59,8 @@ def between(a: Ranks, b: Ranks, floors: Floors) -> dict[tuple[str, str], Gap]:
     for first, second in zip(a, b, strict=True):
         ours, theirs = first.quantities, second.quantities
         for quantity in _QUANTITIES:
-            if quantity in ours and quantity in theirs:
+            is_ignored = quantity == "update" and floors.ignores_update
+            if quantity in ours and quantity in theirs and not is_ignored:
                 for measure, gap in _gaps(quantity, ours[quantity], theirs[quantity], floors):
                     known = widest.setdefault((quantity, measure), gap)
                     widest[quantity, measure] = max(known, gap, key=lambda each: each.size)
