@@ -19,6 +19,7 @@ from speedstats.measure import exports, launch
 from speedstats.measure.side_workloads import loaded_by
 from speedstats.measure.trial import build, process_key
 from speedstats.measure.worker_pool import WorkerPool
+from speedstats.plan.axes import Matrix
 from speedstats.plan.job import make_job
 from speedstats.plan.options import Options, SideOptions
 from speedstats.run.planning import draft_cases
@@ -43,7 +44,7 @@ Timer = Callable[[int], float]
 def loops() -> Iterator[str]:
     """Alternate samples between a worker and a hand-written loop under each allocator."""
     for framework, model, mode in CASES:
-        axes = {"mode": (mode,), "batch_size": (2,)}
+        axes: Matrix = {"mode": (mode,), "batch_size": (2,)}
         side = SideOptions(target=framework)
         job = make_job(
             Options(workloads=(model,), baseline=None, candidate=side, axes=axes, threads=1)

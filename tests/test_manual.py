@@ -49,6 +49,8 @@ def project(github, in_tmp, monkeypatch):
     git("init", "-qb", "main")
     commit({"model.py": MODEL, "tagger.py": MODEL, ".gitignore": "*\n!*.py\n!.gitignore"})
     github.push("a" * 40, number=12)
+    save("def reference(): ...\ndef port(): ...", "layer.py")
+    save("a model", "model.onnx")
     for name in ("result", "against-main", "against-pytorch"):
         store.save(night(39, 39, eventful), Path(f"{name}.json"))
     for shard, model in enumerate(("resnet18", "resnet50"), 1):
