@@ -18,7 +18,7 @@ from speedstats.core.children import scratch_folder
 from speedstats.measure import exports, launch
 from speedstats.measure.side_workloads import loaded_by
 from speedstats.measure.trial import build, process_key
-from speedstats.measure.worker_pool import WorkerPool
+from speedstats.measure.worker_pool import Export, WorkerPool
 from speedstats.plan.axes import Matrix
 from speedstats.plan.job import make_job
 from speedstats.plan.options import Options, SideOptions
@@ -58,7 +58,9 @@ def loops() -> Iterator[str]:
             build(pool, case)
             words = [loaded_by(setup, case.workload).name, mode, str(case.params["input_shape"])]
             if setup.exporter:
-                words = [f"{exports.exported(pool, 'candidate', case)}/{exports.MODEL}"]
+                export = exports.exported(pool, "candidate", case)
+                assert isinstance(export, Export), export
+                words = [str(export.folder / exports.MODEL)]
             command = [str(setup.target.python), "benchmarks/workloads/hand_loop.py", framework]
             env = process_environment(setup.target) | {"PJRT_NPROC": "1", "PYTHONPATH": str(ROOT)}
             steady, system = _ratios(

@@ -20,6 +20,10 @@ def onnx(path: str) -> Callable[[Any], Any]:
     def workload(case: Any) -> Any:
         if case.mode != "inference":
             raise NotImplementedError("ONNX Runtime only infers. Use --mode inference.")
+        if case.dtype != "float32":
+            raise NotImplementedError(
+                f"An ONNX file has its own types, and cannot be {case.dtype}."
+            )
         session = _session(path, case)
         run: Any = functools.partial(session.run, None)
         if case.device != "cpu":

@@ -30,6 +30,7 @@ def measure_and_report(options: "Options", format_name: str) -> None:
 def list_cases(options: "Options", format_name: str) -> None:
     import json
 
+    from speedstats.core.redaction import MASK, is_secret, without_secrets
     from speedstats.core.text import counted, one_line
     from speedstats.plan.cases import require_some
     from speedstats.plan.gates import idle_gates
@@ -42,10 +43,17 @@ def list_cases(options: "Options", format_name: str) -> None:
     specs, cases = side_specs(job), draft_cases(job)
     require_some(cases, job)
     if format_name == "json":
-        listed = [{"id": c.id, "workload": c.workload.label, "params": c.params} for c in cases]
+        listed = [
+            {
+                "id": without_secrets(case.id),
+                "workload": case.workload.label,
+                "params": {k: MASK if is_secret(k, str(v)) else v for k, v in case.params.items()},
+            }
+            for case in cases
+        ]
         write_line(json.dumps({"cases": listed}, indent=2))
     else:
-        write_line("\n".join(one_line(case.id) for case in cases))
+        write_line("\n".join(one_line(without_secrets(case.id)) for case in cases))
     sides = ", ".join(f"{role} {one_line(spec.text)}" for role, spec in specs.items())
     click.echo(f"{counted(len(cases), 'case')}; {sides}.", err=True)
     for notice in () if any(c.workload.is_program for c in cases) else idle_gates(job, cases):

@@ -47,13 +47,15 @@ def to_options(given: dict[str, Any], **sides: "SideOptions | None") -> "Options
     max_time_s = given.pop("max_time", None)
     listed = given.pop("listed", None)
     axes = {axis: given.pop(axis, None) for axis in _AXES}
-    for name, value in dict.fromkeys(given.pop("params", ())):
+    params = given.pop("params", ())
+    for name, value in dict.fromkeys(params):
         axes[name] = (*axes.get(name, ()), value)
     made: dict[str, Any] = {
         **sides,
         "axes": {
             axis: v if isinstance(v, tuple) else (v,) for axis, v in axes.items() if v is not None
         },
+        "params": frozenset(name for name, _ in params),
         "only": frozenset(map(str.strip, read_text(listed).splitlines())) - {""}
         if listed
         else None,

@@ -45,6 +45,8 @@ class Attempt:
     readings: Mapping[str, Sequence[Reading]] = field(default_factory=dict)
     """The other metrics of the same steps."""
     built: Mapping[str, Built] = field(default_factory=dict)
+    unread: Mapping[str, set[str]] = field(default_factory=dict)
+    """The keys of the case that a side's workload did not read."""
     peaks: Mapping[str, Peak] = field(default_factory=dict)
     values: Mapping[str, float] = field(default_factory=dict)
     """Each side's value, for a case that is not timed."""

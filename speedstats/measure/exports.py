@@ -2,15 +2,14 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 from speedstats.core.digests import digest
 from speedstats.measure.faults import SideFault, is_worth_retrying
 from speedstats.measure.side_workloads import given_to, is_exported, loaded_by
-from speedstats.measure.worker_pool import ProcessKey, WorkerPool
+from speedstats.measure.worker_pool import Export, ProcessKey, WorkerPool
 from speedstats.plan.cases import PlannedCase
-from speedstats.worker.protocol import Build, ExportOnnx, ExportWeights
+from speedstats.worker.protocol import Build, ExportOnnx, ExportWeights, ListUnread
 
 MODEL = "model.onnx"
 
@@ -24,8 +23,7 @@ def export_all(pool: WorkerPool, cases: Sequence[PlannedCase]) -> Iterator[Plann
                 _export(pool, role, case, exporter)
 
 
-def exported(pool: WorkerPool, role: str, case: PlannedCase) -> Path | SideFault:
-    """Return the folder with the ONNX file, and with the weights and inputs that it was made of."""
+def exported(pool: WorkerPool, role: str, case: PlannedCase) -> Export | SideFault:
     with exporter_of(pool, role) as exporter:
         return _export(pool, role, case, exporter)
 
@@ -39,7 +37,7 @@ def exporter_of(pool: WorkerPool, role: str) -> Iterator[WorkerPool]:
 
 def _export(
     pool: WorkerPool, role: str, case: PlannedCase, exporter: WorkerPool
-) -> Path | SideFault:
+) -> Export | SideFault:
     setup, given = exporter.setups[role], given_to(pool.setups[role], case)
     if reason := _obstacle(given):
         return SideFault("unsupported", reason)
@@ -55,10 +53,11 @@ def _export(
     exporter.ask(role, build)
     for request in (ExportOnnx(str(folder / MODEL)), ExportWeights(str(folder))):
         exporter.ask(role, request)
-    fault = exporter.faults.get(role)
-    if not (fault and is_worth_retrying(fault)):
-        pool.exports[folder] = fault or folder
-    return fault or folder
+    ranks = exporter.ask(role, ListUnread())
+    found = Export(folder, frozenset(ranks[0])) if ranks else exporter.faults[role]
+    if isinstance(found, Export) or not is_worth_retrying(found):
+        pool.exports[folder] = found
+    return found
 
 
 def _obstacle(given: dict[str, Any]) -> str:

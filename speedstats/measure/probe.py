@@ -69,7 +69,11 @@ def probe_workload(pool: WorkerPool, workload: Workload, world_size: int) -> Wor
         faults = dict.fromkeys(exported, next(iter(faults.values()))) | faults
         return WorkloadProbe(form="case" if workload.is_built_in else "callable", faults=faults)
     forms = {role: ranks[0] for role, ranks in inspected.items()}
-    first = min(forms.values(), key=lambda each: each.form != "case")
+    # An ONNX file takes whatever shape the other side's workload has.
+    leading = [
+        own for r, own in forms.items() if (pool.setups[r].workload or workload).kind != "onnx"
+    ]
+    first = min(leading or forms.values(), key=lambda each: each.form != "case")
     return WorkloadProbe(
         form=cast(Form, first.form),
         shape=first.input_shape,

@@ -4,7 +4,6 @@ import math
 import statistics
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 
 from speedstats.core import clock
 from speedstats.frameworks import find_framework
@@ -16,10 +15,10 @@ from speedstats.measure.same_work import SameWorkResult
 from speedstats.measure.side_workloads import given_to, is_exported, loaded_by, running_onnx
 from speedstats.measure.single_shots import Shot
 from speedstats.measure.timer import WorkerTimer, report_of
-from speedstats.measure.worker_pool import ProcessKey, WorkerPool
+from speedstats.measure.worker_pool import Export, ProcessKey, WorkerPool
 from speedstats.method import trial as method
 from speedstats.plan.cases import PlannedCase
-from speedstats.results.records import Notice, Trial
+from speedstats.results.records import Trial
 from speedstats.worker.protocol import (
     Build,
     Built,
@@ -64,7 +63,8 @@ def run_trial(pool: WorkerPool, request: TrialRequest) -> Attempt:
     elif not has_weights and (must_check or request.doubtful_outputs):
         attempt.same_work = _check_outputs(pool, request)
     attempt.built = {role: ranks[0] for role, ranks in built.items()}
-    attempt.notices += _unread_settings(pool, case)
+    if not request.is_checked and not case.workload.is_program:
+        attempt.unread = _unread(pool, case)
     if case.workload.kind == "pytest":
         pool.ask_all(Finish())
     attempt.faults = {**attempt.faults, **pool.faults}
@@ -91,13 +91,13 @@ def build(pool: WorkerPool, case: PlannedCase) -> dict[str, list[Built]]:
         if isinstance(export, SideFault):
             pool.fail(role, export)
         elif export:
-            workload = running_onnx(workload, export / exports.MODEL)
+            workload = running_onnx(workload, export.folder / exports.MODEL)
         execution = str(case.params.get("execution") or own.execution)
         if execution == "compile" and framework and framework.is_compiler:
             execution = "eager"  # It compiles in any case.
         given = given_to(own, case)
-        if export:  # The file has the shapes that the module's inputs had.
-            given |= {"batch_size": None, "input_shape": None}
+        if export:  # The file has the shapes and types that the module's inputs had.
+            given |= {"batch_size": None, "input_shape": None, "dtype": "float32"}
         requests[role] = Build(case.test or workload.name, given, execution, times_items)
     return pool.ask_each(requests)
 
@@ -166,7 +166,7 @@ def _empty_step_ms(pool: WorkerPool, role: str, trial: Trial) -> float | None:
     return 1000 * ranks[0] if ranks and ranks[0] else None
 
 
-def _export_of(pool: WorkerPool, role: str, case: PlannedCase) -> Path | SideFault | None:
+def _export_of(pool: WorkerPool, role: str, case: PlannedCase) -> Export | SideFault | None:
     is_needed = role in pool.groups and is_exported(pool.setups[role], case.workload)
     return exports.exported(pool, role, case) if is_needed else None
 
@@ -182,8 +182,8 @@ def _copy_weights(pool: WorkerPool, request: TrialRequest) -> dict[str, list[Wei
     is_first = len(roles) == 2 and not request.is_checked
     weights = pool.ask_all(ListWeights(with_checksum=may_agree)) if is_first else {}
     found = (_export_of(pool, role, request.planned) for role in roles)
-    if export := next((each for each in found if isinstance(each, Path)), None):
-        folder = export
+    if export := next((each for each in found if isinstance(each, Export)), None):
+        folder = export.folder
     elif len(weights) == 2 and not (may_agree and weights["baseline"] == weights["candidate"]):
         folder.mkdir(exist_ok=True)
         pool.ask("baseline", ExportWeights(str(folder)))
@@ -192,17 +192,9 @@ def _copy_weights(pool: WorkerPool, request: TrialRequest) -> dict[str, list[Wei
     return weights
 
 
-def _unread_settings(pool: WorkerPool, case: PlannedCase) -> tuple[Notice, ...]:
-    """A misspelt parameter would otherwise compare a workload with itself, and pass."""
-    asked = {role: ListUnread() for role, own in pool.setups.items() if own.overrides}
-    return tuple(
-        Notice(
-            code="unread_setting",
-            message=f"The {role}'s workload never read {name} from its case, so that setting "
-            "changed nothing.",
-            remedy=f"Check the name, and read it as case.{name}.",
-        )
-        for role, ranks in pool.ask_each(asked).items()
-        for name in sorted(pool.setups[role].overrides.keys() & {*ranks[0]})
-        if not is_exported(pool.setups[role], case.workload)
-    )
+def _unread(pool: WorkerPool, case: PlannedCase) -> dict[str, set[str]]:
+    found = {role: set(ranks[0]) for role, ranks in pool.ask_all(ListUnread()).items()}
+    for role in found:
+        if isinstance(export := _export_of(pool, role, case), Export):
+            found[role] &= export.unread
+    return found

@@ -55,6 +55,14 @@ class ProcessKey:
         return str(target.checkout.source_of(path)), str(target.checkout.map_path(path).parent)
 
 
+@dataclass(frozen=True)
+class Export:
+    folder: Path
+    """It has the ONNX file, and the weights and inputs that the file was made of."""
+    unread: frozenset[str]
+    """The keys of the case that the module's workload did not read."""
+
+
 def folder_of(folder: Path | None, target: Target) -> Path:
     """Return a side's own copy of a folder, or of the nearest one above it that the side has."""
     here = folder or Path.cwd()
@@ -73,7 +81,7 @@ class WorkerPool:
         self.faults: dict[str, SideFault] = {}
         self.preloaded: set[tuple[str, str]] = set()
         """These pairs of role and source import the framework, so it can be imported first."""
-        self.exports: dict[Path, Path | SideFault] = {}
+        self.exports: dict[Path, Export | SideFault] = {}
         """What came of each export to ONNX, by its folder."""
         self.cases_served = 0
         self._timeout_s = timeout_s

@@ -95,6 +95,11 @@ class PlannedCase:
             return self
         return replace(self, params={**self.params, "input_shape": shape_text(shape)})
 
+    def with_own_inputs(self, shape: list[int] | None) -> "PlannedCase":
+        """One side makes inputs of that shape, so the other is asked for it too."""
+        own = {"batch_size": shape[0], "input_shape": tuple(shape)} if shape else {}
+        return replace(self.with_shape(shape), given={**self.given, **own})
+
     def with_batch_size(self, size: int) -> "PlannedCase":
         shape = self.given["input_shape"] and (size, *self.given["input_shape"][1:])
         return replace(self, given={**self.given, "batch_size": size, "input_shape": shape})

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 
 from speedstats.core.errors import InputError
-from speedstats.frameworks.onnxruntime import ONNX_RUNTIME
+from speedstats.frameworks import find_framework
 from speedstats.plan.cases import PlannedCase, shape_text
 from speedstats.plan.job import Job
 from speedstats.plan.sides import named_framework
+from speedstats.plan.workloads import Workload
+from speedstats.plan.written_for import mentions, written_for
 
 _BATCH_NORM_STRIDE = 32
 _PATCH = 16
@@ -61,13 +63,23 @@ def _check_own_settings(job: Job) -> None:
                 f"{workloads[0].label} cannot get the {role}'s {next(iter(side.overrides))}. "
                 f"Pass it in a variable with --{role}-env, or use --{role}-workload."
             )
-        framework = named_framework(side)
-        for each in workloads if framework not in (None, ONNX_RUNTIME.name) else ():
-            if each.kind == "onnx":
-                raise InputError(
-                    f"{each.label} needs onnxruntime, and the {role} is {framework}. To compare "
-                    f"it with a module, name the file with --candidate-workload."
-                )
+        for each in workloads:
+            _check_framework(role, named_framework(side), each)
+
+
+def _check_framework(role: str, name: str | None, workload: Workload) -> None:
+    """Refuse a workload that would not use the framework that the side is named after."""
+    framework, own = find_framework(name), find_framework(written_for([workload]))
+    if not (framework and own) or framework == own:
+        return
+    is_unused = (
+        framework.twins and workload.kind == "own" and not mentions(workload, framework.name)
+    )
+    if is_unused or workload.kind == "onnx":
+        raise InputError(
+            f"{workload.label} needs {own.name}, and the {role} is {framework.name}. "
+            f"Name what that side should run with --{role}-workload."
+        )
 
 
 def _check_programs(job: Job, cases: Sequence[PlannedCase]) -> None:
@@ -80,6 +92,8 @@ def _check_programs(job: Job, cases: Sequence[PlannedCase]) -> None:
         names = [each.partition("=")[0] for each in job.command(workload).extract]
         if len({*names}) < len(names):
             raise InputError(f"Two patterns of {workload.label} have one name. Rename one.")
+    if options.params and kinds <= {"command", "pytest"}:
+        raise InputError("--param is for a function that takes a case. Use a variable instead.")
     if options.startup and kinds <= {"command", "pytest"}:
         raise InputError("--startup is for a model or a function. A command's time includes it.")
     is_compiled = any(side.execution not in (None, "eager") for side in job.sides.values())

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from speedstats.core.errors import InputError
-from speedstats.frameworks import find_framework
+from speedstats.frameworks import DEFAULT_FRAMEWORK, find_framework
 from speedstats.plan import axes
 from speedstats.plan.axes import Matrix, Point
 from speedstats.plan.config import Command, Config, Suite
@@ -14,7 +14,7 @@ from speedstats.plan.config_schema import suggest
 from speedstats.plan.options import DEFAULT_BUDGET_S, DEFAULT_TOLERANCE, Options, SideOptions
 from speedstats.plan.sides import named_framework, named_sides, resolve_sides
 from speedstats.plan.workloads import DEFAULT, Workload, parse_workloads
-from speedstats.plan.written_for import written_for
+from speedstats.plan.written_for import can_be_exported
 
 MAX_CASES = 50_000
 DEFAULT_BATCH_SIZES = (16, 8, 4, 2, 1)
@@ -162,8 +162,10 @@ def make_job(options: Options) -> Job:
 def _only_infers(side: SideOptions, workload: Workload) -> bool:
     """Tell whether the side will run the workload as an ONNX file."""
     framework = find_framework(named_framework(side))
-    is_exported = framework and framework.runs_exports and written_for([workload]) != framework.name
-    return workload.kind == "onnx" or bool(is_exported and not workload.is_program)
+    is_exported = (
+        framework and framework.runs_exports and can_be_exported(workload, DEFAULT_FRAMEWORK)
+    )
+    return workload.kind == "onnx" or bool(is_exported)
 
 
 def _with_implied_execution(side: SideOptions) -> SideOptions:

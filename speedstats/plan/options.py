@@ -60,6 +60,8 @@ class Options:
     suite: str | None = None
     axes: Matrix = field(default_factory=dict)
     """These axes replace the suite's."""
+    params: frozenset[str] = frozenset()
+    """The names of those axes that are the workload's own parameters."""
     filters: tuple[str, ...] = ()
     only: frozenset[str] | None = None
     """The ids of the cases to run."""

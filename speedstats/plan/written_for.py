@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from speedstats.frameworks import DEFAULT_FRAMEWORK, FRAMEWORKS
+from speedstats.frameworks import DEFAULT_FRAMEWORK, FRAMEWORKS, find_framework
 from speedstats.frameworks.onnxruntime import ONNX_RUNTIME
 from speedstats.plan.workloads import ZOO_PACKAGES, Workload
-from speedstats.targets.imports import EntryPoints, imported_by, imported_in_function
+from speedstats.targets.imports import EntryPoints, imported_by, used_in_function
 
 
 def entry_points(workloads: Iterable[Workload]) -> EntryPoints:
@@ -28,12 +28,32 @@ def written_for(workloads: Iterable[Workload]) -> str | None:
     return next((name for name in FRAMEWORKS if name in found), None)
 
 
+def can_be_exported(workload: Workload, otherwise: str | None) -> bool:
+    """Tell whether it may be a module. `otherwise` is its framework if its source shows none."""
+    if workload.is_program or ONNX_RUNTIME.name in _used_by_function(workload):
+        return False
+    framework = find_framework(_framework_of(workload) or otherwise)
+    return bool(framework and framework.auto_detect)
+
+
+def mentions(workload: Workload, framework: str) -> bool:
+    return framework in _used_by_function(workload) | _imported_by_file(workload)
+
+
 def _framework_of(workload: Workload) -> str | None:
-    """One file may hold a function for each framework, so a function's own imports come first."""
+    """One file may hold a function for each framework, so what the function uses comes first."""
     if workload.is_built_in or workload.kind == "onnx":
         return DEFAULT_FRAMEWORK if workload.is_built_in else ONNX_RUNTIME.name
-    own = imported_in_function(Path(workload.source), workload.name) if workload.is_file else set()
-    shared = imported_by(entry_points([workload]), Path.cwd())
+    own, shared = _used_by_function(workload), _imported_by_file(workload)
     found = [name for modules in (own, shared) for name in FRAMEWORKS if name in modules]
     uses_zoo = not (own | shared).isdisjoint(ZOO_PACKAGES.values())
     return next(iter(found), DEFAULT_FRAMEWORK if uses_zoo else None)
+
+
+def _used_by_function(workload: Workload) -> set[str]:
+    is_source = workload.is_file and workload.kind == "own"
+    return used_in_function(Path(workload.source), workload.name) if is_source else set()
+
+
+def _imported_by_file(workload: Workload) -> set[str]:
+    return imported_by(entry_points([workload]), Path.cwd())

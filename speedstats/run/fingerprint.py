@@ -32,6 +32,8 @@ def of_measurements(result: Result) -> Fingerprint:
             found[f"the {role}'s commit or uncommitted files"] = revision_key(side)
             found[f"a secret in the {role}'s env"] = side.env_digest
             found[f"the {role}'s own settings"] = work_settings(side)
+            if packages := side.settings.get("packages"):
+                found[f"the {role}'s packages"] = packages
             if side.pin:
                 found[f"the {role}'s build"] = side.pin
     unrecorded = () if result.settings.timing else _OF_THE_METHOD

@@ -92,7 +92,7 @@ def plan_run(
     discovery, seen_ids = Discovery(pool, state, progress), set()
     for case in cases:
         probe = probes[case.workload.label]
-        for each in discovery.cases_of(case.with_shape(probe.shape), probe):
+        for each in discovery.cases_of(case.with_own_inputs(probe.shape), probe):
             # Two pytest workloads may list the same test.
             if (each.faults or is_selected(job, each.planned)) and each.planned.id not in seen_ids:
                 seen_ids.add(each.planned.id)

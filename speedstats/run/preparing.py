@@ -10,7 +10,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from speedstats.core.errors import InputError
-from speedstats.frameworks import DEFAULT_FRAMEWORK, find_framework
+from speedstats.frameworks import DEFAULT_FRAMEWORK
 from speedstats.frameworks.onnxruntime import EXPORTER_PACKAGES, ONNX_RUNTIME
 from speedstats.plan.cases import PlannedCase
 from speedstats.plan.config_schema import suggest
@@ -18,7 +18,7 @@ from speedstats.plan.job import Job
 from speedstats.plan.options import Options, SideOptions
 from speedstats.plan.sides import require_execution
 from speedstats.plan.workloads import Workload
-from speedstats.plan.written_for import entry_points, written_for
+from speedstats.plan.written_for import can_be_exported, entry_points, written_for
 from speedstats.results.records import Result, Side
 from speedstats.run.progress import Progress
 from speedstats.run.slowdown_profile import earlier_traces
@@ -135,12 +135,7 @@ def _exported(
     if targets[role].framework != ONNX_RUNTIME.name:
         return frozenset()
     other = next((each.framework for name, each in targets.items() if name != role), None)
-    frameworks = {each: find_framework(written_for([each]) or other) for each in workloads}
-    return frozenset(
-        each.label
-        for each, framework in frameworks.items()
-        if framework and framework.auto_detect and not each.is_program
-    )
+    return frozenset(each.label for each in workloads if can_be_exported(each, other))
 
 
 def _exporting_side(job: Job, role: str, targets: Mapping[str, Target]) -> SideOptions:

@@ -33,6 +33,7 @@ class Progress:
         self._write(f"{output_without_secrets(text)}\n")
 
     def show(self, text: str) -> None:
+        text = output_without_secrets(text)
         if self._is_terminal:
             self._write(f"\r\x1b[K{one_line(text)[: shutil.get_terminal_size().columns - 1]}")
         else:

@@ -34,7 +34,7 @@ from speedstats.results.records import (
     Side,
 )
 from speedstats.results.redacting import redacted
-from speedstats.run import members, recording
+from speedstats.run import members, recording, unread_settings
 from speedstats.run.commands import CommandRunner
 from speedstats.version import __version__
 
@@ -166,7 +166,8 @@ class RunState:
         if not is_in_doubt:
             figures = {role: members.figures(attempt, planned, role) for role in self.sides}
             case = recording.with_figures(recording.with_attempt(case, own), figures)
-        self.update(entry, case, attempt.notices)
+        ignored = unread_settings.notices(self.job, attempt.unread)
+        self.update(entry, case, (*attempt.notices, *ignored))
 
     def _served_with(self, entry: CaseEntry) -> list[CaseEntry]:
         family = self.family_of(entry)

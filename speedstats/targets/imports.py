@@ -57,9 +57,17 @@ def imported_by(entries: EntryPoints, folder: Path) -> set[str]:
     return set(_followed([*entries.files], entries.modules, roots))
 
 
-def imported_in_function(file: Path, name: str) -> set[str]:
-    bodies = (each for each in _statements(file) if getattr(each, "name", None) == name)
-    imports = _imports_among(node for body in bodies for node in ast.walk(body))
+def used_in_function(file: Path, name: str) -> set[str]:
+    """Return the top-level modules that a function imports, or whose imported names it uses."""
+    statements = _statements(file)
+    nodes = [
+        n for each in statements if getattr(each, "name", None) == name for n in ast.walk(each)
+    ]
+    words = {node.id for node in nodes if isinstance(node, ast.Name)}
+    for each in statements:
+        aliases = each.names if isinstance(each, ast.Import | ast.ImportFrom) else []
+        aliases[:] = [a for a in aliases if (a.asname or a.name.partition(".")[0]) in words]
+    imports = _imports_among([*nodes, *statements])
     return {module.partition(".")[0] for module, level in imports if not level}
 
 

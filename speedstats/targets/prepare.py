@@ -57,6 +57,12 @@ class Needs:
     allows_cpu_choice: bool = True
     """If this is false, the framework's usual build is installed even without a GPU."""
 
+    @property
+    def is_own_environment(self) -> bool:
+        """Tell whether the user has chosen the Python, the index or the framework's release."""
+        names = (canonicalize_name(Requirement(each).name) for each in self.named_packages)
+        return bool(self.python or self.index_url or any(map(framework_of_distribution, names)))
+
     def packages_for(self, framework: str | None) -> tuple[str, ...]:
         if framework and FRAMEWORKS[framework].runs_model_zoos:
             return self.packages + self.zoo_packages
@@ -123,7 +129,7 @@ def prepare_base(
     """
     framework = _framework_of(spec, framework)
     request = _Request(spec, dict(env), framework, install, needs or Needs(), say)
-    if spec.kind == "requirement" and not spec.framework:
+    if spec.kind == "requirement" and not (spec.framework or request.needs.is_own_environment):
         return _base_of_package(request)
     if spec.kind != "source":
         return Base(request, _installed(request))
@@ -157,7 +163,7 @@ def _base_of_package(request: _Request) -> Base:
         asked.specifier = SpecifierSet(f"=={alone.pin}")
         package = str(asked)
     name = wanted if request.framework or not FRAMEWORKS[wanted].auto_detect else DEFAULT_FRAMEWORK
-    needs = replace(needs, packages=(package, *needs.packages), index_url=None, python=None)
+    needs = replace(needs, packages=(package, *needs.packages))
     base = _installed(replace(request, spec=parse_spec(name), framework=name, needs=needs))
     return Base(replace(request, needs=needs), replace(base, spec=alone.spec, pin=alone.pin))
 

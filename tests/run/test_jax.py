@@ -114,10 +114,19 @@ def test_a_function_is_timed_to_its_end_and_its_memory_is_measured():
             step = jax.jit(lambda x: jax.pure_callback(slow, x, x @ x))
             return step, x
 
+        def dropped():
+            step, x = queued()
+            def run():
+                step(x)
+            return run
+
         def huge():
             return lambda: jnp.ones((2**20, 2**20))
     """)
-    cases = speedstats("run", "w.py:queued", "w.py:huge", "--memory", *BRIEF).by("workload")
+    cases = speedstats("run", "w.py:queued", "w.py:dropped", "w.py:huge", "--memory", *BRIEF).by(
+        "workload"
+    )
     own = cases["w.py:queued"]["candidate"]
     assert own["value"] >= 50 and own["memory"]["host_bytes"][0] > 50e6
+    assert cases["w.py:dropped"]["candidate"]["value"] >= 50
     assert cases["w.py:huge"]["candidate"]["status"] == "oom"

@@ -49,11 +49,12 @@ from onnx import TensorProto, helper, save
 def value(name, shape):
     return helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
 
-def write(path, nodes, shape):
-    graph = helper.make_graph(nodes, "g", [value("x.1", shape)], [value("y", None)])
+def write(path, nodes, shape, names=("x.1",)):
+    graph = helper.make_graph(nodes, "g", [value(n, shape) for n in names], [value("y", None)])
     save(helper.make_model(graph, ir_version=9, opset_imports=[helper.make_opsetid("", 18)]), path)
 
 write("free.onnx", [helper.make_node(sys.argv[1], ["x.1"], ["y"])], ["batch", "length"])
+write("difference.onnx", [helper.make_node("Sub", ["a", "b"], ["y"])], [2, 8], "ab")
 size = helper.make_node("Constant", [], ["size"], value_ints=[2**20, 2**20])
 write("huge.onnx", [size, helper.make_node("Expand", ["x.1", "size"], ["y"])], [1, 1])
 """
@@ -68,9 +69,17 @@ def make_onnx():
 def test_a_module_is_exported_once_and_what_cannot_be_says_why():
     write(MODULES)
     names = [f"w.py:{name}" for name in ("words", "spectrum", "function")]
-    run = compare(*names, "--candidate=onnxruntime", "--trials=2", "--steps=2", "--threads=1")
+    run = compare(
+        *names,
+        "--candidate=onnxruntime",
+        "--candidate-param=provder=x",
+        "--trials=2",
+        "--steps=2",
+        "--threads=1",
+    )
     words, spectrum, function = (run.by("workload")[name] for name in names)
     assert (words["same_work"], words["params"]["mode"]) == ("checked", "inference")
+    assert "never read provder" in run.out
     assert len(words["candidate"]["trials"]) == 2
     assert len(set(Path("exporters").read_text().split())) == 1
     assert spectrum["candidate"]["status"] == function["candidate"]["status"] == "unsupported"
@@ -96,6 +105,20 @@ def test_a_file_runs_under_two_releases_and_no_provider_falls_back(make_onnx):
     assert run.result["baseline"]["version"] == "1.21.0" != run.result["candidate"]["version"]
     assert (cpu["same_work"], cpu["params"]["input_shape"]) == ("checked", "2x64")
     assert "has no TensorrtExecutionProvider" in lacking["candidate"]["fault"]["message"]
+
+
+def test_a_module_and_its_file_match_their_inputs_by_name(make_onnx):
+    make_onnx("Tanh")
+    write("""
+        import torch
+        class Difference(torch.nn.Module):
+            def forward(self, a, b):
+                return a - b
+        def build():
+            return Difference(), {"b": torch.randn(2, 8), "a": torch.randn(2, 8)}
+    """)
+    run = compare("w.py:build", "--candidate-workload=difference.onnx", *BRIEF)
+    assert (run.case["same_work"], run.case["params"]["input_shape"]) == ("checked", "2x8")
 
 
 def test_an_open_size_and_a_lack_of_memory_are_named(make_onnx):

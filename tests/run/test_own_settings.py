@@ -38,9 +38,10 @@ def test_a_parameter_can_be_the_difference():
     assert run.out.count("delay=") == 2
 
 
-def test_a_parameter_that_is_never_read_is_named():
+@pytest.mark.parametrize("option", ["--candidate-param", "--param"])
+def test_a_parameter_that_is_never_read_is_named(option):
     write_on_fake_clock(SLEEPING)
-    run = compare("w.py:f", *NO_FRAMEWORK, "--candidate-param=dealy=0.02", *ONE_CASE)
+    run = compare("w.py:f", *NO_FRAMEWORK, f"{option}=dealy=0.02", *ONE_CASE)
     assert "never read dealy from its case" in run.out
 
 
@@ -48,6 +49,11 @@ def test_a_secret_parameter_is_masked():
     write_on_fake_clock(SLEEPING)
     run = compare("w.py:f", *NO_FRAMEWORK, "--candidate-param=api_token=s3cr3t-v4lue", *ONE_CASE)
     assert "s3cr3t" not in run.out + run.err + json.dumps(run.result)
+    for form in ("terminal", "json"):
+        listed = compare(
+            "w.py:f", "--param=api_token=s3cr3t-v4lue", "--dry-run", f"--format={form}"
+        )
+        assert "api_token" in listed.out and "s3cr3t" not in listed.out
 
 
 def test_threads_reach_every_runtime_of_that_side_alone():
@@ -89,6 +95,17 @@ def test_each_side_can_run_a_command_of_its_own():
     assert run.case["relative_speed"]["estimate"] == 0.5
 
 
+def test_each_function_of_one_file_gets_the_framework_that_it_uses():
+    write("""
+        import jax.numpy as jnp
+        from torch import ones
+        def old(): return lambda: ones(3)
+        def new(): return lambda: jnp.ones(3)
+    """)
+    run = compare("--baseline-workload=w.py:old", "--candidate-workload=w.py:new", "--dry-run")
+    assert "baseline torch, candidate jax." in run.err
+
+
 def test_a_repeated_candidate_keeps_the_last_and_says_so():
     run = compare("--candidate=torch==2.13.0", "--candidate=jax", "--dry-run")
     assert "--candidate is given 2 times, and only the last counts: jax." in run.err
@@ -108,6 +125,7 @@ def test_a_repeated_candidate_keeps_the_last_and_says_so():
         (["w.py:f", "--baseline-workload=w.py:f"], "Give only one"),
         (["w.py:f", "--candidate-workload=cmd:true"], "timed in different ways"),
         (["--candidate-compile-mode=default", "--candidate-execution=eager"], "must be compile"),
+        (["net.py:net", "--candidate=jax"], "needs torch, and the candidate is jax"),
         (["absent.onnx"], "Cannot read the workload's file"),
         (["pointer.onnx"], "git lfs pull"),
         (["model.onnx", "--candidate=torch"], "needs onnxruntime"),
@@ -116,6 +134,7 @@ def test_a_repeated_candidate_keeps_the_last_and_says_so():
 def test_a_setting_that_cannot_apply_is_refused(arguments, cause):
     write_on_fake_clock(SLEEPING)
     write("version https://git-lfs.github.com/spec/v1", "pointer.onnx")
+    write(NETWORK, "net.py")
     write("\b", "model.onnx")
     run = compare(*arguments, *NO_FRAMEWORK, *BRIEF)
     assert run.status == 2 and cause in " ".join(run.err.split())

@@ -12,6 +12,7 @@ from typing import Any, Callable
 from ..case_view import CaseView
 from ..refusals import Unsupported
 from ..subjects.jax_model import JaxModel
+from ..subjects.subject import Wait
 from .adapter import Adapter
 
 _RANKS = "ranks"
@@ -25,6 +26,7 @@ class JaxAdapter(Adapter):
     def __init__(self, framework: Any) -> None:
         super().__init__(framework)
         self._has_joined = False
+        self._increment = framework.jit(lambda count: count + 1)
 
     def commit(self) -> str | None:
         return getattr(self.framework.version, "_git_hash", None)
@@ -46,6 +48,11 @@ class JaxAdapter(Adapter):
 
     def select(self, device: str) -> None:
         self.framework.config.update("jax_default_device", self._own_device(device))
+
+    def waiter(self, device: str) -> Wait:
+        """A device runs its programs in order, so one more ends after all that a step left."""
+        zero = self.framework.device_put(0, self._own_device(device))
+        return lambda: self._increment(zero).block_until_ready()
 
     def release(self, device: str) -> None:
         self.framework.clear_caches()

@@ -36,7 +36,9 @@ class Arrays:
             named = {key: self._visit(part, f"{name}[{key!r}]") for key, part in value.items()}
             return lambda: _updated(value, {key: part() for key, part in named.items()})
         elif isinstance(value, (tuple, list)):
-            parts = [self._visit(part, f"{name}[{n}]") for n, part in enumerate(value)]
+            # A lone argument has the same name as it would have without its tuple.
+            names = [name] if len(value) == 1 else [f"{name}[{n}]" for n in range(len(value))]
+            parts = [self._visit(*each) for each in zip(value, names)]
             return lambda: getattr(value, "_make", type(value))([part() for part in parts])
         return lambda: value
 

@@ -116,7 +116,7 @@ class JaxModel(Subject):
 
         def infer() -> None:
             self._last = compiled(state, *given)
-            if self._device == "cpu":  # Steps that do not depend on each other could overlap.
+            if self._device == "cpu":  # Each step is waited for, as it is under the other runtimes.
                 self._jax.block_until_ready(self._last)
 
         return train if self._is_training else infer
