@@ -1,6 +1,6 @@
 """Whether JAX and ONNX Runtime are timed rightly. Run it on an idle machine with Linux.
 
-Usage: .venv/bin/python -m benchmarks.runtimes [loops] [identical]
+Usage: .venv/bin/python -m benchmarks.runtimes [loops] [jax] [onnxruntime]
 """
 
 import argparse
@@ -20,6 +20,7 @@ from speedstats.measure.side_workloads import loaded_by
 from speedstats.measure.trial import build, process_key
 from speedstats.measure.worker_pool import Export, WorkerPool
 from speedstats.plan.axes import Matrix
+from speedstats.plan.cases import PlannedCase
 from speedstats.plan.job import make_job
 from speedstats.plan.options import Options, SideOptions
 from speedstats.run.planning import draft_cases
@@ -44,23 +45,10 @@ Timer = Callable[[int], float]
 def loops() -> Iterator[str]:
     """Alternate samples between a worker and a hand-written loop under each allocator."""
     for framework, model, mode in CASES:
-        axes: Matrix = {"mode": (mode,), "batch_size": (2,)}
-        side = SideOptions(target=framework)
-        job = make_job(
-            Options(workloads=(model,), baseline=None, candidate=side, axes=axes, threads=1)
-        )
-        (case,) = draft_cases(job)
-        with scratch_folder() as scratch, contextlib.ExitStack() as stack:
-            setups = side_setups(job, prepare_sides(job, [case], Progress()), scratch)
-            setup, pool = setups["candidate"], WorkerPool(setups, 300, random.Random(0))
-            stack.callback(pool.clear)
-            pool.use(process_key(case))
-            build(pool, case)
+        with _built(framework, model, mode) as (pool, case), contextlib.ExitStack() as stack:
+            setup = pool.setups["candidate"]
             words = [loaded_by(setup, case.workload).name, mode, str(case.params["input_shape"])]
-            if setup.exporter:
-                export = exports.exported(pool, "candidate", case)
-                assert isinstance(export, Export), export
-                words = [str(export.folder / exports.MODEL)]
+            words = [_onnx_file(pool, case)] if setup.exporter else words
             command = [str(setup.target.python), "benchmarks/workloads/hand_loop.py", framework]
             env = process_environment(setup.target) | {"PJRT_NPROC": "1", "PYTHONPATH": str(ROOT)}
             steady, system = _ratios(
@@ -76,18 +64,48 @@ def loops() -> Iterator[str]:
         )
 
 
-def identical() -> Iterator[str]:
-    for framework in ("jax", "onnxruntime"):
-        options = ["--mode=inference", "--threads=1"]
-        results = [
-            speedstats.compare(
-                "gpt_mini", baseline=framework, input_shape="1x32", budget="40s", options=options
-            )
-            for _ in range(RUNS)
-        ]
-        markers = Counter(result.cases[0].marker for result in results)
-        seconds = statistics.median(result.duration_s or 0 for result in results)
-        yield f"{framework} against itself: {dict(markers)}, in a median of {seconds:.0f} s"
+def identical_in_jax() -> Iterator[str]:
+    yield _against_itself("jax", "gpt_mini", "--mode=inference", "--input-shape=1x32")
+
+
+def identical_in_onnxruntime() -> Iterator[str]:
+    with _built("onnxruntime", "resnet18", "inference") as (pool, case):
+        yield _against_itself("onnxruntime", _onnx_file(pool, case))
+
+
+def _against_itself(framework: str, workload: str, *options: str) -> str:
+    results = [
+        speedstats.compare(
+            workload, baseline=framework, budget="40s", options=["--threads=1", *options]
+        )
+        for _ in range(RUNS)
+    ]
+    markers = Counter(result.cases[0].marker for result in results)
+    seconds = statistics.median(result.duration_s or 0 for result in results)
+    return f"{framework} against itself: {dict(markers)}, in a median of {seconds:.0f} s"
+
+
+@contextlib.contextmanager
+def _built(framework: str, model: str, mode: str) -> Iterator[tuple[WorkerPool, PlannedCase]]:
+    axes: Matrix = {"mode": (mode,), "batch_size": (2,)}
+    side = SideOptions(target=framework)
+    job = make_job(Options(workloads=(model,), baseline=None, candidate=side, axes=axes, threads=1))
+    (case,) = draft_cases(job)
+    with scratch_folder() as scratch:
+        setups = side_setups(job, prepare_sides(job, [case], Progress()), scratch)
+        pool = WorkerPool(setups, 300, random.Random(0))
+        try:
+            pool.use(process_key(case))
+            build(pool, case)
+            yield pool, case
+        finally:
+            pool.clear()
+
+
+def _onnx_file(pool: WorkerPool, case: PlannedCase) -> str:
+    export = exports.exported(pool, "candidate", case)
+    assert isinstance(export, Export), export
+    return str(export.folder / exports.MODEL)
 
 
 def _worker(pool: WorkerPool) -> Timer:
@@ -120,7 +138,7 @@ def _ratios(*timers: Timer) -> list[float]:
 
 
 if __name__ == "__main__":
-    parts = {"loops": loops, "identical": identical}
+    parts = {"loops": loops, "jax": identical_in_jax, "onnxruntime": identical_in_onnxruntime}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="|".join(parts))
     for name in parser.parse_args().parts or parts:

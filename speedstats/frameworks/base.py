@@ -39,6 +39,8 @@ class Framework:
     These frameworks can also run each other's model files."""
     is_compiler: bool = False
     """Whether it optimizes a whole model without being asked to."""
+    can_share_core: bool = True
+    """Whether it computes in the calling thread when it is given one thread."""
     twins: tuple[str, ...] = ()
     """If it cannot run PyTorch's model files, the built-in ones that `models/twins` has for it."""
     runs_exports: bool = False

@@ -13,5 +13,6 @@ JAX = Framework(
     requirements=("jax",),
     python_version="3.12" if sys.version_info < (3, 12) else None,  # Recent releases need it.
     is_compiler=True,
+    can_share_core=False,
     twins=("resnet.resnet18", "resnet.resnet50", "attention.gpt_mini"),
 )

@@ -4,6 +4,7 @@ import math
 import statistics
 from collections.abc import Callable, Iterator
 
+from speedstats.frameworks import find_framework
 from speedstats.method import (
     crowding,
     estimators,
@@ -121,7 +122,10 @@ def would_gain_from_one_thread(case: Case, conditions: Conditions) -> bool:
     is_threaded = any(
         side and side.threads != 1 for side in (conditions.baseline, conditions.candidate)
     )
-    is_free = is_threaded and not _has_own_threads(conditions)
+    both = filter(None, (conditions.baseline, conditions.candidate))
+    frameworks = filter(None, (find_framework(side.framework) for side in both))
+    can_share = all(each.can_share_core for each in frameworks)
+    is_free = is_threaded and can_share and not _has_own_threads(conditions)
     return is_free and estimators.THREADS in (case.why_turns or "")
 
 

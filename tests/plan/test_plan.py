@@ -2,12 +2,10 @@ import pytest
 
 from speedstats.core.errors import InputError
 from speedstats.plan.cases import plan_cases
-from speedstats.plan.config import Config
 from speedstats.plan.devices import choose_device
 from speedstats.plan.gates import gates_for
 from speedstats.plan.job import make_job
 from speedstats.plan.options import Options, SideOptions
-from speedstats.plan.sides import resolve_sides
 from speedstats.run.planning import draft_cases
 from tests.running import write
 
@@ -42,11 +40,13 @@ def test_the_default_cases(device, size):
         (NOTHING, SideOptions(execution="compile"), ["torch", "torch"]),
         (NOTHING, SideOptions(target="oneflow"), ["oneflow", "oneflow"]),
         (SideOptions(target="x"), NOTHING, ["x", "x"]),
+        (NOTHING, SideOptions(target="onnxruntime==1.21.0"), ["torch", "onnxruntime==1.21.0"]),
+        (SideOptions(target="jax"), SideOptions(dtype="bfloat16"), ["jax", "jax"]),
         (None, NOTHING, ["torch"]),
     ],
 )
 def test_omitted_targets(baseline, candidate, targets):
-    sides = resolve_sides(Options(baseline=baseline, candidate=candidate), Config())
+    sides = make_job(Options(baseline=baseline, candidate=candidate)).sides
     assert [side.target for side in sides.values()] == targets
 
 

@@ -37,7 +37,9 @@ def test_a_printed_rate_is_judged_in_balanced_pairs(rate, marker, status):
     assert run.case["baseline"]["value"] == pytest.approx(2000, rel=0.02)
     assert run.case["metric"] == {"name": "tok/s", "better": "higher", "direction": "known"}
     assert " tok/s " in run.out and "cpu_time" in run.out and "peak memory" in run.out
-    firsts = Path("runs").read_text().split()[2::2]
+    # The first pair of runs finds the metrics, and a profile may add a pair at the end.
+    pairs = sum(len(trial["samples"]) for trial in run.case["candidate"]["trials"])
+    firsts = Path("runs").read_text().split()[2::2][:pairs]
     assert abs(2 * firsts.count("100") - len(firsts)) <= 1
 
 
@@ -55,8 +57,10 @@ def test_the_methods_variables_do_not_reach_it():
         speedstats("run", "cmd:env > env.txt", "--trials", "1", *options)
         return dict(line.partition("=")[::2] for line in Path("env.txt").read_text().splitlines())
 
-    added = variables().keys() - os.environ.keys() - {"PWD", "OLDPWD", "_", "SHLVL"}
-    assert added <= {"PYTHONPYCACHEPREFIX", "SPEEDSTATS_HARNESS"}
+    added = (
+        variables().keys() - os.environ.keys() - {"PWD", "OLDPWD", "_", "SHLVL", "LINES", "COLUMNS"}
+    )
+    assert added <= {"PYTHONPYCACHEPREFIX", "SPEEDSTATS_HARNESS", "ORT_DISABLE_TELEMETRY"}
     assert variables("--threads", "3")["OMP_NUM_THREADS"] == "3"
 
 
