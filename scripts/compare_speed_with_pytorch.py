@@ -85,6 +85,7 @@ def speedstats_arguments(old: argparse.Namespace) -> list[str]:
         f"--trials={trials}",
         f"--steps={old.times // trials}",
         "--timing=turns",
+        "--loop=classic",
         f"--world-size={world_size}",
         f"--mode={'inference' if old.disable_backward else 'training'}",
         *(["--no-broadcast-buffers"] if old.ddp_no_broadcast_buffers else []),

@@ -12,6 +12,7 @@ from speedstats.version import __version__ as __version__
 if TYPE_CHECKING:
     from speedstats.api import compare, diff, load
     from speedstats.results.records import (
+        Accelerator,
         Breakdown,
         Case,
         Cause,
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
     )
 
 __all__ = [
+    "Accelerator",
     "Breakdown",
     "Case",
     "Cause",

@@ -4,12 +4,18 @@ import sys
 
 import pytest
 
+from speedstats.core import gpus
 from tests.forges.github import GitHub
 from tests.repositories import git
 
 # The tests under `released/` are never edited, so they import modules from where those lay then.
 for released, current in {"speedstats.judge.cases": "speedstats.method.cases"}.items():
     sys.modules[released] = importlib.import_module(current)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not gpus.visible():
+        pytest.skip("It needs an NVIDIA GPU.")
 
 
 @pytest.fixture(autouse=True)

@@ -10,7 +10,7 @@ from speedstats.cli.printing import FILE, format_option
 from speedstats.core.redaction import without_secrets
 from speedstats.core.text import one_line
 from speedstats.frameworks import EXECUTIONS, FRAMEWORKS
-from speedstats.results.records import CompileMode, Dtype
+from speedstats.results.records import CompileMode, Dtype, Loop, Tf32, Timing
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
@@ -228,11 +228,24 @@ case_options = all_of(
     ),
     click.option(
         "--timing",
-        type=click.Choice(["auto", "shared", "turns"]),
+        type=click.Choice(get_args(Timing)),
         default="auto",
         show_default=True,
         help="auto runs both sides at once on one core wherever that is valid, and otherwise in "
-        "turns. shared also makes one thread the default, and warns if a case is timed in turns.",
+        "turns. shared also makes one thread the default, and warns if a case is timed in turns. "
+        "apart runs one side's processes at a time.",
+    ),
+    click.option(
+        "--loop",
+        type=click.Choice(get_args(Loop)),
+        help="On an accelerator, queued keeps it busy, synced waits after each step, as for a "
+        "latency, and classic times as version 0.1 did.  [default: queued]",
+    ),
+    click.option(
+        "--tf32",
+        type=click.Choice(get_args(Tf32)),
+        help="Whether float32 may use TF32 on an accelerator. default leaves it to each framework."
+        "  [default: off between two frameworks]",
     ),
     click.option("--verbose", is_flag=True, help="Say why each trial was as long as it was."),
 )

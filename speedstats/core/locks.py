@@ -4,14 +4,18 @@ import contextlib
 import fcntl
 import functools
 import os
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
 from speedstats.core.errors import InputError
+from speedstats.core.gpus import name_of_process
+from speedstats.core.text import one_line
 
 # This is not in the user's own temporary folder, since runs by different users must meet here.
 _MACHINE_LOCK = "/tmp/speedstats.lock"
+_HELD_LOCK = re.compile(r"^\d+: FLOCK +\w+ +\w+ +(\d+) +\w+:\w+:(\d+)", re.MULTILINE)
 
 
 @contextlib.contextmanager
@@ -22,17 +26,48 @@ def exclusive(path: Path, *, on_wait: Callable[[], None]) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def machine_turn(say: Callable[[str], None]) -> Iterator[None]:
-    """Wait for any other run on this machine, since two runs would distort each other's times."""
-    with _open_for_all_users(os.environ.get("SPEEDSTATS_LOCK") or _MACHINE_LOCK) as file:
-        _wait_for(file, lambda: say("Waiting for another speedstats run on this machine to end."))
-        yield
+def machine_turn(
+    say: Callable[[str], None], *, is_shared: bool = False
+) -> Iterator[Callable[[], None]]:
+    """Wait for any other run on this machine, since two runs would distort each other's times.
+
+    Runs on different GPUs share their turn. The function that is given makes it exclusive.
+    """
+    path = _machine_lock()
+
+    def speak() -> None:
+        say(f"Waiting for another speedstats run on this machine to end{holders_text([path])}.")
+
+    with _open_for_all_users(path) as file:
+        _wait_for(file, speak, fcntl.LOCK_SH if is_shared else fcntl.LOCK_EX)
+        yield lambda: _wait_for(file, speak)
+
+
+@contextlib.contextmanager
+def device_turn(uuid: str) -> Iterator[bool]:
+    """Take a GPU if no other run has it, and give whether that worked."""
+    with _open_for_all_users(device_lock(uuid)) as file:
+        yield _try_lock(file)
+
+
+def device_lock(uuid: str) -> str:
+    return f"{_machine_lock()}.{uuid}"
+
+
+def holders_text(paths: Iterable[str]) -> str:
+    """Name the processes that hold those locks, after a colon. Only Linux tells them."""
+    with contextlib.suppress(OSError):
+        inodes = {str(os.stat(path).st_ino) for path in paths}
+        held = _HELD_LOCK.findall(Path("/proc/locks").read_text())
+        pids = sorted({int(pid) for pid, inode in held if inode in inodes} - {0, os.getpid()})
+        return f": {one_line(', '.join(map(name_of_process, pids)))}" if pids else ""
+    return ""
 
 
 @contextlib.contextmanager
 def exclusive_if_free(path: Path) -> Iterator[bool]:
     with _open(path) as file:
-        yield _try_exclusive(file)
+        yield _try_lock(file)
 
 
 @functools.cache
@@ -43,15 +78,19 @@ def share_until_exit(path: Path) -> BinaryIO:
     return file
 
 
-def _wait_for(file: BinaryIO, on_wait: Callable[[], None]) -> None:
-    if not _try_exclusive(file):
+def _machine_lock() -> str:
+    return os.environ.get("SPEEDSTATS_LOCK") or _MACHINE_LOCK
+
+
+def _wait_for(file: BinaryIO, on_wait: Callable[[], None], kind: int = fcntl.LOCK_EX) -> None:
+    if not _try_lock(file, kind):
         on_wait()
-        fcntl.flock(file, fcntl.LOCK_EX)
+        fcntl.flock(file, kind)
 
 
-def _try_exclusive(file: BinaryIO) -> bool:
+def _try_lock(file: BinaryIO, kind: int = fcntl.LOCK_EX) -> bool:
     try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(file, kind | fcntl.LOCK_NB)
     except BlockingIOError:
         return False
     return True

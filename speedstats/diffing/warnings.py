@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from speedstats.core.text import counted, listed
 from speedstats.diffing.pairing import ABSENT
 from speedstats.formats.entries import FAILURES_ONLY
+from speedstats.method.statuses import is_on_accelerator
 from speedstats.method.stored_cases import CONFIRMING_TRIALS
 from speedstats.results.records import Notice, Result
 from speedstats.results.warnings import has_warning
@@ -90,6 +91,19 @@ def _different_conditions(baseline: Result, candidate: Result) -> Iterator[Notic
             message=f"The baseline ran with the {old.allocator} allocator and the candidate with "
             f"the {new.allocator} one, which alone can change the times.",
             remedy="Measure both with the same --allocator.",
+        )
+    ways = [(each.loop or "classic", each.tf32 or "default") for each in (old, new)]
+    are_measured = old.allocator and new.allocator
+    if (
+        are_measured
+        and ways[0] != ways[1]
+        and all(any(map(is_on_accelerator, r.cases)) for r in (baseline, candidate))
+    ):
+        yield Notice(
+            code="machines",
+            message="The runs had different loops or settings of TF32, which alone can change "
+            "the times.",
+            remedy="Measure both with the same --loop and --tf32.",
         )
     if old.threads != new.threads:
         yield Notice(

@@ -1,7 +1,9 @@
 """Checking what works on this machine, and how to fix the rest. Nothing is installed."""
 
+import contextlib
 import os
 import shutil
+import sys
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,17 +12,19 @@ from typing import Literal
 import psutil
 from rich.filesize import decimal
 
+from speedstats.core import children
 from speedstats.core.errors import InputError
 from speedstats.core.paths import cache_dir
 from speedstats.doctor.import_check import check_import
-from speedstats.frameworks import FRAMEWORKS
+from speedstats.frameworks import DEFAULT_FRAMEWORK, FRAMEWORKS
 from speedstats.frameworks.base import Framework
-from speedstats.targets import installer
-from speedstats.targets.cpu_builds import cpu_index
+from speedstats.targets import hardware, installer
+from speedstats.targets.hardware_builds import cpu_index
 from speedstats.targets.prepare import ready_framework
 from speedstats.targets.pythons import find_python
 
 _NEEDED_DISK_BYTES = 10 * 10**9
+_PRINT_HEADERS = "import sysconfig; print(sysconfig.get_path('include'))"
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,8 @@ def examine() -> Iterator[Diagnosis]:
     essentials = [_uv(), _cache()]
     yield from essentials
     yield from (_git(), _compiler(), _cores())
+    if gpu := hardware.usable_gpu():
+        yield from (Diagnosis("ok", "GPU", gpu), _triton())
     if all(finding.state != "broken" for finding in essentials):
         for framework in FRAMEWORKS.values():
             if framework.python_version and not framework.no_wheel_reason():
@@ -90,6 +96,20 @@ def _compiler() -> Diagnosis:
     return Diagnosis("note", "C++ compiler", f"{name} is not on PATH", fix)
 
 
+def _triton() -> Diagnosis:
+    """Triton builds a small extension, for the Python that PyTorch runs on."""
+    fix = "torch.compile needs that on a GPU. On Debian, install gcc and python3-dev."
+    if not (os.environ.get("CC") or shutil.which("gcc") or shutil.which("clang")):
+        return Diagnosis("note", "Triton", "there is no C compiler on PATH", fix)
+    with contextlib.suppress(InputError):  # The framework's own line gives the cause.
+        target = ready_framework(DEFAULT_FRAMEWORK)
+        python = str(target.python) if target else sys.executable
+        folder = children.run([python, "-I", "-c", _PRINT_HEADERS]).stdout.strip()
+        if not os.path.isfile(os.path.join(folder, "Python.h")):
+            return Diagnosis("note", "Triton", f"Python's headers are not in {folder}", fix)
+    return Diagnosis("ok", "Triton", "it has a C compiler and Python's headers")
+
+
 def _cores() -> Diagnosis:
     usable = psutil.cpu_count() if psutil.MACOS else len(psutil.Process().cpu_affinity())
     fact = f"{usable} usable, with {decimal(psutil.virtual_memory().available)} of memory free"
@@ -120,11 +140,16 @@ def _framework(framework: Framework) -> Diagnosis:
         fix = f"`speedstats compare` installs {what} into the cache on first use."
         return Diagnosis("note", name, "not installed", fix)
     try:
-        version, counts = check_import(target)
+        version, counts, unusable = check_import(target)
     except InputError as error:
         fix = framework.import_advice(target.python)
         if target.root:
             fix = f"Run `speedstats env remove {target.root.name}`; the next run installs it again."
         return Diagnosis("broken", name, f"{target.origin}, does not import: {error}", fix)
+    if unusable:
+        return Diagnosis("broken", name, f"{version} {unusable[0]}", unusable[1])
+    if not counts and (gpu := hardware.usable_gpu()):
+        fact = f"{version}, {target.origin}; it cannot use {gpu}"
+        return Diagnosis("note", name, fact, framework.device_advice)
     devices = ["cpu", *(f"{kind} ×{count}" for kind, count in counts.items())]
     return Diagnosis("ok", name, f"{version}, {target.origin}; devices: {', '.join(devices)}")

@@ -1,32 +1,40 @@
-"""Checking that a target's framework really imports, and which devices it sees."""
+"""Checking that a target's framework really imports, and which devices it can use."""
 
 import random
+from typing import NamedTuple
 
 from speedstats.core import children
 from speedstats.core.errors import InputError
+from speedstats.measure.device_check import why_unusable
 from speedstats.measure.launch import SideSetup
-from speedstats.measure.worker_pool import ProcessKey, WorkerPool
-from speedstats.plan.workloads import Workload
+from speedstats.measure.worker_pool import NO_WORKLOAD, WorkerPool
 from speedstats.targets.target import Target
 from speedstats.worker.protocol import Describe
 
 _IMPORT_TIMEOUT_S = 180
-_NOTHING = Workload(label="", source="", is_file=False, name="", kind="command")
+_ROLE = "candidate"
 
 
-def check_import(target: Target) -> tuple[str, dict[str, int]]:
-    """Return the framework's version, and the number of accelerators of each kind."""
+class Imported(NamedTuple):
+    version: str
+    counts: dict[str, int]
+    """The number of accelerators of each kind that it sees."""
+    unusable: tuple[str, str] | None
+    """The cause and the way out, if it cannot compute on one of them."""
+
+
+def check_import(target: Target) -> Imported:
     with children.scratch_folder() as folder:
         setup = SideSetup(
             target=target, execution="eager", allocator="system", injected_slowdown=0, folder=folder
         )
-        pool = WorkerPool({"candidate": setup}, _IMPORT_TIMEOUT_S, random.Random())
-        try:
-            pool.use(ProcessKey.of(_NOTHING, 1))
-            if not (ranks := pool.ask("candidate", Describe(import_framework=True))):
-                raise InputError(pool.faults["candidate"].fault.message.partition("\n")[0])
-        finally:
-            pool.clear()
-    facts = ranks[0].framework
-    assert facts
-    return facts.version, {kind: len(names) for kind, names in facts.devices.items() if names}
+        pool = WorkerPool({_ROLE: setup}, _IMPORT_TIMEOUT_S, random.Random())
+        with pool.only([_ROLE]) as alone:
+            alone.use(NO_WORKLOAD)
+            if not (ranks := alone.ask(_ROLE, Describe(import_framework=True))):
+                raise InputError(alone.faults[_ROLE].fault.message.partition("\n")[0])
+        facts = ranks[0].framework
+        assert facts
+        counts = {kind: len(names) for kind, names in facts.devices.items() if names}
+        unusable = filter(None, (why_unusable(pool, _ROLE, kind) for kind in counts))
+        return Imported(facts.version, counts, next(unusable, None))

@@ -41,6 +41,10 @@ class Framework:
     """Whether it optimizes a whole model without being asked to."""
     can_share_core: bool = True
     """Whether it computes in the calling thread when it is given one thread."""
+    host_threads: int = 1
+    """The cores that each rank needs to keep an accelerator busy."""
+    device_advice: str = ""
+    """What to do if it cannot use the machine's GPU."""
     twins: tuple[str, ...] = ()
     """If it cannot run PyTorch's model files, the built-in ones that `models/twins` has for it."""
     runs_exports: bool = False

@@ -14,5 +14,6 @@ JAX = Framework(
     python_version="3.12" if sys.version_info < (3, 12) else None,  # Recent releases need it.
     is_compiler=True,
     can_share_core=False,
+    device_advice="Name a build for it as the target, such as 'jax[cuda12]>=0.6'.",
     twins=("resnet.resnet18", "resnet.resnet50", "attention.gpt_mini"),
 )

@@ -75,5 +75,8 @@ ONEFLOW = OneFlow(
     has_cuda_libraries=True,
     python_version="3.10",  # This is the newest Python that the release has a wheel for.
     executions=("graph",),
+    host_threads=3,
+    device_advice="OneFlow 0.9.0 runs only on NVIDIA's sm_60 to sm_89. Name a build of your own, "
+    "or another target.",
     auto_detect=True,
 )

@@ -14,5 +14,6 @@ ONNX_RUNTIME = Framework(
     placeholders=("onnx-runtime",),
     requirements=("onnxruntime",),
     is_compiler=True,
+    device_advice="Name a build for it as the target, such as 'onnxruntime-gpu[cuda,cudnn]>=1.21'.",
     runs_exports=True,
 )

@@ -27,6 +27,8 @@ PYTORCH = PyTorch(
     companions=("torchvision", "torchaudio", "torchcodec"),
     executions=("compile",),
     auto_detect=True,
+    device_advice="For a build that suits it, set UV_TORCH_BACKEND to auto, or to a backend such "
+    "as cu126 for an older card. Or name an interpreter whose PyTorch works.",
     can_profile=True,
     runs_model_zoos=True,
 )

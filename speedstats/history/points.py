@@ -10,9 +10,10 @@ from speedstats.core.units import scale_of
 from speedstats.history.records import RATIO
 from speedstats.method import crowding, intervals, stored_cases
 from speedstats.method.conditions import Conditions
+from speedstats.method.statuses import is_on_accelerator
 from speedstats.reports.sides import build_text, setting_texts
 from speedstats.results.builds import work_settings
-from speedstats.results.records import Case, Interval, Result, Side
+from speedstats.results.records import Case, Interval, Machine, Result, Side
 
 _BASE_UNITS = {"time": "s", "size": "B"}
 _MISMATCH = "The sides did different work"
@@ -49,6 +50,7 @@ def segment_of(case: Case, result: Result) -> dict[str, str]:
         machine and machine.cpu,
         machine and machine.cores and f"{machine.cores} cores",
         machine and machine.accelerator,
+        *(_on_accelerator(result, machine) if is_on_accelerator(case) else ()),
         result.settings.allocator and f"{result.settings.allocator} allocator",
         result.settings.threads and counted(result.settings.threads, "thread"),
         side.workload_hash and f"workload {side.workload_hash[:12]}",
@@ -57,6 +59,16 @@ def segment_of(case: Case, result: Result) -> dict[str, str]:
     description = storable(" · ".join(str(part) for part in parts if part))
     key = digest(description, unit, better, case.metric.name)
     return {"key": key, "unit": storable(unit), "better": better, "description": description}
+
+
+def _on_accelerator(result: Result, machine: Machine | None) -> list[str | None]:
+    """The first release's ways add nothing, so that they go on with its segments."""
+    loop, tf32 = result.settings.loop, result.settings.tf32
+    return [
+        f"driver {machine.driver}" if machine and machine.driver else None,
+        f"{loop} loop" if loop not in (None, "classic") else None,
+        f"TF32 {tf32}" if tf32 not in (None, "default") else None,
+    ]
 
 
 def reference_text(reference: Side) -> str:

@@ -58,6 +58,8 @@ class Attempt:
     """The time of the same-work check, which later trials will not spend."""
     plan: SamplingPlan | None = None
     has_failed_on_one_core: bool = False
+    is_cramped: bool = False
+    """Whether the sides together left the accelerator so little memory that they may be slower."""
 
     @staticmethod
     def of(taken: Mapping[str, Shots], faults: Mapping[str, SideFault]) -> "Attempt":

@@ -16,6 +16,7 @@ _OUT_OF_MEMORY = re.compile(
     r"|can't allocate memory|DefaultCPUAllocator: not enough memory|allocate failed"
     r"|CU(BLAS|DNN)_STATUS_ALLOC_FAILED|std::bad_alloc|Cannot allocate memory"
     r"|Failed to allocate memory|Out of memory allocating"
+    r"|Error!? ?: [Oo]ut of memory|: out of memory \(2\)"
     r"|DataLoader worker \(pid \d+\) is killed by signal: Bus error"
 )
 _MEMORY_ERROR = re.compile(r"^\w*MemoryError")

@@ -1,6 +1,7 @@
 """The environment that each rank starts with."""
 
 import platform
+import shutil
 import socket
 import sys
 import uuid
@@ -9,9 +10,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from speedstats.core import children
+from speedstats.core.gpus import Gpu
 from speedstats.measure import machine
 from speedstats.plan.workloads import Workload
-from speedstats.results.records import Allocator, Execution, ParamValue
+from speedstats.results.records import Allocator, Execution, Loop, ParamValue, Tf32
 from speedstats.targets.target import Target
 from speedstats.targets.variables import process_environment
 
@@ -31,6 +33,16 @@ _THREAD_VARIABLES = (
     "VECLIB_MAXIMUM_THREADS",
     *_RUNTIME_THREAD_VARIABLES,
 )
+_TF32 = {
+    "default": {},
+    # The first of these reaches cuBLAS and cuDNN under every framework.
+    "off": {
+        "NVIDIA_TF32_OVERRIDE": "0",
+        "ONEFLOW_EP_CUDA_ENABLE_TF32_EXECUTION": "0",
+        "JAX_DEFAULT_MATMUL_PRECISION": "highest",
+    },
+    "on": {"TORCH_ALLOW_TF32_CUBLAS_OVERRIDE": "1", "ONEFLOW_EP_CUDA_ENABLE_TF32_EXECUTION": "1"},
+}
 _LOOPBACK = "127.0.0.1"
 
 
@@ -56,6 +68,15 @@ class SideSetup:
     exported: frozenset[str] = frozenset()
     """The labels of the workloads that it gets as ONNX files, which `exporter` writes."""
     exporter: "SideSetup | None" = None
+    accelerator: str | None = None
+    """The kind of accelerator that the run's cases use, once that is known."""
+    loop: Loop = "classic"
+    tf32: Tf32 = "default"
+    gpus: tuple[Gpu, ...] = ()
+    """The GPU of each rank, which NVML watches."""
+    visible_gpus: str = ""
+    keeps_tuning: bool = False
+    """Whether a compiler's choice of kernels for an accelerator lasts from process to process."""
 
 
 def usable_allocator(wanted: Allocator) -> Allocator:
@@ -83,11 +104,15 @@ def rank_environments(setup: SideSetup, world_size: int) -> list[dict[str, str]]
         "NCCL_SOCKET_IFNAME": interface,
         # OneFlow's ranks talk over gRPC, which would send even loopback traffic to a proxy.
         "no_grpc_proxy": f"{_LOOPBACK},localhost",
+        # A suspended side would be taken for a hung one.
+        "TORCH_NCCL_ENABLE_MONITORING": "0",
         # These caches last between trials, apart from the other side's and any earlier run's.
-        "TORCHINDUCTOR_CACHE_DIR": str(setup.folder / "inductor"),
+        "TORCHINDUCTOR_CACHE_DIR": str(tuning_folder(setup) / "inductor"),
         "TRITON_CACHE_DIR": str(setup.folder / "triton"),
-        "JAX_COMPILATION_CACHE_DIR": str(setup.folder / "jax"),
+        "JAX_COMPILATION_CACHE_DIR": str(tuning_folder(setup) / "jax"),
         "GLOG_log_dir": str(setup.folder),
+        **_TF32[setup.tf32],
+        **({"CUDA_VISIBLE_DEVICES": setup.visible_gpus} if setup.visible_gpus else {}),
     }
     if setup.threads:
         ours |= dict.fromkeys(_THREAD_VARIABLES, str(setup.threads))
@@ -95,6 +120,19 @@ def rank_environments(setup: SideSetup, world_size: int) -> list[dict[str, str]]
     threads = _threads(shared) or machine.usable_cores()
     shared = dict.fromkeys(_RUNTIME_THREAD_VARIABLES, str(threads)) | shared
     return [shared | {"RANK": str(rank), "LOCAL_RANK": str(rank)} for rank in range(world_size)]
+
+
+def tuning_folder(setup: SideSetup) -> Path:
+    return setup.folder / "tuning"
+
+
+def forget_tuning(setup: SideSetup) -> None:
+    """On an accelerator a compiler picks kernels by timing them, which is a matter of luck.
+
+    Were its choice kept, every trial would repeat one draw, and the interval would not show it.
+    """
+    if setup.accelerator and not setup.keeps_tuning:
+        shutil.rmtree(tuning_folder(setup), ignore_errors=True)
 
 
 def command_environment(setup: SideSetup) -> dict[str, str]:

@@ -1,12 +1,14 @@
 """Measuring a case's peak memory, and finding the largest batch that fits."""
 
-from collections.abc import Iterable
+import operator
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from speedstats.core import clock
 from speedstats.measure import faults
 from speedstats.measure.attempt import Attempt
 from speedstats.measure.faults import SideFault
-from speedstats.measure.trial import build, process_key
+from speedstats.measure.trial import build, process_key, watched_gpus
 from speedstats.measure.worker_pool import WorkerPool
 from speedstats.plan.cases import PlannedCase
 from speedstats.results.records import Notice
@@ -22,6 +24,8 @@ _EXACT = {"allocator": "system", "env": {"MALLOC_MMAP_THRESHOLD_": "131072"}}
 
 def peaks(pool: WorkerPool, case: PlannedCase) -> dict[str, Peak]:
     """Run the case in fresh processes, and return the peak of each side that could run it."""
+    if case.given["device"] != "cpu":
+        return _peaks_on_device(pool, case)
     found, short = _peaks_of(pool, case, pool.setups)
     for role in short if len(pool.setups) > 1 else ():
         found |= _peaks_of(pool, case, [role])[0]
@@ -64,21 +68,42 @@ def _search(
     return fitting, too_large, fault
 
 
+def _peaks_on_device(pool: WorkerPool, case: PlannedCase) -> dict[str, Peak]:
+    """Run one side at a time. If one keeps no peak, use for both what the driver says they took."""
+    found: dict[str, Peak] = {}
+    taken, watched = {}, watched_gpus(pool, case)
+
+    def used() -> list[int]:
+        return [(gpu.memory_bytes() or (0, 0))[0] for gpu in watched]
+
+    for role in pool.setups:
+        with pool.only([role], **_EXACT) as alone:
+            before = used()
+            _run(alone, case)
+            taken[role] = max(map(operator.sub, used(), before), default=0)
+            found |= _largest(alone.ask_all(PeakMemory()))
+    if all(each.device_bytes for each in found.values()) or min(taken[r] for r in found) <= 0:
+        return found
+    return {role: replace(each, device_bytes=taken[role]) for role, each in found.items()}
+
+
 def _peaks_of(
     pool: WorkerPool, case: PlannedCase, roles: Iterable[str]
 ) -> tuple[dict[str, Peak], list[str]]:
     """Return those sides' peaks, and the roles of the ones that ran short of memory."""
     with pool.only(roles, **_EXACT) as fresh:
         short = [role for role, fault in _run(fresh, case).items() if faults.may_lack_memory(fault)]
-        replies = fresh.ask_all(PeakMemory())
-    found = {
+        return _largest(fresh.ask_all(PeakMemory())), short
+
+
+def _largest(replies: Mapping[str, list[Peak]]) -> dict[str, Peak]:
+    return {
         role: Peak(
             host_bytes=max(rank.host_bytes for rank in ranks),
             device_bytes=max(rank.device_bytes or 0 for rank in ranks) or None,
         )
         for role, ranks in replies.items()
     }
-    return found, short
 
 
 def _run(pool: WorkerPool, case: PlannedCase) -> dict[str, SideFault]:

@@ -5,17 +5,19 @@ give gradients tens of percent apart. So a wide gap counts only if it is far wid
 roundings do to either side. Where it is not, the step is seen again with the normalisation frozen.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from speedstats.measure import tensor_diff
+from speedstats.measure.launch import SideSetup
 from speedstats.measure.side_workloads import given_to
 from speedstats.measure.tensor_diff import Floors, Gap, Ranks
-from speedstats.measure.worker_pool import WorkerPool
 from speedstats.plan.cases import PlannedCase
 from speedstats.results.records import SameWork
 from speedstats.worker.protocol import Observation, Observe, Output, TensorInfo, Weights
 
+Observer = Callable[[str, Observe], Ranks]
+"""It gives what a side saw, or nothing if the side has failed."""
 _NOISE_MARGIN = 5
 _ROLES = ("baseline", "candidate")
 _KINDS = {"parameters": "parameter", "inputs": "input"}
@@ -34,24 +36,27 @@ class SameWorkResult:
 
 
 def check(
-    pool: WorkerPool, weights: Mapping[str, list[Weights]], case: PlannedCase
+    observe: Observer,
+    setups: Mapping[str, SideSetup],
+    weights: Mapping[str, list[Weights]],
+    case: PlannedCase,
 ) -> SameWorkResult:
     """Both sides must be built, and have the same values wherever their tensors correspond."""
     baseline, candidate = (weights[role][0] for role in _ROLES)
-    given = [given_to(pool.setups[role], case)["dtype"] for role in _ROLES]
+    given = [given_to(setups[role], case)["dtype"] for role in _ROLES]
     # A function, such as an ONNX file's, shows its precision only in its inputs.
     held = [_float_types(each, "inputs") for each in (baseline, candidate)]
     is_mixed = given[0] != given[1] or (all(held) and held[0] != held[1])
     notes = () if given[0] != given[1] else _type_notes(baseline, candidate)
     if notes := notes + _structure_notes(baseline, candidate):
         return SameWorkResult("differs", notes)
-    is_one_framework = len({setup.target.framework for setup in pool.setups.values()}) == 1
+    is_one_framework = len({setup.target.framework for setup in setups.values()}) == 1
     dtypes = [*given, *held[0], *held[1]] if is_mixed or not is_one_framework else []
     floors = tensor_diff.floors_for(case.given["device"], dtypes)
     first_step_s: dict[str, float] = {}
     distance: tuple[str, ...] = ()
     for frozen in (False, True):
-        seen = {role: pool.ask(role, Observe(frozen=frozen, jitter=False)) for role in _ROLES}
+        seen = {role: observe(role, Observe(frozen=frozen, jitter=False)) for role in _ROLES}
         for role, ranks in seen.items():
             if ranks:
                 first_step_s.setdefault(role, max(rank.seconds for rank in ranks))
@@ -61,7 +66,7 @@ def check(
             return SameWorkResult("differs", notes, first_step_s)
         if is_mixed and not frozen:
             distance = _distance_notes(seen, floors)
-        state, notes = _compare_with_noise(pool, seen, frozen, floors)
+        state, notes = _compare_with_noise(observe, seen, frozen, floors)
         if state != "unchecked" or not all(ranks[0].can_freeze for ranks in seen.values()):
             break
     return SameWorkResult(state, notes if state == "differs" else notes + distance, first_step_s)
@@ -75,7 +80,7 @@ def _distance_notes(seen: Mapping[str, Ranks], floors: Floors) -> tuple[str, ...
 
 
 def _compare_with_noise(
-    pool: WorkerPool, seen: Mapping[str, Ranks], frozen: bool, floors: Floors
+    observe: Observer, seen: Mapping[str, Ranks], frozen: bool, floors: Floors
 ) -> tuple[SameWork, tuple[str, ...]]:
     """Compare the gaps between the sides with those that rounding makes within a side."""
     baseline, candidate = seen.values()
@@ -95,7 +100,7 @@ def _compare_with_noise(
         return "checked", ()
     is_weighed = False
     for role, observation in seen.items():
-        jittered = pool.ask(role, Observe(frozen=frozen, jitter=True)) if wide else None
+        jittered = observe(role, Observe(frozen=frozen, jitter=True)) if wide else None
         if jittered and tensor_diff.is_finite(jittered):
             noise = tensor_diff.between(observation, jittered, floors)
             wide = {key: gap for key, gap in wide.items() if _stands_out(gap, noise.get(key))}

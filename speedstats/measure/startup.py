@@ -46,7 +46,7 @@ def run_trial(pool: WorkerPool, request: TrialRequest) -> Attempt:
         starts = []
         with tempfile.TemporaryDirectory(dir=pool.setups[role].folder) as caches:
             for _ in _CACHES:
-                with pool.only([role], folder=Path(caches)) as alone:
+                with pool.only([role], folder=Path(caches), keeps_tuning=True) as alone:
                     if not (start := _start(alone, role, request.planned)):
                         faults.update(alone.faults)
                         return None

@@ -8,6 +8,7 @@ import psutil
 
 from speedstats.core import clock
 from speedstats.measure import machine
+from speedstats.measure.gpu_watch import GpuWatch
 from speedstats.measure.readings import Report
 from speedstats.measure.worker_pool import WorkerPool
 from speedstats.method.constants import METHOD
@@ -21,11 +22,13 @@ _SHORTEST_S = 1e-9
 class WorkerTimer:
     """This implements the method's `Timer` with real workers."""
 
-    def __init__(self, pool: WorkerPool, *, started: float, deadline: float) -> None:
+    def __init__(
+        self, pool: WorkerPool, watch: GpuWatch, *, started: float, deadline: float
+    ) -> None:
         """Both times are on `clock`. Samples in turns end early once the deadline has passed."""
         self.roles = [*pool.setups]
         self.has_failed_on_one_core = False
-        self._pool = pool
+        self._pool, self._watch = pool, watch
         self._started, self._deadline = started, deadline
         self._core: int | None = None
         """The next sample of a lone rank starts on the core where the last one ended."""
@@ -105,6 +108,7 @@ class WorkerTimer:
         request = Time(steps, self._pool.setups[role].injected_slowdown, self._core)
         if not (ranks := self._pool.ask(role, request)):
             return []
+        self._watch.after_sample(role)
         self._turns[role].append(report_of(ranks))
         self._core = ranks[0].core if len(ranks) == 1 else None
         busy_s, own_s = machine.busy_s() - busy_s, time.process_time() - own_s

@@ -4,12 +4,15 @@ import math
 import statistics
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 
-from speedstats.core import clock
+from speedstats.core import clock, gpus
+from speedstats.core.gpus import Gpu
 from speedstats.frameworks import find_framework
 from speedstats.measure import accuracy, exports, outputs, readings, same_work, single_shots
 from speedstats.measure.attempt import Attempt, TrialRequest
 from speedstats.measure.faults import SideFault
+from speedstats.measure.gpu_watch import GpuWatch, is_nearly_full
 from speedstats.measure.readings import Reading
 from speedstats.measure.same_work import SameWorkResult
 from speedstats.measure.side_workloads import given_to, is_exported, loaded_by, running_onnx
@@ -28,6 +31,7 @@ from speedstats.worker.protocol import (
     ListOutputs,
     ListUnread,
     ListWeights,
+    PeakMemory,
     Time,
     TimeEmptyStep,
     Weights,
@@ -49,7 +53,7 @@ def run_trial(pool: WorkerPool, request: TrialRequest) -> Attempt:
         started = clock.now()
         weights = _copy_weights(pool, request)
         if must_check and len(pool.groups) == 2:
-            attempt.same_work = same_work.check(pool, weights, case)
+            attempt.same_work = same_work.check(pool.ask, pool.setups, weights, case)
             attempt.check_s = clock.now() - started
     is_mismatch = policy == "require" and attempt.same_work and attempt.same_work.state == "differs"
     if case.scenario == "accuracy":
@@ -96,9 +100,10 @@ def build(pool: WorkerPool, case: PlannedCase) -> dict[str, list[Built]]:
         if execution == "compile" and framework and framework.is_compiler:
             execution = "eager"  # It compiles in any case.
         given = given_to(own, case)
+        loop = "classic" if given["device"] == "cpu" else own.loop
         if export:  # The file has the shapes and types that the module's inputs had.
             given |= {"batch_size": None, "input_shape": None, "dtype": "float32"}
-        requests[role] = Build(case.test or workload.name, given, execution, times_items)
+        requests[role] = Build(case.test or workload.name, given, execution, times_items, loop)
     return pool.ask_each(requests)
 
 
@@ -113,26 +118,38 @@ def _take_samples(
     checked = None if request.planned.given["mode"] == "generate" else attempt.same_work
     first_step_s = checked.first_step_s if checked else {}
     deadline = math.inf if request.conditions.settings.steps else request.deadline
-    timer = WorkerTimer(pool, started=request.started + attempt.check_s, deadline=deadline)
+    watched = watched_gpus(pool, request.planned)
+    watch = GpuWatch(watched)
+    timer = WorkerTimer(pool, watch, started=request.started + attempt.check_s, deadline=deadline)
     trials, attempt.plan = method.run_trial(
         timer, request.case, request.conditions, request.share_s
     )
+    watch.end()
+    if len(trials) == 2 and request.planned.given["device"] != "cpu":
+        ranks = [rank for own in pool.ask_all(PeakMemory()).values() for rank in own]
+        attempt.is_cramped = is_nearly_full(watched) or any(r.allocation_retries for r in ranks)
     attempt.has_failed_on_one_core = timer.has_failed_on_one_core
     attempt.trials = {
         role: replace(
-            trial,
+            watch.added_to(trial, role),
             setup_s=max(rank.setup_s for rank in built[role]),
             first_step_s=first_step_s.get(role, trial.first_step_s),
             spare_cores=pool.groups[role].spare_cores,
             empty_step_ms=_empty_step_ms(pool, role, trial),
         )
         for role, trial in trials.items()
+        if role in pool.groups
     }
     is_declared = request.planned.takes_metrics
     attempt.readings = {
         role: readings.from_reports(*timer.reports(role, trial), is_declared=is_declared)
         for role, trial in trials.items()
     }
+
+
+def watched_gpus(pool: WorkerPool, case: PlannedCase) -> tuple[Gpu, ...]:
+    own = next(iter(pool.setups.values())).gpus
+    return own[: case.world_size] if case.given["device"] == gpus.KIND else ()
 
 
 def _take_one_step(pool: WorkerPool, request: TrialRequest) -> Attempt:
@@ -166,8 +183,14 @@ def _empty_step_ms(pool: WorkerPool, role: str, trial: Trial) -> float | None:
     return 1000 * ranks[0] if ranks and ranks[0] else None
 
 
+def export_among(pool: WorkerPool, case: PlannedCase) -> Path | None:
+    """Return the folder of the first side's ONNX file, if any side that is still in has one."""
+    found = (_export_of(pool, role, case) for role in pool.setups)
+    return next((each.folder for each in found if isinstance(each, Export)), None)
+
+
 def _export_of(pool: WorkerPool, role: str, case: PlannedCase) -> Export | SideFault | None:
-    is_needed = role in pool.groups and is_exported(pool.setups[role], case.workload)
+    is_needed = role not in pool.faults and is_exported(pool.setups[role], case.workload)
     return exports.exported(pool, role, case) if is_needed else None
 
 
@@ -181,13 +204,12 @@ def _copy_weights(pool: WorkerPool, request: TrialRequest) -> dict[str, list[Wei
     may_agree = len({setup.target.framework for setup in pool.setups.values()}) == 1
     is_first = len(roles) == 2 and not request.is_checked
     weights = pool.ask_all(ListWeights(with_checksum=may_agree)) if is_first else {}
-    found = (_export_of(pool, role, request.planned) for role in roles)
-    if export := next((each for each in found if isinstance(each, Export)), None):
-        folder = export.folder
+    if export := export_among(pool, request.planned):
+        folder = export
     elif len(weights) == 2 and not (may_agree and weights["baseline"] == weights["candidate"]):
         folder.mkdir(exist_ok=True)
         pool.ask("baseline", ExportWeights(str(folder)))
-    if export or (folder.exists() and len(pool.groups) == 2):
+    if export or (folder.exists() and not pool.faults):
         pool.ask_all(ImportWeights(str(folder)))
     return weights
 

@@ -28,6 +28,7 @@ class WorkerGroup:
     the other side's steps. After a fault it is ended."""
 
     def __init__(self, setup: SideSetup, world_size: int, timeout_s: float) -> None:
+        launch.forget_tuning(setup)
         envs = launch.rank_environments(setup, world_size)
         self.spare_cores = launch.spare_cores(envs)
         self._kernel_kills = faults.kernel_kills()

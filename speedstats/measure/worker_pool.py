@@ -55,6 +55,11 @@ class ProcessKey:
         return str(target.checkout.source_of(path)), str(target.checkout.map_path(path).parent)
 
 
+NO_WORKLOAD = ProcessKey.of(
+    Workload(label="", source="", is_file=False, name="", kind="command"), 1
+)
+
+
 @dataclass(frozen=True)
 class Export:
     folder: Path
@@ -185,4 +190,6 @@ class WorkerPool:
         checkout = target.checkout if key.is_file and role == "baseline" else None
         is_borrowed = checkout and checkout.borrows(Path(key.source))
         borrowed = str(Path(neighbours, Path(source).name)) if neighbours and is_borrowed else None
-        return Load(source, neighbours, target.framework, preload, borrowed)
+        return Load(
+            source, neighbours, target.framework, preload, borrowed, self.setups[role].accelerator
+        )

@@ -19,6 +19,12 @@ class Constants:
     """The share of its time that a side may wait, or use other threads, and still share a core."""
     sample_s: float = 0.02
     """Faster steps are timed in blocks this long, so that a cold cache is a small part of one."""
+    device_sample_s: float = 0.2
+    """An accelerator's blocks are this long, so that its queue is full for nearly all of one."""
+    device_warmup_s: float = 1.0
+    """An idle accelerator takes about this long to raise its clock."""
+    device_taken: float = 0.1
+    """Other programs crowd an accelerator when they use it for this share of the time."""
     period: int = 8
     """Sample counts are multiples of this, so that work at every 2nd, 4th or 8th step gets its
     true share."""

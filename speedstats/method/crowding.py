@@ -8,7 +8,7 @@ import math
 
 from speedstats.method.conditions import Conditions
 from speedstats.method.constants import METHOD
-from speedstats.method.statuses import sides, without_trials
+from speedstats.method.statuses import is_on_accelerator, sides, without_trials
 from speedstats.results.records import Case, Measurement, Notice, Trial
 
 NOTICE = Notice(
@@ -17,12 +17,22 @@ NOTICE = Notice(
     "too high. What rests on them alone is left open.",
     remedy="Stop those programs, or leave them cores with a lower --threads.",
 )
+_OF_A_DEVICE = Notice(
+    code=NOTICE.code,
+    message="Other programs used the GPU, so its times may be too high, and a slowdown may be "
+    "hidden. What rests on them alone is left open.",
+    remedy="Stop those programs, or name a free GPU in CUDA_VISIBLE_DEVICES.",
+)
+
+
+def notice_for(case: Case) -> Notice:
+    return _OF_A_DEVICE if is_on_accelerator(case) else NOTICE
 
 
 def invalidates_ratio(case: Case, conditions: Conditions) -> bool:
     """On a shared core each side's own CPU time counts, which other programs do not change."""
     is_in_turns = case.relative_speed is not None and case.timing != "shared"
-    return is_in_turns and not _have_same_threading(conditions) and is_crowded(case, conditions)
+    return is_in_turns and not _are_slowed_alike(case, conditions) and is_crowded(case, conditions)
 
 
 def invalidates_limit(case: Case, conditions: Conditions) -> bool:
@@ -55,22 +65,27 @@ def is_crowded(case: Case, conditions: Conditions) -> bool:
 def without_passing_crowds(case: Case, conditions: Conditions) -> Case:
     """Leave out the trials that were crowded on either side, if they are a minority."""
     found = {n for side in sides(case).values() for n in _crowded_trials(side, case, conditions)}
-    if not found or _have_same_threading(conditions) or is_crowded(case, conditions):
+    if not found or _are_slowed_alike(case, conditions) or is_crowded(case, conditions):
         return case
     return without_trials(case, found)
 
 
-def _have_same_threading(conditions: Conditions) -> bool:
-    """Tell whether the sides take turns and use threads alike, so that a load slows both alike."""
+def _are_slowed_alike(case: Case, conditions: Conditions) -> bool:
+    """Tell whether the sides take turns and use threads alike, so that a load slows both alike.
+
+    A busy accelerator slows its kernels and not its host, which changes which one is the limit.
+    """
     both = filter(None, (conditions.baseline, conditions.candidate))
     runtimes = {(side.framework, side.execution, side.threads) for side in both}
-    return conditions.kind == "compare" and len(runtimes) == 1
+    return conditions.kind == "compare" and len(runtimes) == 1 and not is_on_accelerator(case)
 
 
 def _crowded_trials(side: Measurement, case: Case, conditions: Conditions) -> list[int]:
     """Only a framework on a CPU is known to use the threads that it is given."""
-    framework = conditions.candidate and conditions.candidate.framework
-    if not framework or case.params.get("device", "cpu") != "cpu":
+    if is_on_accelerator(case):
+        loads = (trial.device_load or 0 for trial in side.trials)
+        return [n for n, load in enumerate(loads) if load >= METHOD.device_taken]
+    if not (conditions.candidate and conditions.candidate.framework):
         return []
     machine = conditions.machines.get(case.machine or "")
     cores = (machine and machine.cores) or 1

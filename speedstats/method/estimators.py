@@ -19,7 +19,7 @@ from dataclasses import dataclass
 from speedstats.method.conditions import Conditions
 from speedstats.method.constants import METHOD
 from speedstats.method.intervals import mean_and_sd, noise_sd, t_quantile
-from speedstats.method.statuses import sides
+from speedstats.method.statuses import is_on_accelerator, sides
 from speedstats.results.records import Case, Measurement, Trial
 
 THREADS = "more than one thread or process"
@@ -77,13 +77,13 @@ def obstacle(
     case: Case, conditions: Conditions, baseline: Sequence[Trial], candidate: Sequence[Trial]
 ) -> str | None:
     """Say why those sides cannot share a core. The text is empty if they were not asked to."""
-    if conditions.settings.timing in (None, "turns"):
+    if conditions.settings.timing in (None, "turns", "apart"):
         return ""
     if candidate[-1].is_single_shot:
         return "it runs only once in a process"
     if candidate[-1].shared_step_ms and not candidate[-1].shared_samples:
         return "the workload measures this metric itself"
-    if case.params.get("device", "cpu") != "cpu":
+    if is_on_accelerator(case):
         return "the work is on an accelerator"
     if case.params.get("world_size", 1) != 1:
         return "each side has several ranks"

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from speedstats.method import estimators, intervals, pilot, warmup
 from speedstats.method.conditions import Conditions
 from speedstats.method.constants import METHOD
-from speedstats.method.statuses import has_time_limit, sides
+from speedstats.method.statuses import has_time_limit, is_on_accelerator, sides
 from speedstats.results.records import Case
 
 FEWEST_SAMPLES = 2
@@ -38,9 +38,14 @@ class SamplingPlan:
     reason: str
 
 
-def block_for(step_ms: Mapping[str, float]) -> int:
+def block_for(case: Case, conditions: Conditions, step_ms: Mapping[str, float]) -> int:
     """Return the number of steps in one sample."""
-    return max(round(1000 * METHOD.sample_s / max(step_ms.values())), 1)
+    sample_s = METHOD.device_sample_s if _fills_queue(case, conditions) else METHOD.sample_s
+    return max(round(1000 * sample_s / max(step_ms.values())), 1)
+
+
+def _fills_queue(case: Case, conditions: Conditions) -> bool:
+    return is_on_accelerator(case) and conditions.settings.loop not in (None, "classic")
 
 
 def plan(
@@ -53,7 +58,11 @@ def plan(
     """
     earlier = {role: side.trials for role, side in sides(case).items() if role in pace.step_ms}
     learnt = warmup.steps_needed(earlier, estimators.least_change(conditions))
-    warmup_steps, block = max(conditions.settings.warmup or 0, learnt), block_for(pace.step_ms)
+    warmup_steps = max(conditions.settings.warmup or 0, learnt)
+    if _fills_queue(case, conditions):
+        needed = math.ceil(1000 * METHOD.device_warmup_s / max(pace.step_ms.values()))
+        warmup_steps = max(warmup_steps, 1 + needed)
+    block = block_for(case, conditions, pace.step_ms)
     if steps := conditions.settings.steps:
         block, count = _fixed_blocks(steps, block)
         return SamplingPlan(

@@ -33,6 +33,10 @@ def is_skipped_on_purpose(case: Case) -> bool:
     return all(side.status == "skipped" for side in sides(case).values())
 
 
+def is_on_accelerator(case: Case) -> bool:
+    return case.params.get("device", "cpu") != "cpu"
+
+
 def has_time_limit(case: Case) -> bool:
     return any(gate.kind == "max_time" for gate in case.gates)
 

@@ -46,7 +46,7 @@ def judge(case: Case, conditions: Conditions) -> Case:
     own_codes = (_ZERO.code, crowding.NOTICE.code)
     warnings = tuple(each for each in case.warnings if each.code not in own_codes)
     if is_crowded:
-        warnings += (crowding.NOTICE,)
+        warnings += (crowding.notice_for(case),)
     if verdict is None and baseline:
         speed = _relative_speed(case, baseline, error_rate)
         verdict = _verdict_without_ratio(case, baseline)

@@ -3,9 +3,10 @@
 The times come from a `Timer`. A real one drives processes, and a simulated one draws numbers.
 """
 
+import functools
 import math
 import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Protocol
 
@@ -71,7 +72,8 @@ def run_trial(
     share_s += timer.elapsed_s - started_s
     pace = _known_pace(case, conditions, [*warm])
     if not pace:
-        warm = _joined(warm, _pace_finding_samples(timer, warm, share_s))
+        block_for = functools.partial(sampling.block_for, case, conditions)
+        warm = _joined(warm, _pace_finding_samples(timer, warm, share_s, block_for))
     if not warm:
         return {}, None
     pace = pace or _found_pace(case, conditions, warm)
@@ -113,7 +115,9 @@ def _pace(case: Case, conditions: Conditions, trials: Mapping[str, Sequence[Tria
     )
 
 
-def _pace_finding_samples(timer: Timer, first: Samples, share_s: float) -> Samples:
+def _pace_finding_samples(
+    timer: Timer, first: Samples, share_s: float, block_for: Callable[[Mapping[str, float]], int]
+) -> Samples:
     """Grow the block until a sample is long enough, and then take a few more if they are cheap.
 
     The block grows by steps, in case the fast step that was seen is an exception.
@@ -121,7 +125,7 @@ def _pace_finding_samples(timer: Timer, first: Samples, share_s: float) -> Sampl
     taken: Samples = {role: [] for role in first}
     block = 1
     while taken := _joined(taken, timer.in_turns(block, 1)):
-        wanted = sampling.block_for({role: own[-1].step_ms for role, own in taken.items()})
+        wanted = block_for({role: own[-1].step_ms for role, own in taken.items()})
         if wanted < 2 * block:
             break
         block = min(wanted, METHOD.period**2 * block)

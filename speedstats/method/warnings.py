@@ -25,6 +25,7 @@ _PLAIN_MEAN_RATIO = 1.1
 _DRIFT_RATIO = 1.3
 _ALLOCATOR_SD = 0.08
 _BUSY_SHARE = 0.2
+_THROTTLED_SHARE = 0.1
 _CORES_RATIO = 1.4
 _EMPTY_CALLS = 3
 _WORKING_STEP_MS = 1.0
@@ -186,7 +187,7 @@ def _busy(case: Case, sides: Sides, conditions: Conditions) -> Iterator[Notice]:
     visible_cores = max((machine and machine.cores) or 1, spare + 1)
     least = max(_BUSY_SHARE * visible_cores, METHOD.cores_taken) if machine else math.inf
     if crowding.invalidates_any(case, conditions):
-        yield crowding.NOTICE
+        yield crowding.notice_for(case)
     elif loads and statistics.median(loads) >= least:
         yield Notice(
             code="busy",
@@ -195,9 +196,21 @@ def _busy(case: Case, sides: Sides, conditions: Conditions) -> Iterator[Notice]:
         )
 
 
+def _throttled(case: Case, sides: Sides, conditions: Conditions) -> Iterator[Notice]:
+    trials = [t for side in sides.values() for t in side.trials if t.throttled_share is not None]
+    if trials and statistics.fmean(t.throttled_share or 0 for t in trials) > _THROTTLED_SHARE:
+        clock_mhz = min(trial.clock_mhz or 0 for trial in trials)
+        yield Notice(
+            code="throttled",
+            message=f"The GPU slowed itself down for heat or power, to as little as {clock_mhz} "
+            "MHz. Alternation keeps most of that out of a ratio, but not out of the times.",
+            remedy="Lock a lower clock with nvidia-smi --lock-gpu-clocks, or cool it better.",
+        )
+
+
 def _unequal_cores(case: Case, sides: Sides, conditions: Conditions) -> Iterator[Notice]:
     used = [_cores_used(side) for side in sides.values()]
-    if len(used) < 2 or case.params.get("device", "cpu") != "cpu" or _has_own_threads(conditions):
+    if len(used) < 2 or statuses.is_on_accelerator(case) or _has_own_threads(conditions):
         return
     if max(used) > 1.2 and max(used) > _CORES_RATIO * min(used):
         yield Notice(
@@ -253,6 +266,7 @@ _CHECKS: tuple[Callable[[Case, Sides, Conditions], Iterator[Notice]], ...] = (
     _drift,
     _allocator,
     _busy,
+    _throttled,
     _unequal_cores,
     _short_trials,
     _few_trials,

@@ -3,7 +3,7 @@
 import fnmatch
 import functools
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -23,6 +23,8 @@ function returns. A bundle is a module with its own inputs."""
 
 CPU_IMAGE_SIZE, ACCELERATOR_IMAGE_SIZE = 64, 224
 TOKENS = 128
+MODULE_PARAMS = ("channels_last", "cudnn_benchmark")
+"""speedstats itself applies these parameters to a module."""
 _OF_THE_INPUT = {"batch_size", "input_shape", "image_size"}
 _NO_PARAMS = {*DEFAULTS, *_OF_THE_INPUT, "workload", "device"}
 
@@ -115,9 +117,15 @@ def point_of(workload: str, params: Mapping[str, ParamValue]) -> Point:
 
 
 def plan_cases(
-    job: Job, forms: Mapping[str, Form], device: Device, *, is_draft: bool = False
+    job: Job,
+    forms: Mapping[str, Form],
+    device: Device,
+    *,
+    is_draft: bool = False,
+    on_cpu: Collection[str] = (),
 ) -> list[PlannedCase]:
-    """`forms` is by label, and a workload without one is left out. `device` is the default."""
+    """`forms` is by label, and a workload without one is left out. `device` is the default,
+    except for the workloads in `on_cpu`."""
     found: dict[str, PlannedCase] = {}
     listed = None if job.options.only is None else _by_workload(job.options.only)
     for point, is_included in job.points():
@@ -125,7 +133,10 @@ def plan_cases(
             continue
         if job.options.find_batch_size:
             point = {**point, "scenario": "largest_batch"}
-        case = _case(job.workloads[label], forms[label], {"device": device, **point})
+        point = {"device": "cpu" if label in on_cpu else device, **point}
+        if point["device"] != "cpu" and job.accelerator_batch_size and "workers" not in point:
+            point = {**point, "batch_size": job.accelerator_batch_size}
+        case = _case(job.workloads[label], forms[label], point)
         is_left_out = not is_included and any(
             axes.matches(s, case.point) for s in job.suite.exclude
         )
@@ -204,7 +215,7 @@ def _case(workload: Workload, form: Form, point: Point) -> PlannedCase:
     shown = ["device", "world_size"]
     shown += [axis for axis in ("execution", "scenario") if given[axis] != DEFAULTS[axis]]
     if form != "callable" and workload.kind != "loader":
-        shown.append("mode")
+        shown += ["mode", *(axis for axis in MODULE_PARAMS if axis in point)]
         if workload.is_built_in or given["dtype"] != "float32":
             shown.append("dtype")
         if given["world_size"] > 1 and given["mode"] == "training":

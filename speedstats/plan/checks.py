@@ -25,6 +25,8 @@ def check_job(job: Job, cases: Sequence[PlannedCase], cores: int) -> None:
         raise InputError("--resume goes on from the result in --out. Give that too.")
     _check_programs(job, cases)
     _check_own_settings(job)
+    if cases and all(c.given["device"] == "mps" and c.world_size > 1 for c in cases):
+        raise InputError("mps is a single device. Use --world-size 1, or --device cpu.")
     unfit = {"--shard": options.shard, "--resume": options.resume, "--profile": options.profile}
     if options.ray and (given := [name for name, is_given in unfit.items() if is_given]):
         raise InputError(f"{given[0]} is for one machine's run. Leave it out, or --ray.")
@@ -126,8 +128,6 @@ def _check_case(case: PlannedCase) -> None:
     given, name, kind = case.given, case.workload.label, case.workload.kind
     if case.workload.is_program:
         return
-    if given["device"] == "mps" and case.world_size > 1:
-        raise InputError("mps is a single device. Use --world-size 1, or --device cpu.")
     if "optimizer" in given:
         if (case.world_size, given["mode"], case.scenario) != (1, "training", "performance"):
             raise InputError(

@@ -40,7 +40,7 @@ from speedstats.results.annotations import (
     Schema,
     WrittenAs,
 )
-from speedstats.results.records import CompileMode, Dtype, Execution, GateKind, ParamValue
+from speedstats.results.records import CompileMode, Dtype, Execution, GateKind, Loop, ParamValue
 from speedstats.targets.build_settings import BuildSettings
 
 
@@ -142,6 +142,10 @@ class Suite:
     """The largest change that counts as the same speed, such as 3%."""
     budget_s: Annotated[DurationS | None, Key("budget")] = None
     """The time allowed for a run, such as 10m."""
+    loop: Loop | None = None
+    """How steps run on an accelerator, as for --loop."""
+    accelerator_batch_size: Annotated[int, Schema(minimum=1, maximum=2**20)] | None = None
+    """On an accelerator, this replaces the matrix's batch size."""
     memory: bool = False
     """Whether to measure peak memory."""
     startup: bool = False

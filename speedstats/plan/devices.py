@@ -11,7 +11,10 @@ _BEST_FIRST: tuple[Device, ...] = ("cuda", "xpu", "mps")
 def choose_device(
     wanted: Device | None, world_size: int, seen: Mapping[str, Mapping[str, Sequence[str]]]
 ) -> Device:
-    """`seen` has, for each role, the names of the devices of each kind."""
+    """`seen` has, for each role, the names of the devices of each kind.
+
+    `world_size` is the smallest of any case. A case that needs more devices is only unsupported.
+    """
     shared = (kind for kind in _BEST_FIRST if seen and all(s.get(kind) for s in seen.values()))
     device = wanted or next(shared, "cpu")
     if device == "cpu":

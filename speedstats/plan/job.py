@@ -63,6 +63,15 @@ class Job:
         return self.options.threads or (1 if is_shared else self.config.threads)
 
     @property
+    def accelerator_batch_size(self) -> int | None:
+        is_given = self.options.axes.keys() & {"batch_size", "input_shape"}
+        return (
+            None
+            if is_given or self.options.loop == "classic"
+            else self.suite.accelerator_batch_size
+        )
+
+    @property
     def metrics(self) -> tuple[str, ...]:
         return self.options.metrics or self.suite.metrics
 

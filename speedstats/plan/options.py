@@ -11,9 +11,11 @@ from speedstats.results.records import (
     CompileMode,
     Dtype,
     Execution,
+    Loop,
     ParamValue,
     PlanSummary,
     SameWorkPolicy,
+    Tf32,
     Timing,
 )
 
@@ -96,6 +98,8 @@ class Options:
     warmup: int | None = None
     allocator: Allocator = "steady"
     timing: Timing = "auto"
+    loop: Loop | None = None
+    tf32: Tf32 | None = None
     threads: int | None = None
     seed: int | None = None
     verbose: bool = False

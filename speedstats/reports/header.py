@@ -105,6 +105,10 @@ def method(result: Result) -> list[str]:
         "" if "threads" in sides.own_axes(result) else threads,
         allocator(result),
     ]
+    how += [
+        f"{loop} loop" if (loop := result.settings.loop) else "",
+        f"TF32 {tf32}" if (tf32 := result.settings.tf32) else "",
+    ]
     if is_stored(result):
         how = [
             "stored results",

@@ -7,7 +7,7 @@ from speedstats.core.text import log_tail, sentence
 from speedstats.core.units import duration_text
 from speedstats.method import case_state, crowding
 from speedstats.method.conditions import Conditions
-from speedstats.reports import breakdown, figures, sides, verdicts
+from speedstats.reports import breakdown, device_time, figures, sides, verdicts
 from speedstats.results.records import Case, Notice, Result
 
 _ON_PRECISION = frozenset({"busy", "drift", "uneven"})
@@ -48,6 +48,7 @@ def asides(result: Result, case: Case) -> list[str]:
     warnings = [w for w in case.warnings if _is_aside(w, case) and w not in result.warnings]
     return [
         *breakdown.sentences(case),
+        *device_time.shares(case),
         *figures.unjudged(case),
         *([f"Same work {case.same_work}: {details}"] if has_details else []),
         *(sentence(warning.message) for warning in warnings),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from speedstats.causes.slow_phase import change_ms
 from speedstats.core.text import clipped
-from speedstats.reports import axes, breakdown, quantities, verdicts
+from speedstats.reports import axes, breakdown, device_time, quantities, verdicts
 from speedstats.results.records import Breakdown, Case, FunctionTime, Location, Part, Result
 from speedstats.worker.protocol import BETWEEN_OPERATORS
 
@@ -46,6 +46,7 @@ def _pieces(case: Case) -> Iterator[_Piece]:
     found = case.breakdown
     assert found
     earlier = None
+    yield from device_time.cause(case)
     for function in found.functions[:_MOST_FUNCTIONS]:
         yield from _function(function, earlier)
         earlier = function.location

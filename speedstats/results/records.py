@@ -26,7 +26,9 @@ Execution = Literal["eager", "compile", "graph"]
 Dtype = Literal["float32", "float16", "bfloat16", "amp_fp16", "amp_bf16"]
 CompileMode = Literal["default", "reduce-overhead", "max-autotune", "max-autotune-no-cudagraphs"]
 Allocator = Literal["steady", "system"]
-Timing = Literal["auto", "shared", "turns"]
+Timing = Literal["auto", "shared", "turns", "apart"]
+Loop = Literal["queued", "synced", "classic"]
+Tf32 = Literal["default", "on", "off"]
 GateKind = Literal["not_slower", "min_speed", "max_time", "max_memory"]
 Change = Literal["slower", "faster", "removed", "failed"]
 ParamValue = str | int | float | bool
@@ -141,6 +143,12 @@ class Trial:
     """The number of cores that other programs kept busy during this side's samples."""
     spare_cores: Annotated[int, Schema(minimum=0, maximum=1e12)] | None = None
     """The number of cores that this side's threads left to other programs."""
+    device_load: NonNegative | None = None
+    """The share of the time in which other programs used the GPU, just before or after."""
+    clock_mhz: Count | None = None
+    """The GPU's median clock after a sample."""
+    throttled_share: NonNegative | None = None
+    """The share of the samples after which the GPU was slowing itself down."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -265,6 +273,8 @@ class Measurement:
     """How the step ran: an execution, `jit`, `optimized graph`, or for a function `as written`."""
     precision: str = ""
     """A module's dtype, or that of a function's floating-point inputs; empty if unknown."""
+    device_ms: Amount | None = None
+    """On an accelerator, the time that one step's kernels take, by the framework's profiler."""
     workload_hash: str | None = None
     """A hash of the workload's source on this side."""
     memory: Memory | None = None
@@ -374,6 +384,8 @@ class Side:
     """The interpreter's version."""
     driver: str | None = None
     """The accelerator's driver or runtime version."""
+    libraries: dict[str, str] = field(default_factory=dict)
+    """The versions of CUDA, cuDNN and the like, if the framework sees an accelerator."""
     execution: Execution = "eager"
     """How modules ran: `compile` is torch.compile, and `graph` is nn.Graph."""
     threads: PositiveCount | None = None
@@ -398,6 +410,16 @@ class Side:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Accelerator:
+    """One rank's GPU."""
+
+    name: str
+    """The GPU's name."""
+    uuid: str
+    """The id by which its driver knows it."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Machine:
     """A machine that cases ran on."""
 
@@ -413,6 +435,10 @@ class Machine:
     """The size of the main memory."""
     accelerator: str | None = None
     """The accelerator's name."""
+    gpus: tuple[Accelerator, ...] = ()
+    """The GPU of each rank, if NVML could tell."""
+    driver: str | None = None
+    """The version of NVIDIA's driver, if a case ran on its GPU."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -435,6 +461,10 @@ class Settings:
     """The memory allocator's setting in the workers."""
     timing: Timing | None = None
     """The timing that was asked for."""
+    loop: Loop | None = None
+    """How steps ran on an accelerator. With a case on one, null means `classic`."""
+    tf32: Tf32 | None = None
+    """Whether float32 could use TF32 on an accelerator. `default` leaves it to each framework."""
     threads: PositiveCount | None = None
     """Threads for each rank, if the user set them or they were limited on a busy machine."""
     budget_s: Seconds | None = None

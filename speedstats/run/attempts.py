@@ -31,7 +31,7 @@ class _Precautions:
     """What a case's earlier attempts have shown that its later ones need."""
 
     is_sequential: bool
-    """Its sides fit in memory only one at a time."""
+    """Its sides can have the memory or the accelerator only one at a time."""
     is_checked: bool = False
     """Its sides have been given the same weights, and their work has been compared."""
     doubtful_outputs: Outputs | None = None
@@ -44,8 +44,11 @@ class _Precautions:
 class Attempts:
     def __init__(self, pool: WorkerPool, state: RunState, scratch: Path, start_s: float) -> None:
         self._pool, self._state, self._scratch = pool, state, scratch
+        is_apart = state.settings.timing == "apart"
         self._precautions = {
-            entry.family: _Precautions(has_warning(entry.case, sequential_trial.NOTICE.code))
+            entry.family: _Precautions(
+                is_apart or has_warning(entry.case, sequential_trial.NOTICE.code)
+            )
             for entry in state.entries
         }
         self.start_s = start_s
@@ -105,21 +108,28 @@ class Attempts:
             precautions.needs_turns = True
             attempt = _retried(run(), _IN_TURNS, next(iter(attempt.faults.values())))
         failed = [fault for fault in attempt.faults.values() if fault.status in FAILED_STATUSES]
-        if precautions.is_sequential or not failed or _runs_alone(entry):
+        if precautions.is_sequential or not (failed or attempt.is_cramped) or _runs_alone(entry):
             return attempt
-        if self._pool.cases_served > 1:
+        if failed and self._pool.cases_served > 1:
             # An earlier case may have left the process short of memory, or in a bad state.
             precautions.needs_fresh_processes = True
             attempt = _retried(run(), _IN_A_FRESH_PROCESS, failed[0])
-        if any(map(may_lack_memory, attempt.faults.values())):
+        if reason := self._reason_to_part(entry, attempt):
             precautions.is_sequential, same_work = True, attempt.same_work
             attempt = run()
-            attempt.notices += (
-                sequential_trial.CONFIRMED if attempt.faults else sequential_trial.NOTICE,
-            )
+            attempt.notices += (sequential_trial.CONFIRMED if attempt.faults else reason,)
             if not entry.case.candidate.trials and not attempt.faults:
-                attempt.same_work = same_work or sequential_trial.UNCHECKED
+                attempt.same_work = attempt.same_work or same_work or sequential_trial.UNCHECKED
         return attempt
+
+    def _reason_to_part(self, entry: CaseEntry, attempt: Attempt) -> Notice | None:
+        """No list of an accelerator's errors is complete, so any failure there is tried alone."""
+        if any(map(may_lack_memory, attempt.faults.values())):
+            return sequential_trial.NOTICE
+        is_sharing = entry.planned.given["device"] != "cpu" and len(self._pool.setups) > 1
+        if is_sharing and any(each.status in FAILED_STATUSES for each in attempt.faults.values()):
+            return sequential_trial.AFTER_A_FAILURE
+        return sequential_trial.CRAMPED if attempt.is_cramped else None
 
     def _attempt(
         self, entry: CaseEntry, cases_per_process: int, share_s: float, deadline: float
@@ -148,6 +158,7 @@ class Attempts:
             attempt = startup.run_trial(self._pool, request)
         elif precautions.is_sequential:
             attempt = sequential_trial.run_sequentially(self._pool, request)
+            precautions.is_checked |= not attempt.faults
         else:
             attempt = run_trial(self._pool, request)
             precautions.is_checked |= not attempt.faults

@@ -10,7 +10,6 @@ from speedstats.core import clock
 from speedstats.core.children import scratch_folder
 from speedstats.core.errors import InputError
 from speedstats.core.files import require_folder, require_writable
-from speedstats.core.locks import machine_turn
 from speedstats.core.text import listed
 from speedstats.measure.exports import export_all
 from speedstats.measure.worker_pool import WorkerPool
@@ -19,7 +18,7 @@ from speedstats.plan.options import Options
 from speedstats.results import store
 from speedstats.results.records import Notice, Result
 from speedstats.run.changed_paths import untouched_workloads
-from speedstats.run.crowded_start import wait_for_free_cores
+from speedstats.run.crowded_start import wait_for_free_cores, wait_for_free_gpus
 from speedstats.run.fairness import warn_of_eager_against_compiler
 from speedstats.run.memory_pass import measure_peaks
 from speedstats.run.planning import likely_cases, plan_run
@@ -30,6 +29,7 @@ from speedstats.run.resume import resume
 from speedstats.run.rounds import Rounds
 from speedstats.run.setups import side_records, side_setups
 from speedstats.run.state import RunState, skipped_result
+from speedstats.run.turn import turn_for
 
 
 class Interrupted(KeyboardInterrupt):
@@ -59,12 +59,16 @@ def compare(options: Options, progress: Progress | None = None, *, is_timed: boo
         require_folder(options.traces)
     earlier = store.load(out) if out and options.resume and out.exists() else None
     # A build would spoil another run's times, so it too waits for its turn.
-    with machine_turn(progress.say), scratch_folder() as scratch, contextlib.closing(progress):
+    with (
+        turn_for(job, progress.say) as turn,
+        scratch_folder() as scratch,
+        contextlib.closing(progress),
+    ):
         try:
             prepared = prepare_sides(job, likely, progress)
         except SideNotBuilt as failure:
             return _saved(failure.result, None if earlier else out)
-        setups = side_setups(job, prepared, scratch)
+        setups = side_setups(job, prepared, scratch, turn)
         state = RunState(job, side_records(job, setups), out=None if earlier else out)
         if untouched:
             message = f"Skipped, since none of their paths changed: {_named(untouched)}."
@@ -80,6 +84,11 @@ def compare(options: Options, progress: Progress | None = None, *, is_timed: boo
                 return state.result()
             importing.join()
             _export(pool, state, progress)
+            if any(entry.planned.given["device"] == "cpu" for entry in state.entries):
+                waited = clock.now()
+                turn.take_machine()
+                state.leave_out_of_duration(clock.now() - waited)
+            wait_for_free_gpus(pool, state, progress)
             wait_for_free_cores(pool, state, progress, earlier)
             if earlier and out:
                 resume(state, earlier, out)

@@ -7,8 +7,9 @@ from dataclasses import replace
 from speedstats.core import clock
 from speedstats.core.text import counted, one_line
 from speedstats.core.units import duration_text
-from speedstats.measure import launch, machine, neighbours
+from speedstats.measure import gpu_watch, launch, machine, neighbours
 from speedstats.measure.neighbours import Load
+from speedstats.measure.trial import watched_gpus
 from speedstats.measure.worker_pool import WorkerPool
 from speedstats.method.constants import METHOD
 from speedstats.results.records import Notice, Result
@@ -49,6 +50,21 @@ def wait_for_free_cores(
         progress.say(notice.message)
     else:
         progress.say(f"{_taken(load)}. Going on, which may leave a case without a verdict.")
+
+
+def wait_for_free_gpus(pool: WorkerPool, state: RunState, progress: Progress) -> None:
+    gpus = {gpu: None for entry in state.entries for gpu in watched_gpus(pool, entry.planned)}
+    wait_s = min(_BUDGET_SHARE * (state.job.budget_s or math.inf), _LONGEST_WAIT_S)
+    until, has_spoken = clock.now() + wait_s, False
+    while (load := gpu_watch.other_load([*gpus]) or 0) >= METHOD.device_taken:
+        names = one_line(", ".join(name for gpu in gpus for name in gpu.programs()))
+        taken = f"Other programs keep the GPU {load:.0%} busy: {names or 'none that can be seen'}"
+        if has_spoken and clock.now() > until:
+            progress.say(f"{taken}. Going on, which may leave a case without a verdict.")
+            return
+        if not has_spoken:
+            progress.say(f"{taken}. Waiting up to {duration_text(wait_s)} for quiet.")
+        has_spoken = True
 
 
 def _needs_cores(entry: CaseEntry, state: RunState) -> bool:

@@ -6,7 +6,7 @@ record is left out of its fingerprint, and matches anything.
 
 from dataclasses import asdict
 
-from speedstats.method.statuses import sides
+from speedstats.method.statuses import is_on_accelerator, sides
 from speedstats.results.builds import revision_key, work_settings
 from speedstats.results.records import Result
 
@@ -38,8 +38,11 @@ def of_measurements(result: Result) -> Fingerprint:
                 found[f"the {role}'s build"] = side.pin
     unrecorded = () if result.settings.timing else _OF_THE_METHOD
     for name, value in asdict(result.settings).items():
-        if name not in (*_JUDGING, *_FREE, *unrecorded):
+        if name not in (*_JUDGING, *_FREE, *unrecorded, "loop", "tf32"):
             found[f"the setting {name}"] = value
+    if any(map(is_on_accelerator, result.cases)):
+        found["the setting loop"] = result.settings.loop or "classic"
+        found["the setting tf32"] = result.settings.tf32 or "default"
     for case in result.cases:
         for role, own in sides(case).items():
             if own.workload_hash:

@@ -1,19 +1,26 @@
 """Settling a run's device and cases, which needs a first look inside the targets."""
 
-from collections.abc import Mapping, Sequence
-from typing import cast
+from collections.abc import Sequence
 
 from speedstats.core.errors import InputError
+from speedstats.frameworks import find_framework
 from speedstats.measure import machine
 from speedstats.measure.attempt import Attempt
 from speedstats.measure.probe import WorkloadProbe, describe_sides, probe_workload
 from speedstats.measure.worker_pool import WorkerPool
 from speedstats.plan import checks, gates
-from speedstats.plan.cases import Form, PlannedCase, is_selected, plan_cases, require_some
-from speedstats.plan.devices import choose_device
+from speedstats.plan.cases import (
+    MODULE_PARAMS,
+    Form,
+    PlannedCase,
+    is_selected,
+    plan_cases,
+    require_some,
+)
 from speedstats.plan.job import Job
 from speedstats.plan.options import Device
 from speedstats.results.records import Notice
+from speedstats.run.accelerator import cases_on_devices
 from speedstats.run.discovery import Discovery
 from speedstats.run.progress import Progress
 from speedstats.run.provenance import note_frameworks, note_imports
@@ -80,13 +87,8 @@ def plan_run(
         pool.clear()
     note_frameworks(state, described)
     seen = {role: d.framework.devices if d.framework else {} for role, d in described.items()}
-    ranks = max((case.world_size for case in likely), default=1)
-    # Of several devices, one that a side lacks only makes its cases unsupported.
-    wanted = cast(Device, named[0]) if len(named) == 1 and not must_choose else None
-    device = choose_device(wanted, ranks, seen) if wanted or must_choose else "cpu"
-    accelerators = (_accelerator(seen, str(each)) for each in (device, *named))
-    state.set_machine(machine.describe(next(filter(None, accelerators), None)))
-    cases = plan_cases(job, {label: probe.form for label, probe in probes.items()}, device)
+    fewest_ranks = min((case.world_size for case in likely), default=1)
+    cases = cases_on_devices(pool, state, probes, seen, fewest_ranks)
     require_some(cases, job)
     checks.check_search(job, cases)
     discovery, seen_ids = Discovery(pool, state, progress), set()
@@ -107,23 +109,20 @@ def plan_run(
         _warn_of_ignored_axes(state, label, probe)
     for notice in (*gates.ended_mutes(job, cases), *gates.idle_gates(job, cases)):
         state.warn(notice)
-    _warn_of_too_many_ranks(state, ranks)
+    _warn_of_too_few_cores(state, cases)
 
 
 def _require_usable_settings(job: Job, probe: WorkloadProbe) -> None:
     for role, form in probe.forms.items() if len(job.workloads) == 1 else ():
         side = job.sides[role]
         unusable = [*side.params] if form != "case" else []
+        unusable = [name for name in unusable if form == "callable" or name not in MODULE_PARAMS]
         unusable += ["dtype"] if side.dtype and form == "callable" else []
         if unusable:
             raise InputError(
                 f"{job.workloads_of(role)[0].label} cannot get the {role}'s {unusable[0]}. Give "
                 f"its function a parameter named case, and read case.{unusable[0]}."
             )
-
-
-def _accelerator(seen: Mapping[str, Mapping[str, list[str]]], device: str) -> str | None:
-    return next((names[0] for each in seen.values() if (names := each.get(device))), None)
 
 
 def _warn_of_ignored_axes(state: RunState, label: str, probe: WorkloadProbe) -> None:
@@ -138,13 +137,24 @@ def _warn_of_ignored_axes(state: RunState, label: str, probe: WorkloadProbe) -> 
             )
 
 
-def _warn_of_too_many_ranks(state: RunState, ranks: int) -> None:
-    if ranks > (cores := machine.usable_cores()):
+def _warn_of_too_few_cores(state: RunState, cases: Sequence[PlannedCase]) -> None:
+    frameworks = filter(None, (find_framework(side.framework) for side in state.sides.values()))
+    threads, cores = (
+        max((each.host_threads for each in frameworks), default=1),
+        machine.usable_cores(),
+    )
+    ranks = max(case.world_size for case in cases)
+    needed = max(c.world_size * (1 if c.given["device"] == "cpu" else threads) for c in cases)
+    if ranks > cores:
+        message = (
+            f"There are more ranks ({ranks}) than cores ({cores}), so the times include "
+            "ranks waiting for each other."
+        )
         state.warn(
             Notice(
-                code="ranks",
-                message=f"There are more ranks ({ranks}) than cores ({cores}), so the times "
-                "include ranks waiting for each other.",
-                remedy=f"Use --world-size {cores}, or more cores.",
+                code="ranks", message=message, remedy=f"Use --world-size {cores}, or more cores."
             )
         )
+    elif needed > cores:
+        message = f"Keeping the accelerator busy takes {needed} threads, on {cores} cores."
+        state.warn(Notice(code="ranks", message=message, remedy="Use more cores."))

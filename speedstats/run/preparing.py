@@ -62,7 +62,7 @@ def prepare_sides(job: Job, cases: Sequence[PlannedCase], progress: Progress) ->
             sides[role] = replace(sides[role], fault=failure.fault)
             raise SideNotBuilt(empty_result(job, sides)) from failure
 
-    def base_of(role: str, allows_cpu_choice: bool, side: SideOptions | None = None) -> Base:
+    def base_of(role: str, allows_hardware_choice: bool, side: SideOptions | None = None) -> Base:
         side = side or job.sides[role]
         spec = parse_spec(side.target or "")
         needs = _needs(job, side, spec, workloads[role])
@@ -72,7 +72,7 @@ def prepare_sides(job: Job, cases: Sequence[PlannedCase], progress: Progress) ->
                 env=side.env,
                 framework=side.framework,
                 install=job.options.install,
-                needs=replace(needs, allows_cpu_choice=allows_cpu_choice),
+                needs=replace(needs, allows_hardware_choice=allows_hardware_choice),
                 say=progress.say,
             )
 

@@ -21,6 +21,7 @@ def note_frameworks(state: RunState, described: Mapping[str, Description]) -> No
         state.update_side(
             role,
             python_version=found.python_version,
+            libraries=facts.get("libraries", {}),
             framework=facts.get("name"),
             **{name: facts.get(name) for name in ("version", "commit", "path", "driver")},
         )

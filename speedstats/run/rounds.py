@@ -15,6 +15,7 @@ from speedstats.method.intervals import design_of
 from speedstats.method.trial import sampled_seconds
 from speedstats.run import time_left
 from speedstats.run.attempts import Attempts
+from speedstats.run.device_time import measure_kernels
 from speedstats.run.progress import Progress
 from speedstats.run.provenance import note_frameworks, note_imports
 from speedstats.run.slowdown_profile import Profiler
@@ -85,7 +86,10 @@ class Rounds:
         else:
             self._timed_trial(entry, cases_per_process)
         self._describe_late_imports(entry)
+        is_hooked = measure_kernels(self._pool, self._state, entry)
         self._profiler.explain(self._state.family_of(entry), self._left_s)
+        if is_hooked:
+            self._pool.clear()  # A profiler leaves hooks behind, which would slow the next case.
         self._state.save_if_due()
         family = [each for each in self._state.family_of(entry) if each in self._open]
         closed = [e for e in family if not cases.needs_trial(e.case, self._state.conditions)]

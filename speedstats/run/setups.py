@@ -10,9 +10,12 @@ from speedstats.plan import axes
 from speedstats.plan.job import Job
 from speedstats.results.records import ParamValue, Revision, Side
 from speedstats.run.preparing import Prepared
+from speedstats.run.turn import Turn
 
 
-def side_setups(job: Job, prepared: Prepared, scratch: Path) -> dict[str, SideSetup]:
+def side_setups(
+    job: Job, prepared: Prepared, scratch: Path, turn: Turn | None = None
+) -> dict[str, SideSetup]:
     setups: dict[str, SideSetup] = {}
     # The names are equally long, since even the environment's size can move a program's speed.
     for (role, side), name in zip(job.sides.items(), "ab", strict=False):
@@ -27,6 +30,8 @@ def side_setups(job: Job, prepared: Prepared, scratch: Path) -> dict[str, SideSe
             folder=scratch / name,
             workload=job.own_workloads.get(role),
             overrides=side.overrides,
+            gpus=turn.gpus if turn else (),
+            visible_gpus=turn.visible if turn else "",
         )
         if target := prepared.exporters.get(role):
             # Two sides with one exporter share its files.

@@ -98,8 +98,11 @@ class RunState:
     def note_loose_files(self, files: Iterable[Path]) -> None:
         self.loose_files.update(files)
 
+    def change_settings(self, **changes: Any) -> None:
+        self.settings = replace(self.settings, **changes)
+
     def set_threads(self, threads: int) -> None:
-        self.settings = replace(self.settings, threads=threads)
+        self.change_settings(threads=threads)
         for role in self.sides:
             self.update_side(role, threads=threads)
 
@@ -257,6 +260,8 @@ def _settings(job: Job) -> Settings:
         forgive=job.suite.forgive,
         allocator="system" if are_commands else launch.usable_allocator(options.allocator),
         threads=job.threads,
+        loop=None,  # These two are set once a case is known to use an accelerator.
+        tf32=None,
         budget_s=job.budget_s,
         seed=secrets.randbits(31) if options.seed is None else options.seed,
     )

@@ -23,6 +23,7 @@ from speedstats.service.supervised_run import Completed, Launch, run_supervised
 
 _KEPT = {"PATH", "LANG", "LC_ALL", "TZ", "LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES", "SSL_CERT_FILE"}
 _KEPT |= {"SPEEDSTATS_TORCH_CPU_INDEX", "UV_TORCH_BACKEND"}
+_KEPT |= {"CUDA_DEVICE_ORDER", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "ZE_AFFINITY_MASK"}
 _KEPT_IF_TRUSTED = {"HOME", "XDG_CACHE_HOME", "SPEEDSTATS_CACHE", "SPEEDSTATS_CACHE_LIMIT"}
 _PROBE_TIMEOUT_S = 60
 _ENTRY_MODULE = "speedstats.service.job_entry"
@@ -74,6 +75,7 @@ class Confinement:
         """Run one function of `job_entry.py` with a job's rights."""
         own = folder / "own"
         kept = {*_KEPT, *self._settings.passed_variables}
+        kept |= {name for name in os.environ if name.startswith("NCCL_")}
         kept |= _KEPT_IF_TRUSTED if self._is_trusted else set()
         env = {"HOME": str(own), "TMPDIR": str(own), "SPEEDSTATS_LOCK": str(own / "turn.lock")}
         env |= {name: os.environ[name] for name in kept & os.environ.keys()}

@@ -7,7 +7,7 @@ from speedstats.core.errors import InputError
 from speedstats.frameworks import FRAMEWORKS, find_framework
 from speedstats.targets import installer
 from speedstats.targets.cache import Environment, Receipt
-from speedstats.targets.cpu_builds import variable_of
+from speedstats.targets.hardware_builds import variable_of
 from speedstats.targets.interpreter import inspect_installed
 from speedstats.targets.pythons import obtain_python
 from speedstats.targets.recipes import Recipe, newest_python
@@ -38,8 +38,7 @@ def install_recipe(recipe: Recipe, into: Environment, say: Callable[[str], None]
     say(f"Installing {recipe.spec.text} into {into.folder} (once{size})")
     if is_cpu:
         say(
-            "This is its CPU build, since the machine has no NVIDIA GPU. For a GPU of another "
-            "make, set UV_TORCH_BACKEND=auto. For PyPI's build, set "
+            "This is its CPU build, since the machine has no GPU. For PyPI's build, set "
             f"{variable_of(recipe.spec.framework or '')}=off."
         )
     done = install_on(recipe.python_version)
@@ -48,7 +47,7 @@ def install_recipe(recipe: Recipe, into: Environment, say: Callable[[str], None]
         done = install_on(version)
     check(done)
     if extra := undeclared_requirements(inspect_installed(into.python).packages()):
-        index = None if is_cpu else recipe.index
+        index = None if recipe.index and recipe.index.is_hardware_choice else recipe.index
         check(installer.pip_install(into.python, [*recipe.requirements, *extra], index))
     found = inspect_installed(into.python)
     return Receipt(recipe.spec.text, found.version, found.packages(), is_cpu_choice=is_cpu)

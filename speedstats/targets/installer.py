@@ -47,10 +47,14 @@ _DROPPED = ("VIRTUAL_ENV", "PYTHONHOME", "PYTHONPATH", "UV_PYTHON", "UV_SYSTEM_P
 @dataclass(frozen=True)
 class Index:
     url: str
-    kind: Literal["first", "extra", "cpu"] = "first"
+    kind: Literal["first", "extra", "cpu", "gpu"] = "first"
     """A first index wins for each package that it has, even against a newer release. An extra one
-    is merged with the user's, as pip merges it. A CPU index was chosen by the hardware, and is the
-    only one that is asked."""
+    is merged with the user's, as pip merges it. A CPU or GPU index was chosen by the hardware,
+    and is the only one that is asked."""
+
+    @property
+    def is_hardware_choice(self) -> bool:
+        return self.kind in ("cpu", "gpu")
 
 
 def run_uv(*arguments: str, cwd: Path | None = None, use_pip_index: bool = True) -> Completed:
@@ -95,11 +99,22 @@ def newest_match(
     return None if done.returncode else done.stdout.strip()
 
 
+def backend_for(requirement: str, python_version: str) -> str | None:
+    """Return the backend that uv chooses for this machine, such as cu126, rocm7.2 or xpu."""
+    with children.scratch_folder() as folder:
+        (folder / "wanted.in").write_text(requirement)
+        options = ["--no-deps", "--torch-backend=auto", "--python-version", python_version]
+        found = re.search(
+            r"==\S+\+([\w.]+)", pip_compile(*options, str(folder / "wanted.in")).stdout
+        )
+    return found[1] if found else None
+
+
 def index_options(index: Index | None = None) -> list[str]:
     if not index:
         is_off = _pip_settings().get("no-index", "").lower() in ("1", "true", "yes", "on")
         return ["--no-index"] if is_off else []
-    if index.kind == "cpu":
+    if index.is_hardware_choice:
         return [f"--default-index={index.url}"]
     usual = _AS_PIP if index.kind == "extra" else "first-index"
     strategy = os.environ.get("UV_INDEX_STRATEGY", usual)

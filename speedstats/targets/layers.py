@@ -13,7 +13,7 @@ from speedstats.core import children
 from speedstats.frameworks import FRAMEWORKS
 from speedstats.targets import installer
 from speedstats.targets.cache import Environment
-from speedstats.targets.cpu_builds import variable_of
+from speedstats.targets.hardware_builds import variable_of
 from speedstats.targets.installer import Index
 from speedstats.targets.interpreter import Interpreter
 from speedstats.targets.project_indexes import has_own_default_index
@@ -137,10 +137,10 @@ def is_met(text: str, packages: dict[str, str]) -> bool:
 
 
 def _companion_advice(base: Interpreter, index: Index | None) -> str:
-    if not index or index.kind != "cpu":
+    if not index or not index.is_hardware_choice:
         return ""
     settings = " ".join(f"{variable_of(name)}=off" for name in base.frameworks)
-    return f"The framework's CPU build needs that index. For PyPI's builds, set {settings}.\n"
+    return f"The framework's build needs that index. For PyPI's builds, set {settings}.\n"
 
 
 def _with_absolute_link(line: str, cwd: Path | None) -> str:

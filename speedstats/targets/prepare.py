@@ -17,7 +17,7 @@ from speedstats.targets import cache, installer, layers, recipes
 from speedstats.targets.build_settings import BuildSettings
 from speedstats.targets.builds import Build, BuildFailed
 from speedstats.targets.checkout import Checkout
-from speedstats.targets.cpu_builds import cpu_index, variable_of
+from speedstats.targets.hardware_builds import cpu_index, variable_of
 from speedstats.targets.imports import EntryPoints, missing_modules
 from speedstats.targets.install import InstallFailed, install_recipe
 from speedstats.targets.installer import Index
@@ -54,8 +54,8 @@ class Needs:
     outputs: Sequence[Path] = ()
     """The files that the run writes do not count as changes to the work tree."""
     entry_points: EntryPoints = field(default_factory=EntryPoints)
-    allows_cpu_choice: bool = True
-    """If this is false, the framework's usual build is installed even without a GPU."""
+    allows_hardware_choice: bool = True
+    """If this is false, the framework's usual build is installed whatever the hardware."""
 
     @property
     def is_own_environment(self) -> bool:
@@ -185,7 +185,7 @@ def _ready(request: _Request) -> Target | None:
     if FRAMEWORKS[request.spec.source].no_wheel_reason():
         return None
     recipe = recipes.framework_recipe(request.spec, request.project_index)
-    recipe = _cpu_recipe(request, recipe) or recipe
+    recipe = _hardware_recipe(request, recipe) or recipe
     return _provided(request, recipe) if recipe.environment().receipt() else None
 
 
@@ -214,19 +214,20 @@ def _from_framework_name(request: _Request) -> Target:
     return _from_recipe(request, recipes.framework_recipe(request.spec, request.project_index))
 
 
-def _cpu_recipe(request: _Request, recipe: recipes.Recipe) -> recipes.Recipe | None:
-    return recipes.cpu_recipe(recipe) if request.needs.allows_cpu_choice else None
+def _hardware_recipe(request: _Request, recipe: recipes.Recipe) -> recipes.Recipe | None:
+    return recipes.hardware_recipe(recipe) if request.needs.allows_hardware_choice else None
 
 
 def _from_recipe(request: _Request, recipe: recipes.Recipe) -> Target:
-    if (cpu := _cpu_recipe(request, recipe)) and cpu.index:
+    if (own := _hardware_recipe(request, recipe)) and own.index:
         try:
-            return _provided(request, cpu)
+            return _provided(request, own)
         except InstallFailed as error:
+            variable = variable_of(request.spec.framework or "")
             request.say(
-                f"The CPU build of {request.spec.text} cannot be installed from "
-                f"{without_secrets(cpu.index.url)}, so PyPI's larger build is used. To use a "
-                f"mirror, set {variable_of(request.spec.framework or '')} to its URL. "
+                f"The {own.index.kind.upper()} build of {request.spec.text} cannot be installed from "
+                f"{without_secrets(own.index.url)}, so PyPI's larger build is "
+                f"used. To use a mirror, set {variable} to its URL. "
                 f"uv said:\n{error.output}"
             )
     return _provided(request, recipe)
@@ -253,7 +254,7 @@ def _from_requirement(request: _Request) -> Target:
         return _from_recipe(request, recipe)
     if request.install and (newest := recipes.pin_to_newest(recipe)):
         return _from_recipe(request, newest)
-    cpu = cpu_index(spec.framework) if needs.allows_cpu_choice and not index else None
+    cpu = cpu_index(spec.framework) if needs.allows_hardware_choice and not index else None
     if not request.install and (cached := cache.last_used_for(spec.text, needs.python, bool(cpu))):
         cached.claim()
         found = inspect_interpreter(cached.python, request.env)
@@ -319,7 +320,9 @@ def _base_of(source: Source, request: _Request) -> Target | None:
     if source.project.own_framework and not text:
         return None
     indexes = source.project.indexes
-    needs = Needs(allows_cpu_choice=request.needs.allows_cpu_choice and not indexes.has_any())
+    needs = Needs(
+        allows_hardware_choice=request.needs.allows_hardware_choice and not indexes.has_any()
+    )
     request, for_source = replace(request, env={}, needs=needs), request
     if not text:
         declared = framework_of_distribution(asked.name) if asked else None

@@ -16,7 +16,7 @@ from speedstats.core.redaction import without_secrets
 from speedstats.frameworks import FRAMEWORKS, find_framework, framework_of_distribution
 from speedstats.targets import installer
 from speedstats.targets.cache import Environment
-from speedstats.targets.cpu_builds import cpu_index
+from speedstats.targets.hardware_builds import cpu_index, gpu_index
 from speedstats.targets.installer import Index
 from speedstats.targets.pythons import OWN_VERSION
 from speedstats.targets.spec import Spec, wheel_name
@@ -89,16 +89,22 @@ def requirement_recipe(spec: Spec, index: Index | None = None, python: str | Non
     )
 
 
-def cpu_recipe(recipe: Recipe) -> Recipe | None:
-    """Return the recipe for the framework's CPU build, if that is the one to use here.
+def hardware_recipe(recipe: Recipe) -> Recipe | None:
+    """Return the recipe for the build of the framework that suits this machine, if it has one.
 
     A usual build that is already installed is kept, since it costs nothing more.
     """
-    is_free = not recipe.index and not any("://" in each for each in recipe.requirements)
-    if not (is_free and (index := cpu_index(recipe.spec.framework))):
+    if recipe.index or any("://" in each for each in recipe.requirements):
         return None
-    cpu = replace(recipe, index=index, origin=f"{recipe.origin}, CPU build")
-    return cpu if cpu.environment().receipt() or not recipe.environment().receipt() else None
+    name, has_usual = recipe.spec.framework, recipe.environment().receipt()
+    index = cpu_index(name)
+    if not (index or has_usual):
+        index = gpu_index(name, recipe.requirements, recipe.python_version)
+    if not index:
+        return None
+    build = "CPU" if index.kind == "cpu" else index.url.rpartition("/")[2]
+    own = replace(recipe, index=index, origin=f"{recipe.origin}, {build} build")
+    return own if own.environment().receipt() or not has_usual else None
 
 
 def is_pinned(spec: Spec) -> bool:

@@ -42,6 +42,7 @@ class FrameworkFacts:
     driver: str | None
     devices: dict[str, list[str]]
     """For each kind of accelerator, the names of those that the framework sees."""
+    libraries: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -170,6 +171,8 @@ class TimedSample:
 class Peak:
     host_bytes: int
     device_bytes: int | None
+    allocation_retries: int = 0
+    """How often the device's allocator had to free its cache to go on."""
 
 
 @dataclass(frozen=True)
@@ -184,6 +187,8 @@ class Load(Request[None]):
     preload: bool
     borrowed: str | None = None
     """Where this side would have the file, if it is from a later revision."""
+    accelerator: str | None = None
+    """The rank's own device of this kind is made the current one, before any code can use it."""
 
 
 @dataclass(frozen=True)
@@ -217,6 +222,27 @@ class Describe(Request[Description]):
 
 
 @dataclass(frozen=True)
+class TryDevice(Request[None]):
+    """Run a small product and a convolution there. This may abort the process."""
+
+    device: str
+
+
+@dataclass(frozen=True)
+class ListUsedDevices(Request[Optional[List[int]]]):
+    """Give the devices of that kind on which the process holds memory, if the framework tells."""
+
+    device: str
+
+
+@dataclass(frozen=True)
+class TimeKernels(Request[Optional[float]]):
+    """Give the seconds that one step's kernels take on the device, if a profiler tells."""
+
+    steps: int
+
+
+@dataclass(frozen=True)
 class ListImports(Request[Dict[str, str]]):
     """Give the file of each imported module, by the module's name."""
 
@@ -233,6 +259,8 @@ class Build(Request[Built]):
     execution: str
     times_items: bool = False
     """Whether to time each item that a step yields, however little time lies between them."""
+    loop: str = "classic"
+    """How the step is built and waited for. A CPU has only the classic way."""
 
 
 @dataclass(frozen=True)

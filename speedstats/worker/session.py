@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import gc
 import importlib
@@ -48,7 +49,7 @@ class Session:
         self._case = CaseView(device="cpu", dtype="float32")
         self._given = CaseView()
         """This is the workload's own copy of the case, which it may change."""
-        self._has_released = False
+        self._has_released = self._is_synced = False
         self._borrowed: str | None = None
         self._handlers: dict[type, Callable[[Any], Any]] = {
             protocol.Load: self._load,
@@ -67,8 +68,13 @@ class Session:
             protocol.ListUnread: lambda _: self._given.unread(),
             protocol.ExportWeights: lambda it: self._subject.export_weights(it.folder),
             protocol.ImportWeights: lambda it: self._subject.import_weights(it.folder),
-            protocol.Observe: lambda it: self._subject.observe(it),
-            protocol.CompareWithFloat64: lambda it: self._subject.against_float64(it.rounding),
+            protocol.Observe: lambda it: self._exactly(self._subject.observe, it),
+            protocol.TryDevice: self._try_device,
+            protocol.ListUsedDevices: lambda it: self._adapter.used_devices(it.device),
+            protocol.TimeKernels: self._time_kernels,
+            protocol.CompareWithFloat64: lambda it: self._exactly(
+                self._subject.against_float64, it.rounding
+            ),
             protocol.Reseed: self._reseed,
             protocol.TouchHeap: lambda _: memory.touch_heap(),
             protocol.Time: lambda it: timing.time_alone(self._subject, it),
@@ -107,6 +113,9 @@ class Session:
                 aliases.install(alias, request.framework)
             if request.preload:
                 importlib.import_module(request.framework)
+            if request.preload and request.accelerator and self._adapter.world_size > 1:
+                with contextlib.suppress(Unsupported):  # Its cases on that device will say so.
+                    self._select_device(request.accelerator)
         self._seed(0)
         if request.source:
             self._module = workloads.import_source(self._source, request.folder, request.framework)
@@ -144,7 +153,7 @@ class Session:
         )
         if self._adapter.is_module(workloads.split_bundle(made)[0]):
             case.update({key: self._case[key] for key in ("device", "dtype")})
-            subject = self._adapter.module_subject(made, case, request.execution)
+            subject = self._adapter.module_subject(made, case, request.execution, request.loop)
         else:
             subject = self._function_subject(made, request)
         metrics.end_build()
@@ -178,6 +187,7 @@ class Session:
 
     def _start_case(self, request: protocol.Build) -> float:
         started, self._case = time.perf_counter(), CaseView(request.case)
+        self._is_synced = request.loop == "synced"
         self._select_device(self._case.device)
         return started
 
@@ -186,7 +196,7 @@ class Session:
         return self._adapter.waiter(self._case.device)
 
     def _adopt(self, subject: Subject, started: float) -> Built:
-        self._subject = subject
+        self._subject, subject.is_synced = subject, self._is_synced
         gc.collect()
         if gc.get_threshold()[0] == 0:
             gc.set_threshold(self._gc_threshold)
@@ -200,13 +210,32 @@ class Session:
             subject.precision,
         )
 
+    def _exactly(self, check: Callable[[Any], Reply], argument: Any) -> Reply:
+        """TF32's rounding would hide a real difference, or pass for one."""
+        if self._case.device == "cpu":
+            return check(argument)
+        with self._adapter.without_tf32():
+            return check(argument)
+
+    def _try_device(self, request: protocol.TryDevice) -> None:
+        self._select_device(request.device)
+        self._adapter.try_device(request.device)
+
+    def _untimed_step(self) -> Callable[[], None]:
+        return functools.partial(timing.run_untimed, self._subject, self._subject.next_step())
+
+    def _time_kernels(self, request: protocol.TimeKernels) -> float | None:
+        return self._adapter.kernel_seconds(self._untimed_step(), request.steps, self._case.device)
+
     def _profile(self, request: protocol.Profile) -> dict[str, float]:
-        step = functools.partial(timing.run_untimed, self._subject, self._subject.next_step())
+        step = self._untimed_step()
         trace = None if self._adapter.rank else request.trace
         return self._adapter.profile(step, request.steps, self._case.device, trace)
 
     def _peak_memory(self, _: protocol.PeakMemory) -> Peak:
-        return Peak(memory.peak_bytes(), self._adapter.peak_device_bytes(self._case.device))
+        adapter, device = self._adapter, self._case.device
+        retries = adapter.allocation_retries(device)
+        return Peak(memory.peak_bytes(), adapter.peak_device_bytes(device), retries)
 
     def _reseed(self, request: protocol.Reseed) -> None:
         random.seed(random.getrandbits(30) + request.shift)

@@ -26,9 +26,19 @@ def time_alone(subject: Subject, request: Time) -> TimedSample:
     step, wait = subject.next_step(), subject.waiter()
     if request.core is not None:
         affinity.move_to(request.core)
+    if subject.is_synced:
+        step = _followed_by(step, wait)
     sample = _sample(subject, step, request.steps, wait, request.slowdown, is_shared=False)
     subject.after_sample()
     return sample
+
+
+def _followed_by(step: Step, wait: Wait) -> Step:
+    def synced() -> None:
+        step()
+        wait()
+
+    return synced
 
 
 def time_on_shared_core(subject: Subject, request: TimeOnSharedCore) -> list[TimedSample]:

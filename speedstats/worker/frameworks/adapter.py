@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
-from typing import Any, Callable
+from typing import Any, Callable, ContextManager
 
 from ..case_view import CaseView
 from ..protocol import FrameworkFacts
@@ -30,13 +31,15 @@ class Adapter:
     def describe(self) -> FrameworkFacts | None:
         if not self.framework:
             return None
+        devices = self.devices()
         return FrameworkFacts(
             name=self.framework.__name__,
             version=str(self.framework.__version__),
             path=os.path.dirname(self.framework.__file__),
             commit=str(self.commit() or "") or None,
             driver=_nvidia_driver(),
-            devices=self.devices(),
+            devices=devices,
+            libraries=self.libraries() if any(devices.values()) else {},
         )
 
     def commit(self) -> str | None:
@@ -45,11 +48,30 @@ class Adapter:
     def devices(self) -> dict[str, list[str]]:
         return {}
 
+    def libraries(self) -> dict[str, str]:
+        """Return the versions of the accelerator's libraries. It must open no context."""
+        return {}
+
+    def try_device(self, device: str) -> None:
+        """Compute something small there, and raise if that fails or is wrong."""
+
+    def used_devices(self, device: str) -> list[int] | None:
+        return None
+
+    def allocation_retries(self, device: str) -> int:
+        return 0
+
+    def without_tf32(self) -> ContextManager[object]:
+        return contextlib.nullcontext()
+
+    def kernel_seconds(self, step: Step, count: int, device: str) -> float | None:
+        return None
+
     def is_module(self, made: Any) -> bool:
         """Tell whether a workload returned a model for which `module_subject` builds the step."""
         return False
 
-    def module_subject(self, made: Any, case: CaseView, execution: str) -> Subject:
+    def module_subject(self, made: Any, case: CaseView, execution: str, loop: str) -> Subject:
         raise NotImplementedError
 
     def leading_shape(self, inputs: Any) -> list[int] | None:
@@ -77,7 +99,7 @@ class Adapter:
         """Drop what the framework has cached for the case that just ended."""
 
     def lacks_kernel(self, error: BaseException, dtype: str) -> bool:
-        """Tell whether an error only means that this build does not support that dtype."""
+        """Tell whether an error only means that this build does not support the case."""
         return False
 
     def peak_device_bytes(self, device: str) -> int | None:
@@ -86,6 +108,11 @@ class Adapter:
     def profile(self, step: Step, count: int, device: str, trace: str | None) -> dict[str, float]:
         """Return each operator's own seconds in one step, or nothing without a profiler."""
         return {}
+
+
+def require_right(is_right: bool) -> None:
+    if not is_right:
+        raise RuntimeError("A product or a convolution of ones came out wrong.")
 
 
 def _nvidia_driver() -> str | None:

@@ -13,7 +13,7 @@ from ..case_view import CaseView
 from ..refusals import Unsupported
 from ..subjects.jax_model import JaxModel
 from ..subjects.subject import Wait
-from .adapter import Adapter
+from .adapter import Adapter, require_right
 
 _RANKS = "ranks"
 _HEARTBEAT_S = 86_400
@@ -38,10 +38,18 @@ class JaxAdapter(Adapter):
         self._join()
         return {"cuda": [each.device_kind for each in self._devices("cuda")]}
 
+    def try_device(self, device: str) -> None:
+        ones = self.framework.numpy.ones((2, 2, 8, 8), device=self._own_device(device))
+        convolved = self.framework.lax.conv(ones, ones, (1, 1), "VALID")
+        require_right(float((ones @ ones).mean()) == 8 and float(convolved.mean()) == 128)
+
+    def without_tf32(self) -> Any:
+        return self.framework.default_matmul_precision("highest")
+
     def is_module(self, made: Any) -> bool:
         return isinstance(getattr(made, "parameters", None), dict)
 
-    def module_subject(self, made: Any, case: CaseView, execution: str) -> JaxModel:
+    def module_subject(self, made: Any, case: CaseView, execution: str, loop: str) -> JaxModel:
         if case.mode == "training":
             self._join()
         return JaxModel(self, made, case)

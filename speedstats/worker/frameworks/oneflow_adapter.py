@@ -8,9 +8,10 @@ import sys
 import time
 from typing import Any, Callable
 
+from ..case_view import CaseView
 from ..refusals import Unsupported
 from ..subjects.slots import decoded
-from .torch_like import Function, TorchLikeAdapter, device_names
+from .torch_like import Function, TorchLikeAdapter
 
 _MOST_WAIT_S = 10
 
@@ -33,6 +34,7 @@ class _AfterFirstRank:
 class OneFlowAdapter(TorchLikeAdapter):
     stands_in_for = ("torch",)
     executions = ("eager", "graph")
+    drops_gradients_under_ddp = False  # It would go on adding to the old ones.
 
     @classmethod
     def before_import(cls) -> None:
@@ -43,7 +45,8 @@ class OneFlowAdapter(TorchLikeAdapter):
         return getattr(self.framework, "__git_commit__", None)
 
     def devices(self) -> dict[str, list[str]]:
-        return {"cuda": device_names(self.framework.cuda)}
+        # Asking for a GPU's name would open a context on it, and abort the process if that fails.
+        return {"cuda": ["CUDA device"] * self.framework.cuda.device_count()}
 
     def select(self, device: str) -> None:
         if device == "cuda":
@@ -78,17 +81,22 @@ class OneFlowAdapter(TorchLikeAdapter):
         if execution == "graph" and is_distributed:
             raise Unsupported("nn.Graph does not run under DistributedDataParallel.")
 
-    def require_dtype(self, dtype: str, device: str, execution: str) -> None:
-        super().require_dtype(dtype, device, execution)
+    def require_dtype(self, case: CaseView, execution: str) -> None:
+        super().require_dtype(case, execution)
+        dtype, device = case.dtype, case.device
+        if dtype in ("float16", "bfloat16") and self.world_size > 1 and case.mode == "training":
+            raise Unsupported("OneFlow's DistributedDataParallel takes only float32 parameters.")
         # A missing kernel can abort the process, so this is not left to be found out.
         if dtype != "float32" and device == "cpu":
             raise Unsupported(f"OneFlow has no {dtype} kernels on the CPU.")
         if dtype.startswith("amp") and execution == "graph":
             raise Unsupported("nn.Graph does not run under autocast.")
 
-    def make_step(self, module: Any, loss: Function, optimizer: Any, execution: str) -> Function:
+    def make_step(
+        self, module: Any, loss: Function, optimizer: Any, execution: str, **options: Any
+    ) -> Function:
         if execution != "graph":
-            return super().make_step(module, loss, optimizer, execution)
+            return super().make_step(module, loss, optimizer, execution, **options)
 
         # An earlier graph leaves symbolic gradients behind, which this one could not add to.
         for parameter in module.parameters():
@@ -113,7 +121,10 @@ class OneFlowAdapter(TorchLikeAdapter):
         return self._to_array(tensor).astype("float32").reshape(-1)
 
     def to_bytes(self, tensor: Any) -> bytes:
-        return bytes(self._to_array(tensor).tobytes())
+        array = self._to_array(tensor)
+        if tensor.dtype == self.framework.bfloat16:  # NumPy gets it widened to float32.
+            array = (array.reshape(-1).view("uint32") >> 16).astype("uint16")
+        return bytes(array.tobytes())
 
     def _to_array(self, tensor: Any) -> Any:
         # Under DDP a gradient is a view into a bucket, and detach() forgets where in it.
@@ -122,7 +133,7 @@ class OneFlowAdapter(TorchLikeAdapter):
 
     def fill_from_bytes(self, tensor: Any, data: bytearray, dtype: str) -> None:
         array = decoded(data, dtype).reshape(tuple(tensor.shape))
-        tensor.copy_(self.framework.tensor(array, dtype=tensor.dtype, device=tensor.device))
+        tensor.copy_(self.framework.tensor(array).to(tensor.device, tensor.dtype))
 
     def save_globals(self) -> Callable[[], None]:
         flow = self.framework

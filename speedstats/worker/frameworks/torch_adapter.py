@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
+import datetime
 import importlib
 import os
 import sys
-from typing import Any, Callable
+from typing import Any, Callable, Iterator
 
+from ..case_view import CaseView
 from ..protocol import BETWEEN_OPERATORS
 from ..refusals import Unsupported
-from .torch_like import TorchLikeAdapter, device_names
+from ..subjects.modules.tensors import map_tensors
+from . import torch_globals, torch_profile
+from .torch_like import TorchLikeAdapter
 
 DDP_BACKENDS = {"cpu": "gloo", "cuda": "nccl", "xpu": "xccl"}
+_COLLECTIVE_TIMEOUT = datetime.timedelta(days=1)
+"""A side is suspended while the other one runs, and must not be taken for dead meanwhile."""
 
 
 class TorchAdapter(TorchLikeAdapter):
@@ -30,10 +37,22 @@ class TorchAdapter(TorchLikeAdapter):
         torch = self.framework
         mps = getattr(torch.backends, "mps", None)
         return {
-            "cuda": device_names(torch.cuda),
-            "xpu": device_names(getattr(torch, "xpu", None)),
+            "cuda": _device_names(torch.cuda),
+            "xpu": _device_names(getattr(torch, "xpu", None)),
             "mps": ["Apple GPU"] if mps is not None and mps.is_available() else [],
         }
+
+    def libraries(self) -> dict[str, str]:
+        torch, found = self.framework, {}
+        for name, version in (
+            ("CUDA", lambda: torch.version.cuda),
+            ("ROCm", lambda: torch.version.hip),
+            ("cuDNN", lambda: torch.backends.cudnn.version()),
+            ("NCCL", lambda: ".".join(map(str, torch.cuda.nccl.version()))),
+        ):
+            with contextlib.suppress(Exception):  # A build has only some of them.
+                found[name] = str(version() or "")
+        return {name: version for name, version in found.items() if version}
 
     def select(self, device: str) -> None:
         if device in ("cuda", "xpu"):
@@ -42,8 +61,15 @@ class TorchAdapter(TorchLikeAdapter):
     def waiter(self, device: str) -> Callable[[], None]:
         if device == "cpu":
             return lambda: None
-        synchronize: Callable[[], None] = getattr(self.framework, device).synchronize
-        return synchronize
+        synchronize: Any = getattr(self.framework, device).synchronize
+        used = self.used_devices(device) or []
+
+        def wait() -> None:
+            synchronize()
+            for index in used:
+                synchronize(index)
+
+        return wait if used not in ([], [self.rank]) else synchronize
 
     def barrier(self) -> None:
         self.framework.distributed.barrier()
@@ -61,6 +87,7 @@ class TorchAdapter(TorchLikeAdapter):
                 init_method="file://" + os.environ["SPEEDSTATS_RENDEZVOUS"],
                 rank=self.rank,
                 world_size=self.world_size,
+                timeout=_COLLECTIVE_TIMEOUT,
             )
         return self.framework.nn.parallel.DistributedDataParallel(
             module,
@@ -77,6 +104,17 @@ class TorchAdapter(TorchLikeAdapter):
     def profile(
         self, step: Callable[[], object], count: int, device: str, trace: str | None
     ) -> dict[str, float]:
+        recording = self._recorded(step, count, device)
+        if trace:
+            recording.export_chrome_trace(trace)
+        found = torch_profile.operator_seconds(recording.key_averages(), device in ("cuda", "xpu"))
+        return {name: seconds / count for name, seconds in found.items()}
+
+    def kernel_seconds(self, step: Callable[[], object], count: int, device: str) -> float | None:
+        totals = self._recorded(step, count, device).key_averages()
+        return torch_profile.kernel_seconds(totals) / count or None
+
+    def _recorded(self, step: Callable[[], object], count: int, device: str) -> Any:
         profiler = importlib.import_module("torch.profiler")
         on_device = getattr(profiler.ProfilerActivity, device.upper(), None)
         activities = {profiler.ProfilerActivity.CPU, on_device} - {None}
@@ -85,13 +123,7 @@ class TorchAdapter(TorchLikeAdapter):
                 with profiler.record_function(BETWEEN_OPERATORS):
                     step()
             self.waiter(device)()
-        if trace:
-            recording.export_chrome_trace(trace)
-        return {
-            each.key: max(each.self_cpu_time_total, getattr(each, "self_device_time_total", 0))
-            / (1e6 * count)
-            for each in recording.key_averages()
-        }
+        return recording
 
     def to_vector(self, tensor: Any) -> Any:
         dense = tensor.detach().to_dense() if tensor.is_sparse else tensor.detach()
@@ -107,25 +139,43 @@ class TorchAdapter(TorchLikeAdapter):
         tensor.copy_(source.reshape(tensor.shape))
 
     def save_globals(self) -> Callable[[], None]:
-        torch = self.framework
-        cudnn = torch.backends.cudnn
-        threads, dtype, grad = (
-            torch.get_num_threads(),
-            torch.get_default_dtype(),
-            torch.is_grad_enabled(),
-        )
-        deterministic, benchmark = torch.are_deterministic_algorithms_enabled(), cudnn.benchmark
+        return torch_globals.saved(self.framework)
 
-        def restore() -> None:
-            if torch.get_num_threads() != threads:
-                torch.set_num_threads(threads)
-            if torch.are_deterministic_algorithms_enabled() != deterministic:
-                torch.use_deterministic_algorithms(deterministic)
-            torch.set_default_dtype(dtype)
-            torch.set_grad_enabled(grad)
-            cudnn.benchmark = benchmark
+    @contextlib.contextmanager
+    def without_tf32(self) -> Iterator[None]:
+        restore = self.save_globals()
+        torch_globals.turn_off_tf32(self.framework)
+        yield
+        restore()
 
-        return restore
+    def tune(self, module: Any, inputs: Any, case: CaseView) -> tuple[Any, Any]:
+        if "cudnn_benchmark" in case:
+            self.framework.backends.cudnn.benchmark = bool(case.cudnn_benchmark)
+        if not case.get("channels_last"):
+            return module, inputs
+        layout = {"memory_format": self.framework.channels_last}
+        inputs = map_tensors(inputs, lambda each: each.to(**layout) if each.dim() == 4 else each)
+        return module.to(**layout), inputs
+
+    def gradient_scaler(self, device: str) -> Any:
+        amp = self.framework.amp
+        is_recent = hasattr(amp, "GradScaler")
+        return amp.GradScaler(device) if is_recent else self.framework.cuda.amp.GradScaler()
+
+    def used_devices(self, device: str) -> list[int] | None:
+        backend = getattr(self.framework, device)
+        if not hasattr(backend, "memory_reserved"):
+            return None
+        return [index for index in range(backend.device_count()) if backend.memory_reserved(index)]
+
+    def allocation_retries(self, device: str) -> int:
+        statistics = self.framework.cuda.memory_stats() if device == "cuda" else {}
+        return int(statistics.get("num_alloc_retries", 0))
+
+    def peak_device_bytes(self, device: str) -> int | None:
+        if device == "mps":  # It keeps no peak, but its cache holds all that it has had.
+            return int(self.framework.mps.driver_allocated_memory())
+        return super().peak_device_bytes(device)
 
     def release(self, device: str) -> None:
         # Left alone, the compiler would give the next batch size dynamic shapes.
@@ -133,3 +183,11 @@ class TorchAdapter(TorchLikeAdapter):
             sys.modules["torch._dynamo"].reset()
         if device != "cpu":
             getattr(self.framework, device).empty_cache()
+        if device == "cuda":
+            self.framework.cuda.reset_accumulated_memory_stats()
+
+
+def _device_names(backend: Any) -> list[str]:
+    if backend is None or not backend.is_available():
+        return []
+    return [str(backend.get_device_name(index)) for index in range(backend.device_count())]

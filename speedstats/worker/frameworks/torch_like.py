@@ -12,16 +12,21 @@ from ..subjects.modules import tensors
 from ..subjects.modules.model import Model
 from ..subjects.modules.optimizers import OptimizerModel
 from ..subjects.modules.subject import ModuleSubject
-from .adapter import Adapter
+from .adapter import Adapter, require_right
 
 Function = Callable[..., Any]
-_NO_KERNEL = re.compile(r"not implemented for '(Half|BFloat16)'|Cannot find the kernel")
+_NO_KERNEL = re.compile(
+    r"not implemented for '(Half|BFloat16)'|Cannot find the kernel|InferDataType Failed"
+)
+_NOT_BUILT_IN = re.compile(r"doesn't have [NX]CCL built in|`fused=True` requires")
 
 
 class TorchLikeAdapter(Adapter, abc.ABC):
     executions: tuple[str, ...]
     must_be_told_of_unused = False
     """Whether its DDP fails on a parameter that gets no gradient, unless told to look for one."""
+    drops_gradients_under_ddp = True
+    """Whether its DDP lets a gradient be set to None."""
 
     @abc.abstractmethod
     def barrier(self) -> None:
@@ -47,10 +52,25 @@ class TorchLikeAdapter(Adapter, abc.ABC):
     def is_module(self, made: Any) -> bool:
         return isinstance(made, self.framework.nn.Module)
 
-    def module_subject(self, made: Any, case: CaseView, execution: str) -> ModuleSubject:
-        self.require_dtype(case.dtype, case.device, execution)
+    def module_subject(self, made: Any, case: CaseView, execution: str, loop: str) -> ModuleSubject:
+        self.require_dtype(case, execution)
         kind = OptimizerModel if "optimizer" in case else Model
-        return ModuleSubject(kind(self, made, case, execution))
+        return ModuleSubject(kind(self, made, case, execution, loop))
+
+    def try_device(self, device: str) -> None:
+        ones = self.framework.ones(2, 2, 8, 8, device=device)
+        convolved = self.framework.nn.functional.conv2d(ones, ones)
+        require_right((ones @ ones).mean().item() == 8 and convolved.mean().item() == 128)
+
+    def tune(self, module: Any, inputs: Any, case: CaseView) -> tuple[Any, Any]:
+        """Apply the case's `channels_last` and `cudnn_benchmark`. Return the module and inputs."""
+        for name in ("channels_last", "cudnn_benchmark"):
+            if case.get(name):
+                raise Unsupported(f"This build has no {name}.")
+        return module, inputs
+
+    def gradient_scaler(self, device: str) -> Any:
+        raise Unsupported("This build has no gradient scaler for amp_fp16. Use --loop classic.")
 
     def leading_shape(self, inputs: Any) -> list[int] | None:
         return tensors.leading_shape(inputs)
@@ -62,14 +82,15 @@ class TorchLikeAdapter(Adapter, abc.ABC):
         self.seed(self.framework.initial_seed() % 2**30 + shift)
 
     def lacks_kernel(self, error: BaseException, dtype: str) -> bool:
-        return dtype != "float32" and bool(_NO_KERNEL.search(str(error)))
+        text = str(error)
+        return bool(_NOT_BUILT_IN.search(text) or (dtype != "float32" and _NO_KERNEL.search(text)))
 
     def require_execution(self, execution: str, is_distributed: bool) -> None:
         if execution not in self.executions:
             raise Unsupported(f"This build has no {execution} execution.")
 
-    def require_dtype(self, dtype: str, device: str, execution: str) -> None:
-        if dtype.startswith("amp") and not hasattr(self.framework, "autocast"):
+    def require_dtype(self, case: CaseView, execution: str) -> None:
+        if case.dtype.startswith("amp") and not hasattr(self.framework, "autocast"):
             raise Unsupported("This build has no autocast.")
 
     def peak_device_bytes(self, device: str) -> int | None:
@@ -80,7 +101,16 @@ class TorchLikeAdapter(Adapter, abc.ABC):
         """Return the module ready for that execution. This is called once for each case."""
         return module
 
-    def make_step(self, module: Any, loss: Function, optimizer: Any, execution: str) -> Function:
+    def make_step(
+        self,
+        module: Any,
+        loss: Function,
+        optimizer: Any,
+        execution: str,
+        *,
+        drops_gradients: bool = False,
+        scaler: Any = None,
+    ) -> Function:
         """Return a function from inputs to outputs. It trains if there is an optimizer."""
         no_grad = self.framework.no_grad
 
@@ -89,19 +119,15 @@ class TorchLikeAdapter(Adapter, abc.ABC):
                 return module(*args, **kwargs)
 
         def train(*args: Any, **kwargs: Any) -> Any:
-            # The frameworks' defaults differ, and OneFlow's DDP keeps adding to the old
-            # gradients when they are set to None.
-            optimizer.zero_grad(set_to_none=False)
+            optimizer.zero_grad(set_to_none=drops_gradients)  # The frameworks' defaults differ.
             outputs = module(*args, **kwargs)
-            loss(outputs).backward()
-            optimizer.step()
+            if scaler is None:
+                loss(outputs).backward()
+                optimizer.step()
+            else:
+                scaler.scale(loss(outputs)).backward()
+                scaler.step(optimizer)
+                scaler.update()
             return outputs
 
         return infer if optimizer is None else train
-
-
-def device_names(backend: Any) -> list[str]:
-    """List the devices of a backend shaped like `torch.cuda`."""
-    if backend is None or not backend.is_available():
-        return []
-    return [str(backend.get_device_name(index)) for index in range(backend.device_count())]

@@ -28,6 +28,8 @@ class Subject:
     has_setup = False
     """Whether each step must come from `set_up_step`."""
     is_single_shot = False
+    is_synced = False
+    """Whether each step is waited for, and not only the last of a sample."""
     compilation = "as written"
     precision = ""
 

@@ -12,7 +12,7 @@ from ..sketches import LEARNING_RATE, unmasked
 from ..subject import on_inputs
 from . import observation, precision
 from .model import Model
-from .tensors import tensors_in
+from .tensors import map_tensors, tensors_in
 
 Quantities = Dict[str, List[Any]]
 
@@ -34,16 +34,19 @@ def against_float64(model: Model, rounding: float) -> dict[str, Accuracy]:
 
 def _in_float64(model: Model, rounding: float) -> Quantities:
     framework = model.adapter.framework
-    module = copy.deepcopy(model.module).double()
+    # Apple's GPUs and some of Intel's have no float64.
+    place = "cpu" if model.device in ("mps", "xpu") else model.device
+    module = copy.deepcopy(model.module).to(place).double()
+    inputs = precision.cast(map_tensors(model.inputs, lambda t: t.to(place)), framework.float64)
     with framework.no_grad():
         for tensor in module.parameters():
             tensor.grad = None
             if rounding and tensor.is_floating_point():
                 tensor.copy_(tensor * (1 + rounding * framework.randn_like(tensor)))
     framework.manual_seed(int(bool(rounding)))  # What stays random then counts as sensitivity.
-    outputs = on_inputs(module, precision.cast(model.inputs, framework.float64))()
+    outputs = on_inputs(module, inputs)()
     if model.is_training:
-        precision.in_float32(framework, model.loss)(outputs).backward()
+        precision.in_float32(framework, model.loss, model.device)(outputs).backward()
     return _quantities(model, module, outputs)
 
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 class Model:
     def __init__(
-        self, adapter: TorchLikeAdapter, made: Any, case: CaseView, execution: str
+        self, adapter: TorchLikeAdapter, made: Any, case: CaseView, execution: str, loop: str
     ) -> None:
         module, inputs, loss = split_bundle(made)
         if loss is not None and not callable(loss):
@@ -46,6 +46,7 @@ class Model:
         kind = precision.stored_type(adapter.framework, self.dtype)
         if kind is not None:
             self.module, inputs = self.module.to(kind), precision.cast(inputs, kind)
+        self.module, inputs = adapter.tune(self.module, inputs, case)
         self.module.train(self.is_training)
         self.inputs = map_tensors(inputs, lambda tensor: _own_input(tensor.to(self.device)))
         if any("Uninitialized" in type(each).__name__ for each in self.module.parameters()):
@@ -57,6 +58,12 @@ class Model:
             raise Unsupported("The module has no parameter to train. Use --mode inference.")
         self._is_distributed = self.is_training and adapter.world_size > 1
         adapter.require_execution(execution, self._is_distributed)
+        is_modern = self.is_training and loop != "classic"
+        self._drops_gradients = is_modern and (
+            adapter.drops_gradients_under_ddp or not self._is_distributed
+        )
+        is_scaled = is_modern and self.dtype == "amp_fp16"
+        self._scaler = adapter.gradient_scaler(self.device) if is_scaled else None
         self.timed_optimizer: Any = None
         self._broadcast_buffers = case.broadcast_buffers
         self._may_have_unused = self._is_distributed and adapter.must_be_told_of_unused
@@ -84,7 +91,9 @@ class Model:
             self._wrap(has_unused=True)
         return has_unused
 
-    def step(self, learning_rate: float, watch: Any = None) -> Callable[[], Any]:
+    def step(
+        self, learning_rate: float, watch: Any = None, scaler: Any = None
+    ) -> Callable[[], Any]:
         """Make a step with a new optimizer. The step returns the module's outputs.
 
         `watch` takes the loss and the optimizer, and returns what to use in their place.
@@ -98,7 +107,14 @@ class Model:
             loss = precision.in_float32(self.adapter.framework, loss)
         if watch:
             loss, optimizer = watch(loss, optimizer)
-        run = self.adapter.make_step(self._runnable, loss, optimizer, self.execution)
+        run = self.adapter.make_step(
+            self._runnable,
+            loss,
+            optimizer,
+            self.execution,
+            drops_gradients=self._drops_gradients,
+            scaler=scaler,
+        )
         return on_inputs(run, self.inputs)
 
     def timed_step(self) -> Callable[[], Any]:
@@ -112,7 +128,8 @@ class Model:
             self.timed_optimizer = optimizer
             return loss, optimizer
 
-        return self.step(TIMED_LEARNING_RATE, keep_optimizer)
+        # Only this step is scaled. A scaler's first steps overflow, and so could not be compared.
+        return self.step(TIMED_LEARNING_RATE, keep_optimizer, self._scaler)
 
     def barrier(self) -> None:
         if self._is_distributed:

@@ -42,15 +42,17 @@ def _require_optimizer(adapter: TorchLikeAdapter, case: CaseView, execution: str
 
 class OptimizerModel(Model):
     def __init__(
-        self, adapter: TorchLikeAdapter, made: Any, case: CaseView, execution: str
+        self, adapter: TorchLikeAdapter, made: Any, case: CaseView, execution: str, loop: str
     ) -> None:
         _require_optimizer(adapter, case, execution)
-        super().__init__(adapter, made, case, execution)
+        super().__init__(adapter, made, case, execution, "classic")
         self._kind = getattr(adapter.framework.optim, case.optimizer)
         self._options = VARIANTS[case.variant]
         self.has_phases = False
 
-    def step(self, learning_rate: float, watch: Any = None) -> Callable[[], Any]:
+    def step(
+        self, learning_rate: float, watch: Any = None, scaler: Any = None
+    ) -> Callable[[], Any]:
         with self.adapter.framework.no_grad():
             for parameter in self.trainable:
                 # The sides share their weights but not their random numbers, so weights are used.

@@ -30,12 +30,17 @@ def autocast(framework: Any, module: Any, device: str, dtype: str) -> Any:
     return run
 
 
-def in_float32(framework: Any, loss: Callable[[Any], Any]) -> Callable[[Any], Any]:
+def in_float32(
+    framework: Any, loss: Callable[[Any], Any], device: str | None = None
+) -> Callable[[Any], Any]:
     """Run the loss in float32, since it holds targets that no cast of the module reaches."""
 
     def widened(outputs: Any) -> Any:
         # A class of outputs would lose its attributes on the way.
         is_plain = is_tensor(outputs) or type(outputs) in (tuple, list, dict)
-        return loss(cast(outputs, framework.float32) if is_plain else outputs)
+        if not is_plain:
+            return loss(outputs)
+        outputs = cast(outputs, framework.float32)
+        return loss(map_tensors(outputs, lambda each: each.to(device)) if device else outputs)
 
     return widened

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 from typing import Any, Callable, Iterator
 
@@ -48,6 +49,10 @@ def map_tensors(value: Any, change: Callable[[Any], Any]) -> Any:
         return change(value)
     if hasattr(value, "keys") and hasattr(value, "items"):
         return {key: map_tensors(item, change) for key, item in value.items()}
-    if type(value) in (tuple, list):
-        return type(value)(map_tensors(item, change) for item in value)
+    if type(value) in (tuple, list) or (isinstance(value, tuple) and hasattr(value, "_make")):
+        return getattr(value, "_make", type(value))(map_tensors(item, change) for item in value)
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        value = copy.copy(value)
+        for name in (each.name for each in dataclasses.fields(value) if hasattr(value, each.name)):
+            object.__setattr__(value, name, map_tensors(getattr(value, name), change))
     return value

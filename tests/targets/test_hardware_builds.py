@@ -12,7 +12,7 @@ from speedstats.core.errors import InputError
 from speedstats.frameworks import FRAMEWORKS
 from speedstats.frameworks.base import Framework
 from speedstats.run.preparing import matching_bases
-from speedstats.targets import cpu_builds, installer
+from speedstats.targets import hardware, installer
 from speedstats.targets.build_settings import BuildSettings
 from speedstats.targets.builds import BuildFailed
 from speedstats.targets.prepare import Needs, prepare_base
@@ -55,9 +55,9 @@ def url(private_cache, tmp_path, monkeypatch):
             auto_detect=True,
         )
         monkeypatch.setitem(FRAMEWORKS, "tiny", framework)
-        monkeypatch.setattr(cpu_builds, "_GPU_FILES", (f"{tmp_path}/nvidia*",))
-        monkeypatch.setattr(cpu_builds, "_GPU_PROGRAM", f"{tmp_path}/smi")
-        monkeypatch.setattr(cpu_builds, "_PCI_VENDORS", f"{tmp_path}/vendor*")
+        monkeypatch.setattr(hardware, "_GPU_FILES", (f"{tmp_path}/nvidia*",))
+        monkeypatch.setattr(hardware, "_GPU_PROGRAM", f"{tmp_path}/smi")
+        monkeypatch.setattr(hardware, "_PCI_VENDORS", f"{tmp_path}/vendor*")
         write("0x1af4\n", "vendor0")
         yield url
         server.shutdown()
@@ -75,8 +75,8 @@ def versions(target, *names):
 
 
 def pair(*specs):
-    def base_of(spec, allows_cpu_choice):
-        needs = Needs(allows_cpu_choice=allows_cpu_choice)
+    def base_of(spec, allows_hardware_choice):
+        needs = Needs(allows_hardware_choice=allows_hardware_choice)
         return prepare_base(parse_spec(str(spec)), needs=needs, say=print)
 
     return [versions(base.complete()) for base in matching_bases(specs, base_of, print).values()]
