@@ -38,7 +38,8 @@ def self_test(device: str, target: str | None, progress: Progress) -> Iterator[D
         return
     yield from _description(result)
     yield from judge({str(case.params["check"]): case for case in result.cases})
-    warnings = [*result.warnings, *(each for case in result.cases for each in case.warnings)]
+    timed = [case for case in result.cases if case.relative_speed]
+    warnings = [*result.warnings, *(each for case in timed for each in case.warnings)]
     yield from (
         Diagnosis("note", w.code, w.message) for w in {w.code: w for w in warnings}.values()
     )

@@ -225,8 +225,8 @@ def _from_recipe(request: _Request, recipe: recipes.Recipe) -> Target:
         except InstallFailed as error:
             variable = variable_of(request.spec.framework or "")
             request.say(
-                f"The {own.index.kind.upper()} build of {request.spec.text} cannot be installed from "
-                f"{without_secrets(own.index.url)}, so PyPI's larger build is "
+                f"The {own.index.kind.upper()} build of {request.spec.text} cannot be installed "
+                f"from {without_secrets(own.index.url)}, so PyPI's larger build is "
                 f"used. To use a mirror, set {variable} to its URL. "
                 f"uv said:\n{error.output}"
             )

@@ -124,7 +124,7 @@ def test_an_intel_card_counts_and_a_processors_graphics_do_not(in_tmp, monkeypat
     "line",
     [
         "  what():  Error: out of memory",
-        "F20230101 10:00:00.1 1 cuda.cpp:99] Check failed: cudaMalloc(&p, size) : out of memory (2)",
+        "F20230101 10:00:00.1 1 cuda.cpp:99] Check failed: cudaMalloc(p, n) : out of memory (2)",
     ],
 )
 def test_oneflows_aborts_for_lack_of_memory_are_recognised(line):

@@ -6,7 +6,7 @@ import os
 import sys
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).parents[3]))
+sys.path.insert(0, str(Path(__file__).parents[3]))
 
 from speedstats.worker import server
 from speedstats.worker.frameworks import ADAPTERS
