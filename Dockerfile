@@ -1,6 +1,7 @@
 # Any Debian 12 or Ubuntu 22.04 base, or later. For CUDA:
 #   --build-arg BASE=nvidia/cuda:12.6.3-base-ubuntu24.04 \
-#   --build-arg FRAMEWORK="torch torchvision"
+#   --build-arg FRAMEWORK="torch torchvision --index-url https://download.pytorch.org/whl/cu126"
+# The index must suit the host's driver. PyPI's own build needs driver 580 or later.
 ARG BASE=debian:bookworm-slim
 FROM ${BASE}
 

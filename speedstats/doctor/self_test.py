@@ -36,6 +36,9 @@ def self_test(device: str, target: str | None, progress: Progress) -> Iterator[D
     except InputError as error:
         yield Diagnosis("broken", device, str(error))
         return
+    if len(result.cases) < len(_CHECKS):
+        yield Diagnosis("broken", "framework", f"it does not load. {_fault(result.cases[0])}")
+        return
     yield from _description(result)
     yield from judge({str(case.params["check"]): case for case in result.cases})
     timed = [case for case in result.cases if case.relative_speed]

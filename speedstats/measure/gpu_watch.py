@@ -9,21 +9,25 @@ from speedstats.core.gpus import Gpu
 from speedstats.method.constants import METHOD
 from speedstats.results.records import Trial
 
-_LOOKS, _PAUSE_S = 12, 0.1
+_PAUSE_S, _LOOKS = 0.1, 4
+_FADING_LOOKS = 11
 """NVML's utilisation covers up to the last second, in which the sides themselves may have run."""
 _FULL_SHARE = 0.9
 
 
 def other_load(gpus: Sequence[Gpu]) -> float | None:
     """Return the share of the time that the busiest of them works. The workers must be stopped."""
-    least = None
-    for look in range(_LOOKS):
-        time.sleep(_PAUSE_S if look else 0)
-        if not (loads := [load for each in gpus if (load := each.utilisation()) is not None]):
-            return None
-        if (least := min(max(loads), least or 1)) < METHOD.device_taken:
+    if not (known := [each for each in gpus if each.utilisation() is not None]):
+        return None
+
+    def look() -> float:
+        time.sleep(_PAUSE_S)
+        return max(each.utilisation() or 0 for each in known)
+
+    for _ in range(_FADING_LOOKS):
+        if look() < METHOD.device_taken:
             break
-    return least
+    return statistics.fmean(look() for _ in range(_LOOKS))
 
 
 def is_nearly_full(gpus: Sequence[Gpu]) -> bool:

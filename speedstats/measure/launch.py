@@ -74,7 +74,7 @@ class SideSetup:
     tf32: Tf32 = "default"
     gpus: tuple[Gpu, ...] = ()
     """The GPU of each rank, which NVML watches."""
-    visible_gpus: str = ""
+    gpu_variables: Mapping[str, str] = field(default_factory=dict)
     keeps_tuning: bool = False
     """Whether a compiler's choice of kernels for an accelerator lasts from process to process."""
 
@@ -112,7 +112,7 @@ def rank_environments(setup: SideSetup, world_size: int) -> list[dict[str, str]]
         "JAX_COMPILATION_CACHE_DIR": str(tuning_folder(setup) / "jax"),
         "GLOG_log_dir": str(setup.folder),
         **_TF32[setup.tf32],
-        **({"CUDA_VISIBLE_DEVICES": setup.visible_gpus} if setup.visible_gpus else {}),
+        **setup.gpu_variables,
     }
     if setup.threads:
         ours |= dict.fromkeys(_THREAD_VARIABLES, str(setup.threads))

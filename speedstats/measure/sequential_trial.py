@@ -8,10 +8,17 @@ from speedstats.core import clock
 from speedstats.measure import same_work
 from speedstats.measure.attempt import Attempt, TrialRequest
 from speedstats.measure.same_work import SameWorkResult
-from speedstats.measure.trial import build, export_among, process_key, run_trial
+from speedstats.measure.trial import build, check_outputs, export_among, process_key, run_trial
 from speedstats.measure.worker_pool import WorkerPool
 from speedstats.results.records import Notice
-from speedstats.worker.protocol import ExportWeights, ImportWeights, ListWeights, Observe
+from speedstats.worker.protocol import (
+    ExportWeights,
+    ImportWeights,
+    ListOutputs,
+    ListWeights,
+    Observe,
+    Output,
+)
 
 NOTICE = Notice(
     code="apart",
@@ -42,7 +49,10 @@ def run_sequentially(pool: WorkerPool, request: TrialRequest) -> Attempt:
     is_asked_for = request.conditions.settings.timing == "apart"
     changes = {} if is_asked_for else changes
     # The check needs more memory than a step, which on a CPU is known to be short.
-    if not request.is_checked and len(pool.setups) == 2 and not changes:
+    is_wanted = len(pool.setups) == 2 and request.case.same_work_policy != "off"
+    must_check = is_wanted and not (request.is_checked or changes)
+    returned: dict[str, list[Output]] = {}
+    if must_check:
         whole.same_work, whole.check_s = _check(pool, request), clock.now() - started
         request = replace(request, started=request.started + whole.check_s)
     is_required = request.case.same_work_policy == "require"
@@ -56,6 +66,9 @@ def run_sequentially(pool: WorkerPool, request: TrialRequest) -> Attempt:
         with pool.only([role], **changes) as alone:
             alone.use(process_key(request.planned))
             own = run_trial(alone, request)
+            is_plain = not any(each.has_weights for each in own.built.values())
+            if is_plain and (must_check or request.doubtful_outputs):
+                returned |= {r: ranks[0] for r, ranks in alone.ask_all(ListOutputs()).items()}
         if first and own.trials:
             own.trials = {role: replace(own.trials[role], is_long=first.is_long)}
         whole = Attempt(
@@ -70,13 +83,12 @@ def run_sequentially(pool: WorkerPool, request: TrialRequest) -> Attempt:
             same_work=whole.same_work,
             check_s=whole.check_s,
         )
+    whole.same_work = whole.same_work or check_outputs(pool, request, returned)
     return whole
 
 
 def _check(pool: WorkerPool, request: TrialRequest) -> SameWorkResult | None:
     """Have each side in turn see all that the check may ask for, with the baseline's weights."""
-    if request.case.same_work_policy == "off":
-        return None
     weights, seen = {}, {}
     for role in pool.setups:
         with pool.only([role]) as alone:

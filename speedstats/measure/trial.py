@@ -65,7 +65,8 @@ def run_trial(pool: WorkerPool, request: TrialRequest) -> Attempt:
     if not has_weights and any(ranks[0].has_weights for ranks in built.values()):
         attempt.same_work = outputs.ONE_HAS_INPUTS if must_check else None
     elif not has_weights and (must_check or request.doubtful_outputs):
-        attempt.same_work = _check_outputs(pool, request)
+        found = {role: ranks[0] for role, ranks in pool.ask_all(ListOutputs()).items()}
+        attempt.same_work = check_outputs(pool, request, found)
     attempt.built = {role: ranks[0] for role, ranks in built.items()}
     if not request.is_checked and not case.workload.is_program:
         attempt.unread = _unread(pool, case)
@@ -161,8 +162,9 @@ def _take_one_step(pool: WorkerPool, request: TrialRequest) -> Attempt:
     return Attempt.of(single_shots.take(shoot, [*pool.groups], 1, request.case, seed), {})
 
 
-def _check_outputs(pool: WorkerPool, request: TrialRequest) -> SameWorkResult | None:
-    found = {role: ranks[0] for role, ranks in pool.ask_all(ListOutputs()).items()}
+def check_outputs(
+    pool: WorkerPool, request: TrialRequest, found: outputs.Outputs
+) -> SameWorkResult | None:
     if len(found) < 2:
         return None
     checked = outputs.check(

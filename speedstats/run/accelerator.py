@@ -39,8 +39,8 @@ def cases_on_devices(
     # Of several devices, one that a side lacks only makes its cases unsupported.
     wanted = cast(Device, named[0]) if len(named) == 1 and not must_choose else None
     device = choose_device(wanted, fewest_ranks, seen) if wanted or must_choose else "cpu"
-    if must_choose and device == "cpu" and any(p.form != "callable" for p in probes.values()):
-        _refuse_idle_gpu(pool, seen)
+    if must_choose and device == "cpu" and any(w.kind != "command" for w in job.all_workloads):
+        _refuse_idle_gpu(state, seen)
     forms = {label: probe.form for label, probe in probes.items()}
     cases = plan_cases(job, forms, device)
     if must_choose and device != "cpu":
@@ -56,11 +56,12 @@ def cases_on_devices(
     return cases
 
 
-def _refuse_idle_gpu(pool: WorkerPool, seen: Seen) -> None:
+def _refuse_idle_gpu(state: RunState, seen: Seen) -> None:
     """A verdict for the CPU would be taken for one about the GPU."""
-    frameworks = {role: find_framework(pool.setups[role].target.framework) for role in seen}
+    frameworks = {role: find_framework(state.sides[role].framework) for role in seen}
     blind = [role for role, devices in seen.items() if not any(devices.values())]
-    is_any_seen = len(blind) < len(seen)
+    # Every Mac has a GPU, which few frameworks are meant to use.
+    is_any_seen = any(names for own in seen.values() for k, names in own.items() if k != "mps")
     gpu = hardware.usable_gpu() or ("a GPU" if is_any_seen else None)
     if gpu and blind and all(frameworks.values()) and (framework := frameworks[blind[0]]):
         raise InputError(
@@ -70,14 +71,17 @@ def _refuse_idle_gpu(pool: WorkerPool, seen: Seen) -> None:
 
 
 def _stays_on_cpu(pool: WorkerPool, case: PlannedCase) -> bool:
-    """A function that only imports a framework need not use its accelerator."""
+    """A function that only imports a framework need not use its accelerator.
+
+    It is run as if on the CPU, so that nothing but itself can have touched a device.
+    """
     if case.workload.is_program:
         return False
     used = []
     for role in [*pool.setups]:
         with pool.only([role]) as alone:
             alone.use(process_key(case))
-            build(alone, case)
+            build(alone, replace(case, given={**case.given, "device": "cpu"}))
             alone.ask(role, Time(steps=1))
             used += alone.ask(role, ListUsedDevices(case.given["device"])) or [None]
     return all(each == [] for each in used)

@@ -156,11 +156,9 @@ class Attempts:
             attempt = runner.run_trial(self._pool, request)
         elif entry.planned.scenario == "startup":
             attempt = startup.run_trial(self._pool, request)
-        elif precautions.is_sequential:
-            attempt = sequential_trial.run_sequentially(self._pool, request)
-            precautions.is_checked |= not attempt.faults
         else:
-            attempt = run_trial(self._pool, request)
+            run = sequential_trial.run_sequentially if precautions.is_sequential else run_trial
+            attempt = run(self._pool, request)
             precautions.is_checked |= not attempt.faults
             if attempt.same_work and not attempt.faults:
                 precautions.doubtful_outputs = attempt.same_work.doubtful_outputs

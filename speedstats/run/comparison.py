@@ -13,6 +13,7 @@ from speedstats.core.files import require_folder, require_writable
 from speedstats.core.text import listed
 from speedstats.measure.exports import export_all
 from speedstats.measure.worker_pool import WorkerPool
+from speedstats.plan.cases import PlannedCase
 from speedstats.plan.job import make_job
 from speedstats.plan.options import Options
 from speedstats.results import store
@@ -84,7 +85,7 @@ def compare(options: Options, progress: Progress | None = None, *, is_timed: boo
                 return state.result()
             importing.join()
             _export(pool, state, progress)
-            if any(entry.planned.given["device"] == "cpu" for entry in state.entries):
+            if any(_may_time_cpu(entry.planned) for entry in state.entries):
                 waited = clock.now()
                 turn.take_machine()
                 state.leave_out_of_duration(clock.now() - waited)
@@ -106,6 +107,10 @@ def compare(options: Options, progress: Progress | None = None, *, is_timed: boo
             pool.clear()
             importing.join()  # SciPy fails loudly if it is still importing when Python exits.
         return state.close(is_cut_short=False)
+
+
+def _may_time_cpu(case: PlannedCase) -> bool:
+    return case.given["device"] == "cpu" or case.workload.kind in ("loader", "pytest")
 
 
 def _export(pool: WorkerPool, state: RunState, progress: Progress) -> None:

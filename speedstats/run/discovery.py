@@ -56,7 +56,7 @@ class Discovery:
     def _of_command(self, case: PlannedCase, probe: WorkloadProbe) -> Iterator[Found]:
         command = self._state.job.command(case.workload)
         runner = self._state.commands[case.workload] = CommandRunner(case.workload, command)
-        found, faults = self._first_run(case, runner.first_run)
+        found, faults = self._first_run(self._pool, case, runner.first_run)
         if not found and all(isinstance(each, Unreadable) for each in faults.values()):
             # Sides that fail alike do not fail a run, so a wrong pattern would pass for ever.
             fault = faults["candidate"].fault
@@ -73,7 +73,12 @@ class Discovery:
         case = replace(case, takes_metrics=probe.takes_metrics or case.is_generation)
         if not (case.takes_metrics or self.metrics.names_any(case)):
             return [case]
-        found, _ = self._first_run(case, lambda pool: first_readings(pool, case))
+        found: dict[str, Sequence[Reading]] = {}
+        if case.given["device"] == "cpu":
+            found |= self._first_run(self._pool, case, lambda p: first_readings(p, case))[0]
+        for role in [*self._pool.setups] if case.given["device"] != "cpu" else ():
+            with self._pool.only([role]) as alone:  # The sides may not fit on it together.
+                found |= self._first_run(alone, case, lambda p: first_readings(p, case))[0]
         return self.metrics.family(case, found, None, is_time_default=True)
 
     def _of_startup(self, case: PlannedCase) -> list[PlannedCase]:
@@ -92,13 +97,13 @@ class Discovery:
         return self.metrics.family(case, dict.fromkeys(self._pool.setups, found), None)
 
     def _first_run(
-        self, case: PlannedCase, run: Callable[[WorkerPool], _Readings]
+        self, pool: WorkerPool, case: PlannedCase, run: Callable[[WorkerPool], _Readings]
     ) -> tuple[_Readings, Mapping[str, SideFault]]:
         """As in a trial, it takes several failures to tell a broken workload from a flaky one."""
         self._progress.show(f"A first run of {case.id}")
         for _ in range(Design().first_look):
-            self._pool.use(process_key(case))
-            found = run(self._pool)
-            if not any(map(is_worth_retrying, self._pool.faults.values())):
+            pool.use(process_key(case))
+            found = run(pool)
+            if not any(map(is_worth_retrying, pool.faults.values())):
                 break
-        return found, dict(self._pool.faults)
+        return found, dict(pool.faults)

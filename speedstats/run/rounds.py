@@ -121,7 +121,8 @@ class Rounds:
         if number <= self._fewest_trials:
             # Until a verdict is possible, compiling is like installing, and costs no budget.
             self._deadline += compile_s
-        # A later trial finds the compiler's cache warm, and can be shorter than a long one.
+        # A later trial can be shorter than a long one. On a CPU its compiler's cache is warm.
+        compile_s *= not self._pool.setups["candidate"].accelerator
         long = (t for t in attempt.trials.values() if t.is_long and not t.is_single_shot)
         self._least_s[entry.family] = max(seconds - compile_s - sum(map(sampled_seconds, long)), 0)
         if self._options.verbose and attempt.plan:

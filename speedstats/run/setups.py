@@ -31,7 +31,7 @@ def side_setups(
             workload=job.own_workloads.get(role),
             overrides=side.overrides,
             gpus=turn.gpus if turn else (),
-            visible_gpus=turn.visible if turn else "",
+            gpu_variables=turn.variables if turn else {},
         )
         if target := prepared.exporters.get(role):
             # Two sides with one exporter share its files.

@@ -2,12 +2,13 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from speedstats.core import gpus, locks
 from speedstats.core.gpus import Gpu
 from speedstats.core.text import counted
+from speedstats.method.constants import METHOD
 from speedstats.plan.job import Job
 
 _PAUSE_S = 1.0
@@ -17,8 +18,8 @@ _PAUSE_S = 1.0
 class Turn:
     gpus: tuple[Gpu, ...]
     """The GPU of each rank. It is empty unless NVML tells which GPUs the workers will see."""
-    visible: str
-    """The workers' CUDA_VISIBLE_DEVICES. It has those first, and hides none of the others."""
+    variables: Mapping[str, str]
+    """These make the workers see those GPUs first, and hide none of the others."""
     take_machine: Callable[[], None]
     """Call this before timing anything on the CPU."""
 
@@ -32,8 +33,11 @@ def turn_for(job: Job, say: Callable[[str], None]) -> Iterator[Turn]:
     with contextlib.ExitStack() as stack:
         own = _free_gpus(alike if len(alike) >= ranks else visible, ranks, stack, say)
         take_machine = stack.enter_context(locks.machine_turn(say, is_shared=bool(own)))
-        order = dict.fromkeys((*own, *visible))
-        yield Turn(own, ",".join(each.uuid for each in order), take_machine)
+        order = list(dict.fromkeys((*own, *visible)))
+        # Some libraries take only numbers here, and no UUID.
+        numbers = ",".join(str(each.index) for each in order)
+        moved = {"CUDA_VISIBLE_DEVICES": numbers, "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
+        yield Turn(own, {} if order == visible else moved, take_machine)
 
 
 def _may_use_gpus(job: Job) -> bool:
@@ -44,6 +48,12 @@ def _may_use_gpus(job: Job) -> bool:
     return (is_open or gpus.KIND in job.values("device")) and not (is_placed or are_commands)
 
 
+def _use(gpu: Gpu) -> tuple[bool, int, float]:
+    """An idle program can still hold all of the memory. The driver's own share does not count."""
+    load, (used_bytes, _) = gpu.utilisation() or 0, gpu.memory_bytes() or (0, 0)
+    return load >= METHOD.device_taken, used_bytes // 2**30, load
+
+
 def _free_gpus(
     among: Sequence[Gpu], ranks: int, stack: contextlib.ExitStack, say: Callable[[str], None]
 ) -> tuple[Gpu, ...]:
@@ -52,9 +62,7 @@ def _free_gpus(
     while True:
         with contextlib.ExitStack() as held:
             taken: list[Gpu] = []
-            for gpu in sorted(
-                among, key=lambda each: (bool(each.programs()), each.utilisation() or 0)
-            ):
+            for gpu in sorted(among, key=_use):
                 if len(taken) < wanted and held.enter_context(locks.device_turn(gpu.uuid)):
                     taken.append(gpu)
             if len(taken) == wanted:

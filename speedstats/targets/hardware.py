@@ -16,7 +16,9 @@ _AMD_COMPUTE = "/dev/kfd"
 _RENDERERS = "/dev/dri/renderD*"
 _NVIDIA, _INTEL = "0x10de", "0x8086"
 _DISPLAY_CLASS = "0x03"
-_HIDING = {"NVIDIA": "CUDA_VISIBLE_DEVICES", "AMD": "HIP_VISIBLE_DEVICES"}
+_AMD_MEMORIES = "/sys/class/drm/card*/device/mem_info_vram_total"
+_LEAST_CARD_BYTES = 5 * 2**30
+"""The graphics inside a processor from AMD have less memory of their own than this."""
 
 
 def may_have_gpu() -> bool:
@@ -24,33 +26,34 @@ def may_have_gpu() -> bool:
     vendors = (Path(file).read_text().strip() for file in glob.iglob(_PCI_VENDORS))
     try:
         has_driver = any(map(glob.glob, _GPU_FILES)) or shutil.which(_GPU_PROGRAM)
-        return bool(has_driver or _usable()) or _NVIDIA in vendors
+        return bool(has_driver or signature()) or _NVIDIA in vendors
     except OSError:
         return True
 
 
 def usable_gpu() -> str | None:
     """Describe a GPU that has a working driver, and that the user has not hidden."""
-    for maker, text in _usable().items():
-        if os.environ.get(_HIDING.get(maker, ""), "0").strip() not in ("", "-1"):
-            return text
-    return None
+    named = (os.environ.get(f"{each}_VISIBLE_DEVICES", "0").strip() for each in ("CUDA", "HIP"))
+    return None if {"", "-1"} & {*named} else next(iter(signature()), None)
 
 
 def signature() -> list[str]:
-    """This changes whenever another build of a framework might suit the machine."""
-    return list(_usable().values())
-
-
-def _usable() -> dict[str, str]:
-    found = {}
+    """Describe the working GPUs. This changes whenever another build might suit them."""
+    found = []
     if cards := gpus.installed():
-        found["NVIDIA"] = f"{cards[0].description} with driver {gpus.driver_version()}"
-    if os.access(_AMD_COMPUTE, os.R_OK | os.W_OK):
-        found["AMD"] = "an AMD GPU"
+        found.append(f"{cards[0].description} with driver {gpus.driver_version()}")
+    if os.access(_AMD_COMPUTE, os.R_OK | os.W_OK) and _has_amd_card():
+        found.append("an AMD GPU")
     if glob.glob(_RENDERERS) and any(map(_is_intel_card, glob.glob(_PCI_VENDORS))):
-        found["Intel"] = "an Intel GPU"
+        found.append("an Intel GPU")
     return found
+
+
+def _has_amd_card() -> bool:
+    with contextlib.suppress(OSError, ValueError):
+        sizes = [int(Path(file).read_text()) for file in glob.glob(_AMD_MEMORIES)]
+        return max(sizes) >= _LEAST_CARD_BYTES
+    return False
 
 
 def _is_intel_card(vendor_file: str) -> bool:

@@ -25,7 +25,7 @@ def cpu_index(framework_name: str | None) -> Index | None:
 
 
 def gpu_index(
-    framework_name: str | None, requirements: Sequence[str], python_version: str
+    framework_name: str | None, requirements: Sequence[str], python_version: str, *, may_ask: bool
 ) -> Index | None:
     """Return the index of the build that uv chooses for this machine's GPU and driver.
 
@@ -36,7 +36,8 @@ def gpu_index(
         return None
     kept = cache_dir() / "backends" / digest(machine, requirements[0], python_version)
     with contextlib.suppress(OSError):
-        if not kept.exists() and (found := installer.backend_for(requirements[0], python_version)):
+        is_due = may_ask and not kept.exists()
+        if is_due and (found := installer.backend_for(requirements[0], python_version)):
             kept.parent.mkdir(exist_ok=True)
             kept.write_text(found)
         return Index(f"{url.rstrip('/').rpartition('/')[0]}/{kept.read_text()}", "gpu")

@@ -16,7 +16,7 @@ import uv
 from speedstats.core import children
 from speedstats.core.errors import InputError
 from speedstats.core.redaction import without_secrets
-from speedstats.targets import pip_settings
+from speedstats.targets import hardware, pip_settings
 
 Completed = subprocess.CompletedProcess[str]
 
@@ -132,6 +132,10 @@ def package_sources() -> dict[str, str]:
     sources = {name: environment[name] for name in _SOURCE_VARIABLES if environment.get(name)}
     if configured := _config_sources():
         sources["uv.toml"] = json.dumps(configured, default=str)
+    if (sources.get("UV_TORCH_BACKEND") or configured.get("torch-backend")) == "auto" and (
+        gpus := hardware.signature()
+    ):
+        sources["hardware"] = ", ".join(gpus)
     return {name: without_secrets(value) for name, value in sources.items()}
 
 

@@ -97,9 +97,9 @@ def hardware_recipe(recipe: Recipe) -> Recipe | None:
     if recipe.index or any("://" in each for each in recipe.requirements):
         return None
     name, has_usual = recipe.spec.framework, recipe.environment().receipt()
-    index = cpu_index(name)
-    if not (index or has_usual):
-        index = gpu_index(name, recipe.requirements, recipe.python_version)
+    index = cpu_index(name) or gpu_index(
+        name, recipe.requirements, recipe.python_version, may_ask=not has_usual
+    )
     if not index:
         return None
     build = "CPU" if index.kind == "cpu" else index.url.rpartition("/")[2]

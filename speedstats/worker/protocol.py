@@ -230,7 +230,7 @@ class TryDevice(Request[None]):
 
 @dataclass(frozen=True)
 class ListUsedDevices(Request[Optional[List[int]]]):
-    """Give the devices of that kind on which the process holds memory, if the framework tells."""
+    """Give the devices of that kind that the process has used, if the framework tells."""
 
     device: str
 

@@ -60,7 +60,7 @@ def test_throttling(cards, reason, clock, usual, is_throttled):
 def test_two_runs_take_a_gpu_each_and_a_third_is_told_who_has_them(cards):
     job = make_job(Options())
     with turn_for(job, pytest.fail) as first, turn_for(job, pytest.fail) as second:
-        assert (first.visible, second.visible) == ("GPU-aaaa,GPU-bbbb", "GPU-bbbb,GPU-aaaa")
+        assert not first.variables and second.variables["CUDA_VISIBLE_DEVICES"] == "1,0"
     program = """if True:
         import fcntl, os, sys
         for path in sys.argv[1:]:
@@ -83,9 +83,15 @@ def test_two_runs_take_a_gpu_each_and_a_third_is_told_who_has_them(cards):
     assert sys.platform != "linux" or f"(process {holder.pid} of " in said[0]
 
 
+def test_an_idle_gpu_whose_memory_is_taken_is_passed_over(cards):
+    cards[0].MemoryInfo.used = 79 * 2**30
+    with turn_for(make_job(Options()), pytest.fail) as turn:
+        assert [gpu.uuid for gpu in turn.gpus] == ["GPU-bbbb"]
+
+
 def test_a_run_on_the_cpu_takes_no_gpu(cards):
     with turn_for(make_job(Options(axes={"device": ("cpu",)})), pytest.fail) as turn:
-        assert (turn.gpus, turn.visible) == ((), "")
+        assert (turn.gpus, turn.variables) == ((), {})
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has a choice of builds")

@@ -69,6 +69,7 @@ def test_pytorchs_step_settings_and_profile():
         torch.set_float32_matmul_precision("medium")
         with adapter.without_tf32():
             assert not torch.backends.cuda.matmul.allow_tf32 and not cudnn.allow_tf32
+            assert torch.get_float32_matmul_precision() == "highest"
         assert torch.get_float32_matmul_precision() == "medium" and cudnn.allow_tf32
         operators("queued", cudnn_benchmark=True)
         assert cudnn.benchmark

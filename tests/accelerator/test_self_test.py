@@ -1,11 +1,13 @@
 """The self-test must be able to fail."""
 
+import sys
 from dataclasses import replace
 
 import pytest
 
-from speedstats.doctor.self_test import judge
+from speedstats.doctor.self_test import judge, self_test
 from speedstats.results.records import Case, Interval, Measurement
+from speedstats.run.progress import Progress
 
 SIDE = Measurement(status="ok", value=10)
 
@@ -37,3 +39,8 @@ RIGHT = {
 def test_a_wrong_answer_is_broken(check, case):
     states = dict(zip(RIGHT, (each.state for each in judge(RIGHT | {check: case})), strict=True))
     assert states == dict.fromkeys(RIGHT, "ok") | {check: "broken"}
+
+
+def test_a_target_without_pytorch_is_broken_with_the_cause():
+    *_, last = self_test("cpu", sys.executable, Progress())
+    assert last.state == "broken" and "No module named 'torch'" in last.fact

@@ -132,12 +132,14 @@ def test_a_device_without_kernels_stops_the_run_with_the_card_and_the_way_out():
 
 
 def test_a_gpu_that_a_side_cannot_see_never_gives_a_silent_verdict_for_the_cpu():
-    write("import conveyor\ndef f(case): return lambda: conveyor.work(0.01)")
+    write(WORKLOADS + "    def f(case): return on_the_host()\n")
     blind = {"candidate": {"CONVEYOR_DEVICES": "0"}, "trials": 1, "steps": 2}
     with pytest.raises(
         InputError, match=r"driver 580.*candidate's Conveyor cannot use.*device cpu"
     ):
         run("f", **blind)
+    with pytest.raises(InputError, match="cannot use"):
+        run("queued", **blind)
     result = run("f", axes={"device": ("cpu",), "batch_size": (1,)}, **blind)
     assert result.outcome == "pass" and result.settings.loop is None
 
@@ -171,9 +173,16 @@ def test_a_device_for_one_process_takes_one_side_at_a_time_and_still_checks_them
     assert run("checked", candidate={"FACTOR": "3"}, **exclusive).cases[0].verdict == "mismatch"
 
 
+def test_a_plain_function_is_checked_when_the_sides_run_apart():
+    write(WORKLOADS + "    def f(): return lambda: step() or setting('FACTOR', 2)\n")
+    (case,) = run("f", candidate={"FACTOR": "3"}, timing="apart", steps=2).cases
+    assert case.same_work == "differs"
+
+
 @pytest.mark.parametrize("sign", ["retries", "memory"])
 def test_sides_that_nearly_fill_the_memory_run_apart(cards, sign):
-    cards[0].MemoryInfo.used = 79 * 2**30 * (sign == "memory")
+    for card in cards:
+        card.MemoryInfo.used = 79 * 2**30 * (sign == "memory")
     (case,) = run("queued", candidate={"RETRIES": str(int(sign == "retries"))}, steps=2).cases
     assert any("nearly filled" in each.message for each in case.warnings)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import datetime
+import functools
 import importlib
 import os
 import sys
@@ -29,6 +30,7 @@ class TorchAdapter(TorchLikeAdapter):
     def __init__(self, framework: Any) -> None:
         super().__init__(framework)
         self.executions = ("eager", "compile") if hasattr(framework, "compile") else ("eager",)
+        self._gpus: int | None = None
 
     def commit(self) -> str | None:
         return getattr(self.framework.version, "git_version", None)
@@ -59,17 +61,21 @@ class TorchAdapter(TorchLikeAdapter):
             getattr(self.framework, device).set_device(self.rank)
 
     def waiter(self, device: str) -> Callable[[], None]:
-        if device == "cpu":
-            return lambda: None
-        synchronize: Any = getattr(self.framework, device).synchronize
-        used = self.used_devices(device) or []
+        """Wait for every GPU that is in use, whichever device the case names."""
+        torch = self.framework
+        waits = [functools.partial(torch.cuda.synchronize, i) for i in self._with_context()]
+        if device == "xpu":
+            waits += [
+                functools.partial(torch.xpu.synchronize, i) for i in self.used_devices(device)
+            ]
+        if device != "cpu" and not waits:
+            waits = [getattr(torch, device).synchronize]
 
         def wait() -> None:
-            synchronize()
-            for index in used:
-                synchronize(index)
+            for each in waits:
+                each()
 
-        return wait if used not in ([], [self.rank]) else synchronize
+        return wait
 
     def barrier(self) -> None:
         self.framework.distributed.barrier()
@@ -162,11 +168,19 @@ class TorchAdapter(TorchLikeAdapter):
         is_recent = hasattr(amp, "GradScaler")
         return amp.GradScaler(device) if is_recent else self.framework.cuda.amp.GradScaler()
 
-    def used_devices(self, device: str) -> list[int] | None:
+    def used_devices(self, device: str) -> list[int]:
+        if device == "cuda":
+            return self._with_context()
         backend = getattr(self.framework, device)
-        if not hasattr(backend, "memory_reserved"):
-            return None
+        if device == "mps":
+            return [0] if backend.current_allocated_memory() else []
         return [index for index in range(backend.device_count()) if backend.memory_reserved(index)]
+
+    def _with_context(self) -> list[int]:
+        """A context also shows the work of CuPy and the like, whose memory PyTorch does not see."""
+        if self._gpus is None:
+            self._gpus = int(self.framework.cuda.device_count())
+        return [i for i in range(self._gpus) if self.framework._C._cuda_hasPrimaryContext(i)]
 
     def allocation_retries(self, device: str) -> int:
         statistics = self.framework.cuda.memory_stats() if device == "cuda" else {}

@@ -57,7 +57,12 @@ def saved(torch: Any) -> Callable[[], None]:
 
 
 def turn_off_tf32(torch: Any) -> None:
-    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
+    """Setting what is off already would make PyTorch compile a user's function again."""
+    matmul = torch.backends.cuda.matmul
+    if getattr(matmul, "fp32_precision", None) == "tf32" or _read(lambda: matmul.allow_tf32):
+        getattr(torch, "set_float32_matmul_precision", str)("highest")
+        matmul.allow_tf32 = False
+    torch.backends.cudnn.allow_tf32 = False
 
 
 def _read(get: Callable[[], Any]) -> Any:

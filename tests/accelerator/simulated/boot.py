@@ -26,7 +26,7 @@ class ConveyorAdapter(Adapter):
             os.abort()
 
     def waiter(self, device):
-        return self.framework.synchronize
+        return (lambda: None) if device == "cpu" else self.framework.synchronize
 
     def used_devices(self, device):
         return sorted(self.framework.used)

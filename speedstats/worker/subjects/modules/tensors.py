@@ -49,6 +49,8 @@ def map_tensors(value: Any, change: Callable[[Any], Any]) -> Any:
         return change(value)
     if hasattr(value, "keys") and hasattr(value, "items"):
         return {key: map_tensors(item, change) for key, item in value.items()}
+    if type(value).__name__ == "PackedSequence":  # Its batch sizes must stay on the CPU.
+        return value._make(map_tensors(list(value), change))._replace(batch_sizes=value.batch_sizes)
     if type(value) in (tuple, list) or (isinstance(value, tuple) and hasattr(value, "_make")):
         return getattr(value, "_make", type(value))(map_tensors(item, change) for item in value)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
