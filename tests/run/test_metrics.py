@@ -170,7 +170,7 @@ def test_start_up_is_judged_cold_and_cached():
             def step():
                 time.sleep(0.1)
                 if not cache.exists():
-                    cache.mkdir()
+                    cache.mkdir(parents=True)
                     time.sleep(40 if "NEW" in os.environ else 10)
             return step
     """)

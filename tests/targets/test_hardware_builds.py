@@ -86,7 +86,7 @@ def pair(*specs):
 def test_without_a_gpu_the_cpu_build_is_installed_and_named(spec, capsys):
     target = prepare(spec)
     assert versions(target) == "2.0+cpu" and target.origin.endswith("CPU build")
-    assert "has no NVIDIA GPU" in capsys.readouterr().out
+    assert "has no GPU" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("sign", ["nvidia0", "smi", "vendor1"])

@@ -32,7 +32,7 @@ def test_program_that_is_not_python(tmp_path, content):
         prepare("./program")
 
 
-@pytest.mark.parametrize(("framework", "message"), [("oneflow", "is torch"), ("jax", "Unknown")])
+@pytest.mark.parametrize(("framework", "message"), [("oneflow", "is torch"), ("mxnet", "Unknown")])
 def test_wrong_statement_is_refused_before_installing(framework, message):
     with pytest.raises(InputError, match=message):
         prepare("torch==2.13.0", framework=framework)
