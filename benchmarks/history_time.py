@@ -87,12 +87,15 @@ def measure(place: str, nights: int, key: str) -> dict[str, float]:
                 raise SystemExit(f"{path} answered {status}.")
             return 1000 * seconds(lambda: get(base + path), 5)
 
-        paths = [*SECTIONS, f"runs/{key}.html", "data/streams/1.json", "data/series/3.json"]
+        paths = [*SECTIONS, f"runs/{key}.html", "alerts/1.html", "runs.html?q=2.15"]
+        paths += [f"compare.html?from=2.14.0&to={key}", "releases/2.14.0.html"]
+        paths += ["data/streams/1.json", "data/suites/1.json", "data/series/3.json"]
         return found | {f"{path.replace(key, 'KEY')}, ms": page_ms(path) for path in paths}
 
 
 @click.command(help=__doc__)
-def main() -> None:
+@click.option("--years", type=int, multiple=True, default=(1, 10), show_default=True)
+def main(years: tuple[int, ...]) -> None:
     columns = {}
     for name in ("SQLite", "PostgreSQL"):
         with contextlib.ExitStack() as stack:
@@ -102,7 +105,7 @@ def main() -> None:
             keys = add(place, *(night(n, REAL_NIGHTS, speed, MODELS) for n in range(REAL_NIGHTS)))
             for version in ("2.14.0", "2.15.0rc1"):
                 add(place, night(1, REAL_NIGHTS, speed, MODELS), version=version, branch=version)
-            for nights in (365, 3650):
+            for nights in sorted(365 * each for each in years):
                 columns[f"{name}, {nights}"] = measure(place, nights, keys[-1])
     names = next(iter(columns.values()))
     rows = [[name, *(column[name] for column in columns.values())] for name in names]

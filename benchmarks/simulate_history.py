@@ -8,6 +8,7 @@ import click
 from tabulate import tabulate
 
 from speedstats.history.change_points import Shift, find_shifts
+from speedstats.history.trends import trend
 
 TOLERANCE = math.log(1.03)
 POINTS = 200
@@ -52,12 +53,29 @@ def drifts(count: int) -> tuple[int, int]:
     return sum(map(bool, found)), sum(each[0].is_drift for each in found if each)
 
 
+def ramps(count: int, noise: float) -> int:
+    """Simulate a loss of 0.4% a night for 100 nights. Count those that end as a single drift."""
+    rng = random.Random(3)
+    drawn = (series(rng, noise, lambda n: max(n - 100, 0) / 250) for _ in range(count))
+    found = (trend(each, math.expm1(TOLERANCE)).slowdowns for each in drawn)
+    return sum([each.is_drift for each in own] == [True] for own in found)
+
+
+def bursts(count: int, noise: float) -> int:
+    """Count the series that alert on three points in a row that are 10% slower."""
+    rng = random.Random(4)
+    drawn = (series(rng, noise, lambda n: math.log(1.1) * (100 <= n < 103)) for _ in range(count))
+    return sum(bool(slowdowns(each[:110])) for each in drawn)
+
+
 @click.command(help=__doc__)
 @click.option("--count", default=20_000, show_default=True, help="Flat series at each noise.")
 def main(count: int) -> None:
     few, rows = count // 10, []
     for noise in (0.01, 0.02, 0.05):
-        shares = (f"{n / few:.1%}" for n in steps(few, noise))
+        shares = (
+            f"{n / few:.1%}" for n in (*steps(few, noise), ramps(few, noise), bursts(few, noise))
+        )
         rows.append([f"{noise:.0%}", f"{false_alarms(count, noise)} of {count}", *shares])
     titles = [
         "noise",
@@ -65,6 +83,8 @@ def main(count: int) -> None:
         "5% steps by the 4th point",
         "ever",
         "in the range",
+        "ramps that are one drift",
+        "bursts that alert",
     ]
     print(tabulate(rows, titles, "github"))
     print("Of {} drifts, {} were found and {} called drifts.".format(few, *drifts(few)))

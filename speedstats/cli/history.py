@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from speedstats.cli import history_export, shared_options, values
+from speedstats.cli import history_export, history_upkeep, shared_options, values
 from speedstats.cli.alerting import check_and_notify, db_option, issues_option
 from speedstats.cli.printing import (
     files_argument,
@@ -28,7 +28,21 @@ _last_option = click.option(
 )
 
 
-@click.group(commands=[history_export.release, history_export.export, history_export.restore])
+_alerts_argument = click.argument(
+    "numbers", metavar="ALERT...", type=values.count(10**12 - 1), nargs=-1, required=True
+)
+
+
+@click.group(
+    commands=[
+        history_export.release,
+        history_export.export,
+        history_export.restore,
+        history_upkeep.remove,
+        history_upkeep.relabel,
+        history_upkeep.prune,
+    ]
+)
 def history() -> None:
     """Keep runs over time, and find what changed.
 
@@ -179,20 +193,37 @@ def check(
 
 
 @history.command()
-@click.argument(
-    "numbers", metavar="ALERT...", type=values.count(10**12 - 1), nargs=-1, required=True
-)
+@_alerts_argument
+@click.option("--reason", default="", help="Why the change is intended. The dashboard shows it.")
 @db_option
-def accept(numbers: tuple[int, ...], db: str | None) -> None:
-    """Accept alerts as intended changes, so that they are no longer reported.
+def accept(numbers: tuple[int, ...], reason: str, db: str | None) -> None:
+    """Accept alerts as intended changes, so that they are not reported unless they grow.
 
     \b
     Example:
-      speedstats history accept 3
+      speedstats history accept 3 --reason "The new default is more accurate."
     """
-    from speedstats.history import alerts
+    from speedstats.history import acceptances
     from speedstats.history.connect import open_history
 
     with open_history(db) as engine:
-        alerts.accept(engine, numbers)
+        acceptances.accept(engine, numbers, reason)
     print_line(f"Accepted {', '.join(map(str, numbers))}.")
+
+
+@history.command()
+@_alerts_argument
+@db_option
+def reopen(numbers: tuple[int, ...], db: str | None) -> None:
+    """Undo the acceptance of alerts.
+
+    \b
+    Example:
+      speedstats history reopen 3
+    """
+    from speedstats.history import acceptances
+    from speedstats.history.connect import open_history
+
+    with open_history(db) as engine:
+        acceptances.reopen(engine, numbers)
+    print_line(f"Undid the acceptance of {', '.join(map(str, numbers))}.")

@@ -43,6 +43,11 @@ def clipped(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[:most]}…"
 
 
+def abridged(text: str, most: int) -> str:
+    """Leave out the middle of a long text. A name or an error often differs only at its end."""
+    return text if len(text) <= most else f"{text[: (most - 1) // 2]}…{text[-(most // 2) :]}"
+
+
 def sentence(text: str) -> str:
     """Add a full stop, unless the text is empty or already ends a sentence."""
     text = text.strip()

@@ -1,11 +1,9 @@
 """Maps each path to its page. Links are relative, so the site works under any base URL."""
 
-import functools
-import math
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,15 +13,22 @@ import sqlalchemy as sa
 
 from speedstats.core.all_text import map_text
 from speedstats.core.redaction import name_masker, secrets_of
-from speedstats.dashboard import attention, failure_matrix
-from speedstats.dashboard.public import public_description, public_result, public_text
+from speedstats.dashboard import (
+    alert_pages,
+    attention,
+    compare_page,
+    failures_page,
+    jobs_page,
+    releases_page,
+    run_page,
+    runs_page,
+)
+from speedstats.dashboard.paging import NoSuchPage, Pager
+from speedstats.dashboard.public import public_description, public_text
 from speedstats.database import tables
-from speedstats.history import documents, queries, release_text, releases
-from speedstats.history.charts import chart, series_index
+from speedstats.history import alerts, charts, documents, queries, releases
 from speedstats.history.records import Run, Segment
-from speedstats.history.wording import run_name
 from speedstats.reports import html
-from speedstats.results.builds import range_url
 from speedstats.results.records import Result
 
 STATIC = html.WEB / "static"
@@ -33,57 +38,112 @@ SECTIONS = {
     "failures.html": "Failures",
     "releases.html": "Releases",
     "runs.html": "Runs",
+    "compare.html": "Compare",
     "jobs.html": "Jobs",
 }
-_CASES_PER_PAGE = 100
-_MAX_ROWS = 200
-_MAX_RELEASES = 4
-_NUMBER = "([1-9][0-9]{0,14})"
+NUMBER = "[1-9][0-9]{0,14}"
+_PAGED = rf"(?:-({NUMBER}))?\.html"
+_QUERY_CHARACTERS = 500
 
 
 @dataclass(frozen=True)
 class Site:
     connection: sa.Connection
     has_logs: bool
+    is_served: bool = False
+    """A static site cannot search or compare."""
+    form_token: str = ""
+    """Only a visitor who may accept alerts gets one."""
+    forge_url: str = ""
     _heads: dict[int, Result] = field(default_factory=dict, init=False)
     """These are the runs that have been read without their cases, by id."""
 
-    def content(self, path: str, case: str = "") -> bytes | None:
-        """Return the page at `path`, or None if there is none. A run's page opens at `case`."""
-        routes: dict[str, Callable[..., object]] = {
-            r"(?:index\.html)?": self._attention,
-            r"trends\.html": self._trends,
-            r"failures\.html": self._failures,
-            r"releases(?:/([\w.!]{1,50}))?\.html": self._releases,
-            r"runs\.html": self._runs,
-            rf"runs/(\w{{1,200}})(?:-{_NUMBER})?\.html": functools.partial(self._run, case=case),
-            r"jobs\.html": self._jobs,
-            rf"data/streams/{_NUMBER}\.json": lambda n: series_index(self.connection, int(n)),
-            rf"data/series/{_NUMBER}\.json": lambda n: chart(
-                self.connection, int(n), self._describe
-            ),
-        }
-        for pattern, handler in routes.items():
-            match = re.fullmatch(pattern, path, re.ASCII)
-            if match and (found := handler(*match.groups())) is not None:
-                if isinstance(found, str):
-                    return found.encode()
-                return msgspec.json.encode(self._shown(found))
+    def content(self, path: str, query: Mapping[str, str] | None = None) -> bytes | None:
+        """Return the page at `path`, or None if there is none."""
+        for pattern, (template, build) in self._routes(query or {}).items():
+            if match := re.fullmatch(pattern, path, re.ASCII):
+                try:
+                    data = self._shown(build(*match.groups()))
+                except NoSuchPage:
+                    return None
+                if template:
+                    return self._page(template, "../" * path.count("/"), data).encode()
+                return None if data is None else msgspec.json.encode(data)
         return None
 
     def paths(self) -> Iterator[str]:
-        yield from SECTIONS
-        yield from (f"releases/{version}.html" for version in releases.versions(self.connection))
-        for run in queries.runs_where(self.connection):
-            yield from (f"runs/{name}" for name in _pages(run))
-        for folder, table in (("streams", tables.streams), ("series", tables.series)):
-            numbers = self.connection.scalars(sa.select(table.c.id)).all()
-            yield from (f"data/{folder}/{number}.json" for number in numbers)
+        db = self.connection
+        pagers = [alert_pages.accepted_pager(db), jobs_page.pager_of(db)]
+        pagers += [failures_page.page_data(db)["pager"], runs_page.page_data(db, 1, "")["pager"]]
+        yield from {*SECTIONS, *(file for pager in pagers for file in pager.files())}
+        yield from (f"releases/{version}.html" for version in releases.versions(db))
+        for alert in alerts.alerts_where(db):
+            yield from (f"alerts/{file}" for file in alert_pages.pager_of(alert).files())
+        for run in queries.runs_where(db):
+            pager = Pager(run.key, len(self._case_names(run.key)))
+            yield from (f"runs/{file}" for file in pager.files())
+            yield from [f"data/runs/{run.key}.json"] * (pager.last > 1)
+        tables_of = {"streams": tables.streams, "suites": tables.streams, "series": tables.series}
+        for folder, table in tables_of.items():
+            yield from (f"data/{folder}/{n}.json" for n in db.scalars(sa.select(table.c.id)).all())
 
-    def _page(self, name: str, root: str = "", **data: Any) -> str:
-        title = SECTIONS.get(f"{name}.html", SECTIONS["index.html"])
-        shared = {"title": title, "root": root, "sections": SECTIONS, "has_logs": self.has_logs}
-        return html.page(f"{name}.html", **shared | self._shown(data))
+    def _routes(self, query: Mapping[str, str]) -> dict[str, tuple[str, Callable[..., Any]]]:
+        """Map each pattern to its template, or none for JSON, and to what builds its data."""
+        db, case = self.connection, query.get("case", "")
+        asked = {
+            name: "".join(filter(str.isprintable, text[:_QUERY_CHARACTERS]))
+            for name, text in query.items()
+        }
+        return {
+            r"(?:index\.html)?": ("attention", lambda: attention.page_data(db)),
+            f"accepted{_PAGED}": ("accepted", lambda p: alert_pages.accepted_page(db, int(p or 1))),
+            f"alerts/({NUMBER}){_PAGED}": (
+                "alert",
+                lambda number, p: alert_pages.alert_page(db, int(number), int(p or 1)),
+            ),
+            r"trends\.html": ("trends", lambda: {"streams": queries.streams(db)}),
+            f"failures{_PAGED}": ("failures", lambda p: failures_page.page_data(db, int(p or 1))),
+            r"releases(?:/([\w.!]{1,50}))?\.html": (
+                "releases",
+                lambda against: releases_page.page_data(db, against),
+            ),
+            f"runs{_PAGED}": (
+                "runs",
+                lambda p: runs_page.page_data(db, int(p or 1), asked.get("q", "").strip()),
+            ),
+            rf"runs/(\w{{1,200}}){_PAGED}": (
+                "run",
+                lambda key, p: run_page.page_data(
+                    db, self._run(key), int(p or 1), case, has_logs=self.has_logs
+                ),
+            ),
+            f"compare{_PAGED}": (
+                "compare",
+                lambda p: compare_page.page_data(db, int(p or 1), asked),
+            ),
+            f"jobs{_PAGED}": (
+                "jobs",
+                lambda p: jobs_page.page_data(db, int(p or 1), self.forge_url),
+            ),
+            r"data/runs/(\w{1,200})\.json": ("", self._case_names),
+            rf"data/streams/({NUMBER})\.json": ("", lambda n: charts.series_index(db, int(n))),
+            rf"data/suites/({NUMBER})\.json": ("", lambda n: charts.suite_chart(db, int(n))),
+            rf"data/series/({NUMBER})\.json": (
+                "",
+                lambda n: charts.chart(db, int(n), self._describe),
+            ),
+        }
+
+    def _page(self, name: str, root: str, data: dict[str, Any]) -> str:
+        shared = {
+            "title": SECTIONS.get(f"{name}.html", SECTIONS["index.html"]),
+            "root": root,
+            "sections": SECTIONS,
+            "has_logs": self.has_logs,
+            "is_served": self.is_served,
+            "form_token": self.form_token,
+        }
+        return html.page(f"{name}.html", **shared | data)
 
     def _shown(self, data: Any) -> Any:
         """Hide what this visitor may not see. All that a page or a chart shows goes through it."""
@@ -97,57 +157,13 @@ class Site:
             self._heads[run] = documents.read_part(self.connection, run, [])
         return public_description(segment, self._heads[run])
 
-    def _attention(self) -> str:
-        return self._page("attention", **attention.page_data(self.connection))
-
-    def _trends(self) -> str:
-        return self._page("trends", streams=queries.streams(self.connection))
-
-    def _failures(self) -> str:
-        return self._page("failures", matrices=list(failure_matrix.matrices(self.connection)))
-
-    def _runs(self) -> str:
-        found = reversed(queries.runs_where(self.connection, limit=_MAX_ROWS))
-        rows = [(run, run_name(run), run.place) for run in found]
-        return self._page("runs", runs=rows, most=_MAX_ROWS)
-
-    def _run(self, name: str, page: str | None, *, case: str) -> str | None:
+    def _run(self, name: str) -> Run:
         if not (run := queries.find_run(self.connection, name)):
-            return None
-        digest, pages = documents.read_digest(self.connection, run.id), _pages(run)
-        ids = [*digest.order]
-        number = ids.index(case) // _CASES_PER_PAGE + 1 if case in digest.order else int(page or 1)
-        if number > len(pages):
-            return None
-        shown = ids[(number - 1) * _CASES_PER_PAGE : number * _CASES_PER_PAGE]
-        result = documents.read_part(self.connection, run.id, [digest.order[c] for c in shown])
-        data = html.run_facts(result if self.has_logs else public_result(result), digest)
-        data.update(pages=pages, number=number, chosen=case, place=f"{run.place} · {run_name(run)}")
-        data["commit_url"] = range_url(run.commits_url, run.sha)
-        return self._page("run", "../", **data)
+            raise NoSuchPage
+        return run
 
-    def _releases(self, against: str | None) -> str | None:
-        known, root = releases.versions(self.connection), "../" if against else ""
-        finals = [each for each in known[:-1] if not each.is_prerelease] or known[:-1]
-        if against and against not in map(str, known):
-            return None
-        if not (against or finals):
-            return self._page("releases")
-        base = against or str(finals[-1])
-        table = releases.release_table(self.connection, base, limit=_MAX_RELEASES)
-        data = {"table": table, "versions": [*map(str, known)][-12:], "most": _CASES_PER_PAGE}
-        data.update(decisions=release_text.decision_lines(table), cell_text=release_text.cell_text)
-        return self._page("releases", root, **data)
-
-    def _jobs(self) -> str:
-        columns = [column for column in tables.jobs.c if column.name != "sections"]
-        query = sa.select(*columns).order_by(tables.jobs.c.id.desc()).limit(_MAX_ROWS)
-        return self._page("jobs", jobs=self.connection.execute(query).all())
-
-
-def _pages(run: Run) -> list[str]:
-    later = range(2, math.ceil(run.size / _CASES_PER_PAGE) + 1)
-    return [f"{run.key}.html", *(f"{run.key}-{number}.html" for number in later)]
+    def _case_names(self, run: str) -> list[str]:
+        return [*run_page.report_of(self.connection, self._run(run)).digest.order]
 
 
 def write_static_site(connection: sa.Connection, folder: Path) -> None:

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-REVISION = "0003"
+REVISION = "0004"
 """This must be the revision of the newest migration."""
 _ID = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 metadata = sa.MetaData()
@@ -42,6 +42,7 @@ streams = sa.Table(
     sa.Column("last_added", sa.BigInteger, nullable=False),
     sa.Column("last_checked", sa.BigInteger, nullable=False),
     sa.Column("tolerance", sa.Double),
+    sa.Column("suite_means", sa.Text),
     sa.UniqueConstraint("branch", "configuration"),
 )
 
@@ -65,6 +66,7 @@ runs = sa.Table(
     sa.Column("tone", sa.Text, nullable=False),
     sa.Column("headline", sa.Text, nullable=False),
     sa.Column("size", sa.Integer, nullable=False),
+    sa.Column("is_failure_list", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Index("runs_by_stream", "stream", "at"),
     sa.Index("runs_by_time", "at"),
     sa.Index("runs_by_run_id", "run_id"),
@@ -89,7 +91,6 @@ series = sa.Table(
     sa.Column("params", sa.Text, nullable=False),
     sa.Column("is_valueless", sa.Boolean, nullable=False),
     sa.Column("last_at", sa.Double, nullable=False),
-    sa.Column("last_run", sa.BigInteger, nullable=False),
     sa.Index("series_by_stream", "stream"),
 )
 
@@ -101,6 +102,7 @@ segments = sa.Table(
     sa.Column("unit", sa.Text, nullable=False),
     sa.Column("better", sa.Text, nullable=False),
     sa.Column("description", sa.Text, nullable=False),
+    sa.Column("measure", sa.Text, nullable=False, server_default="speed"),
 )
 
 points = sa.Table(
@@ -129,5 +131,6 @@ alerts = sa.Table(
     sa.Column("is_accepted", sa.Boolean, nullable=False),
     sa.Column("is_notified", sa.Boolean, nullable=False),
     sa.Column("finding", sa.Text, nullable=False),
+    sa.Column("acceptance", sa.Text),
     sa.Index("alerts_by_stream", "branch", "configuration"),
 )

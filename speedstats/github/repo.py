@@ -25,6 +25,12 @@ def checked_name(name: str) -> str:
     return name
 
 
+def server_url(api: str) -> str:
+    """Return the address of the forge's pages, from that of its API."""
+    server = re.sub(r"/api/v[13]$", "", api)
+    return server.replace("//api.", "//", 1) if server == api else server
+
+
 class Repo:
     def __init__(self, client: Client, credentials: Credentials, name: str) -> None:
         self.name = checked_name(name)
@@ -33,10 +39,7 @@ class Repo:
 
     @property
     def web_url(self) -> str:
-        server = re.sub(r"/api/v[13]$", "", self._client.base_url)
-        if server == self._client.base_url:
-            server = server.replace("//api.", "//", 1)
-        return f"{server}/{self.name}"
+        return f"{server_url(self._client.base_url)}/{self.name}"
 
     async def token(self) -> str:
         return await self._credentials.token(self._client, self.name)

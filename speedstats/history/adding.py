@@ -5,7 +5,7 @@ import json
 import re
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -18,15 +18,16 @@ from speedstats.core.errors import InputError
 from speedstats.core.redaction import MASK
 from speedstats.database.engine import write_transaction
 from speedstats.database.tables import documents, points, runs, segments, series, streams
-from speedstats.formats.entries import plain_spelling
-from speedstats.history import queries
+from speedstats.formats.entries import FAILURES_ONLY, plain_spelling
+from speedstats.history import failure_lists, queries
 from speedstats.history.documents import pack, read_result
 from speedstats.history.points import point_of, segment_of, storable
 from speedstats.history.records import Placement
 from speedstats.method import stored_cases
-from speedstats.reports import outcome
+from speedstats.reports.digest import summary_of
 from speedstats.results import builds, store
 from speedstats.results.records import Case, Result
+from speedstats.results.warnings import has_warning
 
 _MAX_FUTURE_S = 2 * 24 * 3600
 _NAME_CHARACTERS = 200
@@ -65,7 +66,8 @@ def run_row(result: Result, placement: Placement) -> dict[str, Any]:
     """Build the row for the `runs` table. Raise InputError if the run cannot be stored."""
     side, reference = result.candidate, result.baseline
     faults = [each.fault.message for each in (side, reference) if each and each.fault]
-    if not (result.cases or faults or result.skipped):
+    is_failure_list = result.kind == "run" and has_warning(result, FAILURES_ONLY.code)
+    if not (result.cases or faults or result.skipped or is_failure_list):
         raise InputError("The result has no cases, so there is nothing to add.")
     if len({case.id for case in result.cases}) < len(result.cases):
         raise InputError("The result has two cases with the same id. Repeat the run that wrote it.")
@@ -91,7 +93,7 @@ def run_row(result: Result, placement: Placement) -> dict[str, Any]:
     # An imported file keeps its key when it is moved, or judged with other settings.
     own_id = "" if stored_cases.is_stored(result) else result.run_id
     identity = store.encode([values, names, date, placement.pull, own_id])
-    summary = outcome.summarize(result)
+    summary = summary_of(result)
     url = placement.commits_url or builds.repository_url_of(side)
     is_same_framework = side and reference and side.framework == reference.framework
     is_versioned = result.kind == "compare" and is_same_framework
@@ -106,6 +108,7 @@ def run_row(result: Result, placement: Placement) -> dict[str, Any]:
         "fault": storable(faults[0][:2000]) if faults else "",
         "tone": summary.tone,
         "headline": storable(f"{summary.headline} {summary.detail}"),
+        "is_failure_list": is_failure_list,
         "size": len(result.cases),
     }
 
@@ -125,9 +128,16 @@ def insert_run(
     run = added.scalar_one()
     connection.execute(documents.insert(), packed | {"run": run})
     if stream:
-        connection.execute(streams.update().where(streams.c.id == stream), {"last_added": run})
+        mark_changed(connection, stream)
         _insert_points(connection, result, stream, run, row["at"])
+        if row["is_failure_list"]:
+            failure_lists.fill_in_passes(connection, stream)
     return True
+
+
+def mark_changed(connection: sa.Connection, stream: int) -> None:
+    own = streams.update().where(streams.c.id == stream)
+    connection.execute(own.values(last_added=streams.c.last_added + 1))
 
 
 def _stream_id(connection: sa.Connection, branch: str, configuration: str) -> int:
@@ -149,13 +159,13 @@ def _insert_points(
             "params": json.dumps(case.params),
             "is_valueless": stored_cases.is_valueless(case),
             "last_at": at,
-            "last_run": run,
         }
         for name, case in cases.items()
     }
     segment_rows = [segment_of(case, result) for case in cases.values()]
     series_ids = _get_or_insert(connection, series, series_rows)
     segment_ids = _get_or_insert(connection, segments, {row["key"]: row for row in segment_rows})
+    _note_measures(connection, zip(cases.values(), segment_rows, strict=True), segment_ids)
     rows = [
         point_of(case, result)
         | {"series": series_ids[key], "run": run, "segment": segment_ids[segment["key"]]}
@@ -165,7 +175,17 @@ def _insert_points(
         connection.execute(points.insert(), rows)
     own = sa.select(points.c.series).where(points.c.run == run)
     newer = series.update().where(series.c.id.in_(own), series.c.last_at <= at)
-    connection.execute(newer, {"last_at": at, "last_run": run})
+    connection.execute(newer, {"last_at": at})
+
+
+def _note_measures(
+    connection: sa.Connection, found: Iterable[tuple[Case, dict[str, Any]]], ids: dict[str, int]
+) -> None:
+    """A segment that began with a failure learns what it measures from its first value."""
+    valued = {ids[row["key"]]: row["measure"] for case, row in found if case.candidate.value}
+    for number, measure in connection.execute(sa.select(*segments.c["id", "measure"])).all():
+        if valued.get(number, measure) != measure:
+            connection.execute(segments.update().filter_by(id=number), {"measure": valued[number]})
 
 
 def _by_series_name(

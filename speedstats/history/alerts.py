@@ -1,29 +1,50 @@
 """Stores findings as alerts, so that each cause is announced only once."""
 
 import bisect
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 import msgspec
 import sqlalchemy as sa
 
-from speedstats.core.errors import InputError
 from speedstats.database.engine import write_transaction
 from speedstats.database.tables import alerts, streams
 from speedstats.history.grouped_changes import MAX_OFFSET_RUNS, StreamReport
-from speedstats.history.records import Alert, Finding, Stream
+from speedstats.history.records import SLOWDOWNS, Acceptance, Alert, Finding, RunRef, Stream
+from speedstats.results.signatures import is_same_signature
+
+
+@dataclass(frozen=True)
+class _Start:
+    """This is the part of a finding that says where it began. It is quick to decode."""
+
+    bad: RunRef | None
+
+
+def alerts_where(
+    connection: sa.Connection, *conditions: "sa.ColumnElement[bool]", page: slice = slice(None)
+) -> list[Alert]:
+    """Return the alerts that match, newest first."""
+    query = sa.select(alerts).where(*conditions).order_by(alerts.c.id.desc())
+    return [*map(_alert, connection.execute(query.slice(page.start, page.stop)).mappings())]
 
 
 def open_alerts(connection: sa.Connection, stream: Stream) -> list[Alert]:
-    return [alert for alert in _alerts_of(connection, stream) if alert.is_open]
+    return alerts_where(connection, *_of(stream), alerts.c.is_open == sa.true())[::-1]
 
 
-def _alerts_of(connection: sa.Connection, stream: Stream) -> list[Alert]:
-    query = sa.select(alerts).filter_by(branch=stream.branch, configuration=stream.configuration)
-    return [
-        Alert(**{**row, "finding": msgspec.json.decode(row["finding"], type=Finding)})
-        for row in connection.execute(query.order_by(alerts.c.id)).mappings()
-    ]
+def find_alert(connection: sa.Connection, number: int) -> Alert | None:
+    return next(iter(alerts_where(connection, alerts.c.id == number)), None)
+
+
+def starting_at(connection: sa.Connection, keys: Collection[str]) -> dict[str, list[Alert]]:
+    """Map each of those runs that was the first bad one to its alerts. Open ones come first."""
+    found: dict[str, list[Alert]] = {}
+    query = sa.select(alerts).order_by(alerts.c.is_open.desc(), alerts.c.id)
+    for row in connection.execute(query).mappings():
+        if (bad := msgspec.json.decode(row["finding"], type=_Start).bad) and bad.key in keys:
+            found.setdefault(bad.key, []).append(_alert(row))
+    return found
 
 
 def reconcile(engine: sa.Engine, report: StreamReport, tolerance: float | None) -> list[Alert]:
@@ -31,24 +52,24 @@ def reconcile(engine: sa.Engine, report: StreamReport, tolerance: float | None) 
     stream = report.stream
     names = {"branch": stream.branch, "configuration": stream.configuration}
     with write_transaction(engine) as connection:
-        older = _alerts_of(connection, stream)
+        older = alerts_where(connection, *_of(stream))
+        older.sort(key=lambda alert: not (alert.is_open and alert.is_accepted))
         connection.execute(alerts.update().filter_by(**names), {"is_open": False})
         current = []
         for finding, _ in report.findings:
-            alike = (
-                each for each in reversed(older) if _is_same(each, finding, report.run_times_s)
-            )
-            row = {"is_open": True, "finding": msgspec.json.encode(finding).decode()}
-            if alert := next(alike, None):
+            row = {"is_open": True, "finding": _json(finding)}
+            if alert := next((each for each in older if _is_same(each, finding, report)), None):
                 older.remove(alert)
+                row["acceptance"] = alert.acceptance and _json(alert.acceptance)
                 connection.execute(alerts.update().where(alerts.c.id == alert.id), row)
                 current.append(replace(alert, is_open=True, finding=finding))
             else:
                 row |= names | {"is_accepted": False, "is_notified": False}
-                added = connection.execute(alerts.insert().returning(alerts), row).mappings().one()
-                current.append(Alert(**{**added, "finding": finding}))
+                added = connection.execute(alerts.insert().returning(alerts), row)
+                current.append(_alert(added.mappings().one()))
         checked = {"last_checked": stream.last_added, "tolerance": tolerance}
-        connection.execute(streams.update().where(streams.c.id == stream.id), checked)
+        update = streams.update().where(streams.c.id == stream.id)
+        connection.execute(update, checked | {"suite_means": _json(report.suite_means)})
     return current
 
 
@@ -57,29 +78,42 @@ def mark_notified(engine: sa.Engine, numbers: Sequence[int]) -> None:
         connection.execute(alerts.update().where(alerts.c.id.in_(numbers)), {"is_notified": True})
 
 
-def accept(engine: sa.Engine, numbers: Sequence[int]) -> None:
-    with write_transaction(engine) as connection:
-        for number in numbers:
-            chosen = alerts.update().where(alerts.c.id == number)
-            if not connection.execute(chosen, {"is_accepted": True}).rowcount:
-                raise InputError(f"There is no alert {number}. history check lists them.")
+def _of(stream: Stream) -> list["sa.ColumnElement[bool]"]:
+    return [alerts.c.branch == stream.branch, alerts.c.configuration == stream.configuration]
 
 
-def _is_same(alert: Alert, now: Finding, times_s: Sequence[float]) -> bool:
+def _json(record: object) -> str:
+    return msgspec.json.encode(record).decode()
+
+
+def _alert(row: sa.RowMapping) -> Alert:
+    finding, acceptance = msgspec.json.decode(row["finding"], type=Finding), None
+    if row["acceptance"]:
+        acceptance = msgspec.json.decode(row["acceptance"], type=Acceptance)
+    elif row["is_accepted"]:  # The first release kept no size, so the last known one counts.
+        acceptance = Acceptance(at=None, reason="", speeds=finding.cases)
+    return Alert(**{**row, "finding": finding, "acceptance": acceptance})
+
+
+def _is_same(alert: Alert, now: Finding, report: StreamReport) -> bool:
     """Tell whether a finding is the one that an earlier check stored as this alert."""
     then = alert.finding
-    if (then.trouble, then.signature) != (now.trouble, now.signature):
+    if not (now.is_of_kind(then.trouble) and is_same_signature(then.signature, now.signature)):
         return False
     if not (then.bad and now.bad):
         return then.good == now.good
-    if alert.is_accepted and not now.cases.keys() <= then.cases.keys():
+    if (accepted := alert.acceptance) and not all(
+        accepted.covers(name, speed, report.tolerance) for name, speed in now.cases.items()
+    ):
         return False
-    first, second = (bisect.bisect_left(times_s, mark.at) for mark in (then.bad, now.bad))
-    # A step that was seen in one segment alone has a wider range, which may narrow later.
+    first, second = (bisect.bisect_left(report.run_times_s, f.at) for f in (then.bad, now.bad))
+    if first == second and then.trouble == now.trouble:
+        return True
+    if now.trouble not in SLOWDOWNS or then.cases.keys().isdisjoint(now.cases):
+        return False
+    # Later points can narrow a step's range, or show that the step was the start of a drift.
     overlaps = bool(
         then.good and now.good and max(then.good.at, now.good.at) < min(then.bad.at, now.bad.at)
     )
-    is_near = now.trouble == "step" and (overlaps or abs(first - second) <= MAX_OFFSET_RUNS)
-    is_ongoing = now.trouble == "drift" and alert.is_open
-    shares_cases = not then.cases.keys().isdisjoint(now.cases)
-    return first == second or (shares_cases and (is_near or is_ongoing))
+    is_ongoing = then.trouble == now.trouble == "drift" and alert.is_open
+    return overlaps or abs(first - second) <= MAX_OFFSET_RUNS or is_ongoing

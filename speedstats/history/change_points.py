@@ -1,162 +1,172 @@
-"""Change point detection: finds steps and slow drift in a series of logarithms, and ignores spikes.
+"""Change point detection: finds steps and drift in a series of logarithms, and ignores spikes.
 
-The detection is online: it uses only the points up to the one at which a shift is found. Later
-points therefore never undo a shift, and checking after every point adds no false alarms.
+It is a sequential generalised likelihood ratio test (Lorden, 1971). After each point it asks
+whether the latest points have another level than those since the previous change. A point is
+normal around its level, with a variance that grows with its own interval, or else it is a spike.
+
+Only the points up to the one at which a shift is found are used. Later points therefore never
+undo a shift, and checking after every point adds no false alarms.
 """
 
-import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from statistics import fmean, median
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from speedstats.history import ramps, robust_fit
+from speedstats.history.robust_fit import EVIDENCE, SPIKE_DENSITY, Values
 
 LASTING = 4
-"""A step must last this many points, because three spikes in a row are too common."""
-_RECENT, _NOISE_POINTS, _ANCHOR_POINTS = 20, 60, 30
-_WINDOWS = (10, 25)
-_EVERY_POINT, _MOST_POINTS, _A_WINDOW = 1.5, 2.7, 5.0
-"""These are the thresholds of the three tests, in standard errors."""
-_COMMON, _RARE = 0.15, 1e-6
-_USUAL_MOVE = 4.5
-"""This many median moves are about three standard deviations."""
-_WANDERING = 0.75
-"""The scatter is a less precise estimate than the jitter, so it is discounted by this factor."""
-_MAD_TO_SD = 1.4826
-_MEDIAN_TO_MEAN = 1.2533
+"""A level must last this many points, because three spikes in a row are too common."""
+_PLAUSIBLE = 1.5
+"""An explanation is plausible if its log likelihood is within this of the best one's."""
+_MARGIN = 1.5
+"""A shift must exceed the tolerance by this many standard errors."""
+_WINDOWS = np.array([4, 6, 10, 16, 26, 42])
+"""The search for a new level starts from the latest points, in these numbers."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Shift:
     last_before: int
     first_after: int
-    """Any point between `last_before` and this one is a spike, and could belong to either side."""
+    """Any point between `last_before` and this one could belong to either side."""
     found_at: int
     before: float
     after: float
     is_drift: bool = False
 
+    @property
+    def next_start(self) -> int:
+        """The first point that is known to have the new level."""
+        return self.found_at + 1 - LASTING if self.is_drift else self.first_after
 
-def find_shifts(levels: Sequence[float], band: float) -> list[Shift]:
-    """Find shifts larger than `band`, which is the logarithm of one plus the tolerance."""
+
+class _Split(NamedTuple):
+    evidence: float
+    first: int
+    last: int
+    """The new level may start anywhere from `first` to this."""
+    before: float
+    after: float
+
+
+def find_shifts(
+    levels: Sequence[float], band: float, errors: Sequence[float] | None = None
+) -> list[Shift]:
+    """Find shifts larger than `band`, which is the logarithm of one plus the tolerance.
+
+    `errors` has each point's standard error, or 0 where that is unknown.
+    """
+    values, own = np.array(levels, float), np.array(errors or [0] * len(levels), float)
     found: list[Shift] = []
-    start, anchor = 0, None
-    for end in range(2 * LASTING, len(levels) + 1):
-        if end - start < 2 * LASTING:
-            continue
-        if anchor is None and end - start >= _ANCHOR_POINTS + _WINDOWS[-1]:
-            anchor = median(levels[start : start + _ANCHOR_POINTS])
-        shift = _sudden(levels, start, end, band) or _slow(levels, start, end, band, anchor)
-        if shift:
-            found.append(shift)
-            start, anchor = end - _WINDOWS[0] if shift.is_drift else shift.first_after, None
+    start = 0
+    while shift := _next_shift(values, own, start, found[-1].found_at if found else 0, band):
+        follows_drift = bool(found) and found[-1].is_drift
+        found.append(
+            as_drift([shift], values, own, start, shift.found_at + 1, follows_drift) or shift
+        )
+        start = found[-1].next_start
     return found
 
 
-def level_now(levels: Sequence[float], shifts: Sequence[Shift]) -> float:
-    start = shifts[-1].first_after if shifts else 0
-    return median(levels[max(start, len(levels) - _WINDOWS[0] + 1) :])
-
-
-def _sudden(levels: Sequence[float], start: int, end: int, band: float) -> Shift | None:
-    first = max(start, end - LASTING - _RECENT)
-    before = median(levels[first : end - LASTING])
-    sign = math.copysign(1, levels[end - 1] - before)
-    least, second, *_ = sorted(sign * (each - before) for each in levels[end - LASTING : end])
-    if least <= band / 2 or second <= band:
-        return None
-    noise = _noise(levels, first, end - LASTING)
-    if least <= _EVERY_POINT * noise or second <= _MOST_POINTS * noise:
-        return None
-    after, earlier = (
-        median(levels[end - LASTING : end]),
-        levels[max(start, end - _NOISE_POINTS) : end - LASTING],
-    )
-    if _beyond(earlier, before, after) > max(_COMMON * len(earlier), 1):
-        return None
-    return _step_or_drift(levels, first, end, before, after, noise)
-
-
-def _slow(
-    levels: Sequence[float], start: int, end: int, band: float, anchor: float | None
+def as_drift(
+    shifts: Sequence[Shift], values: Values, errors: Values, start: int, end: int, is_expected: bool
 ) -> Shift | None:
-    """Find a drift, or a step that is small beside the noise, since the start of this stretch."""
-    for window in _WINDOWS:
-        count = min(end - window - start, _ANCHOR_POINTS)
-        if count < _WINDOWS[0]:
-            break
-        before = median(levels[start : start + count]) if anchor is None else anchor
-        after = median(levels[end - window : end])
-        # With a check after every point, an estimate near the band would cross it by chance.
-        if abs(after - before) <= band:
-            continue
-        noise = _noise(levels, start, start + count, end)
-        error = _MEDIAN_TO_MEAN * noise * math.sqrt(1 / window + 1 / count)
-        is_still = abs(median(levels[end - LASTING + 1 : end]) - before) > band / 2
-        if abs(after - before) <= max(_A_WINDOW * error, band + error) or not is_still:
-            continue
-        from scipy.special import bdtrc  # The import is slow, and few series get this far.
+    """Return one drift for the shifts, if a ramp fits the points from `start` to `end` better."""
+    rivals = [(s.last_before - start, s.first_after - start) for s in shifts if len(shifts) > 1]
+    ramp = ramps.best_ramp(values[start:end], errors[start:end], rivals, is_expected=is_expected)
+    if not ramp or any((ramp.after > ramp.before) != (s.after > s.before) for s in shifts):
+        return None
+    first, last = start + ramp.first, start + ramp.last
+    return replace(
+        shifts[-1],
+        last_before=first,
+        first_after=last,
+        before=ramp.before,
+        after=ramp.after,
+        is_drift=True,
+    )
 
-        share = (_beyond(levels[start : start + count], before, after) + 1) / (count + 2)
-        # This is the binomial tail: the chance of at least that many points near `after`.
-        if bdtrc(_beyond(levels[end - window : end], before, after) - 1, window, share) < _RARE:
-            return _step_or_drift(levels, start, end, before, after, noise)
+
+def _next_shift(
+    values: Values, errors: Values, start: int, known: int, band: float
+) -> Shift | None:
+    """Find the first shift in the points from `start` on, which shows only after `known`."""
+    for count, windows in _worth_testing(values[start:], band):
+        own = slice(start, start + count)
+        if own.stop - 1 <= known:
+            continue
+        splits = filter(None, (_split(values[own], errors[own], each, band) for each in windows))
+        if (best := max(splits, default=None)) and best.evidence > EVIDENCE:
+            return Shift(
+                last_before=start + best.first - 1,
+                first_after=start + best.last,
+                found_at=own.stop - 1,
+                before=best.before,
+                after=best.after,
+            )
     return None
 
 
-def _beyond(levels: Sequence[float], before: float, after: float) -> int:
-    """Count the points that are nearer to `after`. This detects a series with two usual speeds."""
-    return sum(abs(each - after) < abs(each - before) for each in levels)
+def _worth_testing(values: Values, band: float) -> list[tuple[int, list[int]]]:
+    """List the lengths and the windows at which a mean has moved. This only saves time."""
+    if len(values) < 2 * LASTING:
+        return []
+    # Each median covers a point and the two before it, so a window has one median fewer.
+    three = sliding_window_view(np.pad(values, (2, 0), mode="edge"), 3)
+    sums = np.concatenate([[0], np.cumsum(np.sort(three)[:, 1])])
+    ends = np.arange(2 * LASTING, len(values) + 1)[:, None]
+    splits = np.maximum(ends - _WINDOWS + 1, 1)
+    moves = np.abs((sums[ends] - sums[splits]) / (_WINDOWS - 1) - sums[splits] / splits)
+    noise = _running_jitter(values)[ends - 1]
+    least = np.maximum(0.8 * band, 3 * noise / np.sqrt(_WINDOWS))
+    has_moved = (moves > least) & (ends - _WINDOWS >= LASTING)
+    rows = np.flatnonzero(has_moved.any(axis=1))
+    return [(int(ends[row, 0]), _WINDOWS[has_moved[row]].tolist()) for row in rows]
 
 
-def _noise(levels: Sequence[float], first: int, last: int, end: int | None = None) -> float:
-    """Estimate the noise from successive differences, or from the scatter if that is larger."""
-    end = end or last
-    recent = levels[max(end - _NOISE_POINTS, 0) : end]
-    moves = [abs(b - a) for a, b in itertools.pairwise(recent)]
-    # Moves into and out of spikes are left out. The mean of the rest is steadier than a median.
-    farthest = _USUAL_MOVE * median(moves)
-    jitter = math.sqrt(fmean(each**2 for each in moves if each <= farthest) / 2)
-    middle = median(levels[first:last])
-    scatter = _MAD_TO_SD * median(abs(each - middle) for each in levels[first:last])
-    return max(jitter, _WANDERING * scatter) * (1 + 3 / len(recent))
+def _running_jitter(values: Values) -> Values:
+    """Return a rough noise at each point, from the points before it. It is 0 at the start."""
+    found, known = np.zeros(len(values)), 4 * LASTING
+    while known < len(values):
+        found[known:] = robust_fit.jitter(values[:known])
+        known *= 2
+    return found
 
 
-def _step(
-    levels: Sequence[float], first: int, end: int, before: float, after: float, noise: float
-) -> Shift:
-    gains = [abs(each - before) - abs(each - after) for each in levels[first:end]]
-    # The new level fits best from the point where the sum of the remaining gains is greatest.
-    sums = [*itertools.accumulate(reversed(gains))][::-1]
-    split = first + max(range(1, len(sums)), key=lambda n: sums[n])
-    slack, settled = max(4 * noise, abs(after - before) / 2), split
-    while settled < end - LASTING + 1 and abs(levels[settled] - after) > slack:
-        settled += 1
-    return Shift(
-        last_before=split - 1, first_after=settled, found_at=end - 1, before=before, after=after
-    )
+def _split(values: Values, errors: Values, window: int, band: float) -> _Split | None:
+    """Fit two levels, starting from a second level of `window` points, and weigh the evidence."""
+    count, place = len(values), len(values) - window
+    for _ in range(2):
+        fit = robust_fit.two_levels(values, errors, place)
+        if abs(fit.after - fit.before) <= band + _MARGIN * fit.error:
+            return None
+        ratios, support = _log_ratios(fit, place)
+        evidences = np.cumsum(ratios[::-1])[::-1]
+        fitted, place = place, LASTING + int(np.argmax(evidences[LASTING : 1 - LASTING]))
+        if place == fitted:
+            break
+    too_few = np.sort(ratios[place:])[1 - LASTING :].sum()
+    if support < LASTING or evidences[place] < too_few - _PLAUSIBLE:
+        return None
+    plausible = np.flatnonzero(evidences[1:] > evidences[place] - _PLAUSIBLE) + 1
+    # The old level is itself an estimate, which weakens the evidence against it.
+    evidence = float(evidences[place]) * place / count
+    # This is alpha spending: the nth shortest window gets 1/n² of the shortest one's error rate.
+    evidence -= 2 * math.log(count - place - LASTING + 1)
+    return _Split(evidence, int(plausible[0]), int(plausible[-1]), fit.before, fit.after)
 
 
-def _step_or_drift(
-    levels: Sequence[float], start: int, end: int, before: float, after: float, noise: float
-) -> Shift:
-    step = _step(levels, start, end, before, after, noise)
-    split = step.last_before + 1
-    sides = (
-        levels[max(split - _RECENT // 2, start) : split],
-        levels[split : min(split + _RECENT // 2, end)],
-    )
-    # A step has most of its change at one point. A drift spreads it over many.
-    if abs(median(sides[1]) - median(sides[0])) >= 0.7 * abs(after - before):
-        return step
-    last = start
-    for number in range(start + _WINDOWS[0], split):
-        if abs(median(levels[number - _WINDOWS[0] : number]) - before) < abs(after - before) / 4:
-            last = number - _WINDOWS[0] // 2
-    return Shift(
-        last_before=last,
-        first_after=max(split, end - _WINDOWS[0]),
-        found_at=end - 1,
-        before=before,
-        after=after,
-        is_drift=True,
-    )
+def _log_ratios(fit: robust_fit.TwoLevels, place: int) -> tuple[Values, int]:
+    """Return each point's evidence for the new level, and how many earlier ones have the old."""
+    old, new = fit.old, fit.new
+    # A series that has had the new level more than once before may have two usual speeds.
+    visits = np.count_nonzero(((old < SPIKE_DENSITY) & (new > SPIKE_DENSITY))[:place])
+    share = max(int(visits) - 1, 0) / place
+    usual = (1 - share) * old + share * new
+    support = np.count_nonzero((old > new + SPIKE_DENSITY)[:place])
+    return np.log((new + SPIKE_DENSITY) / (usual + SPIKE_DENSITY)), int(support)

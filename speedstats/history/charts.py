@@ -1,18 +1,23 @@
 """Builds the JSON data for the charts on the trends page."""
 
+import itertools
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import msgspec
 import sqlalchemy as sa
 
 from speedstats.core.text import one_line
 from speedstats.database import tables
 from speedstats.history import alerts, queries, wording
 from speedstats.history.queries import Point
-from speedstats.history.records import RATIO, Segment
+from speedstats.history.records import RATIO, Run, Segment
 from speedstats.history.segmented_trends import segmented_trend
+from speedstats.history.suite_means import SuiteMeans
 from speedstats.plan import axes
+from speedstats.reports.quantities import number_text
 from speedstats.reports.verdicts import STATUSES
 from speedstats.results.builds import range_url
 from speedstats.results.records import FAILED_STATUSES
@@ -20,7 +25,7 @@ from speedstats.results.records import FAILED_STATUSES
 Describe = Callable[[Segment, int], str]
 """This describes a segment, given the id of a run that has a point in it."""
 _CHARTED_RUNS = 500
-_DISPLAY_UNITS = {"s": {"s": 1, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9}, "B": {"GB": 1e9, "MB": 1e6}}
+_DAY_S = 24 * 3600
 
 
 def series_index(connection: sa.Connection, stream_id: int) -> list[dict[str, Any]] | None:
@@ -57,7 +62,9 @@ def chart(
     segments = queries.segments(connection, {point.segment for point in points})
     valued = [point for point in points if point.level is not None]
     last = segments[valued[-1].segment] if valued else None
-    factor, unit = _scale(valued[-1], last) if last else (1, "")
+    factor, unit = (
+        wording.display_unit(last.value_of(valued[-1].level or 0), last.unit) if last else (1, "")
+    )
 
     def value(point: Point, level: float | None) -> float | None:
         segment = segments[point.segment]
@@ -69,19 +76,53 @@ def chart(
     ends = [sorted(filter(None, (value(p, p.low), value(p, p.high)))) for p in points]
     own_runs = [runs[point.run] for point in points]
     tolerance = stream.tolerance or [*runs.values()][-1].tolerance
-    return {
+    return _of_runs(own_runs) | {
         "label": _label(last, unit),
-        "times": [run.at for run in own_runs],
         "values": values,
         "lows": [each[0] if each else None for each in ends],
         "highs": [each[-1] if each else None for each in ends],
         "texts": [_text(*each, unit) for each in zip(points, values, ends, strict=True)],
-        "runs": [run.key for run in own_runs],
-        "names": [wording.run_name(run) for run in own_runs],
-        "commits": [range_url(run.commits_url, run.sha) for run in own_runs],
         "failed": [n for n, point in enumerate(points) if point.status in FAILED_STATUSES],
         "marks": list(_marks(points, segments, tolerance, describe)),
     }
+
+
+def suite_chart(connection: sa.Connection, stream_id: int) -> dict[str, Any]:
+    """Return the suite's geometric mean, as the last check found it."""
+    query = sa.select(tables.streams.c.suite_means).where(tables.streams.c.id == stream_id)
+    stored = connection.scalar(query)
+    means = msgspec.json.decode(stored, type=SuiteMeans) if stored else SuiteMeans({}, False)
+    runs = [
+        r for r in queries.runs_of(connection, stream_id, _CHARTED_RUNS) if r.key in means.levels
+    ]
+    values = [math.exp(means.levels[run.key]) for run in runs]
+    return _of_runs(runs) | {
+        "label": "relative speed" if means.is_relative else "speed, against the first run",
+        "values": values,
+        "lows": values,
+        "highs": values,
+        "texts": [*map(number_text, values)],
+        "failed": [],
+        "marks": [],
+    }
+
+
+def _of_runs(runs: Sequence[Run]) -> dict[str, Any]:
+    return {
+        "times": _apart([run.at for run in runs]),
+        "runs": [run.key for run in runs],
+        "names": [wording.run_name(run) for run in runs],
+        "commits": [range_url(run.commits_url, run.sha) for run in runs],
+    }
+
+
+def _apart(times_s: Sequence[float]) -> list[float]:
+    """Spread runs with the same time over the rest of their day, so that each can be chosen."""
+    counts, found = Counter(times_s), list[float]()
+    for time_s, next_s in itertools.pairwise([*counts, math.inf]):
+        room_s = min(next_s - time_s, _DAY_S - time_s % _DAY_S)
+        found += (time_s + room_s * n / counts[time_s] for n in range(counts[time_s]))
+    return found
 
 
 def _marks(
@@ -98,24 +139,17 @@ def _marks(
             seen.add(point.segment)
             description = describe(segments[point.segment], point.run)
             yield number, "segment", one_line(f"A new segment: {description}.")
-    for shift in (each.shift for each in segmented_trend(valued, segments, tolerance).shifts):
-        kind = "slower" if shift.after < shift.before else "faster"
-        size = math.expm1(abs(shift.after - shift.before))
+    for each in segmented_trend(valued, segments, tolerance).shifts:
+        shift, speed = each.shift, math.exp(each.shift.after - each.shift.before)
+        size = wording.change_text(speed, segments[each.segment].measure)
         how = "A drift" if shift.is_drift else "A step"
-        yield numbers[shift.first_after], kind, f"{how}: {size:.0%} {kind}."
-
-
-def _scale(point: Point, segment: Segment) -> tuple[float, str]:
-    """Choose a readable unit for the point. Return the factor to multiply by, and the unit."""
-    for unit, size in _DISPLAY_UNITS.get(segment.unit, {}).items():
-        if segment.value_of(point.level or 0) >= size:
-            return 1 / size, unit
-    return 1, segment.unit
+        yield numbers[shift.first_after], "slower" if speed < 1 else "faster", f"{how}: {size}."
 
 
 def _label(segment: Segment | None, unit: str) -> str:
     if segment is None or unit == RATIO:
-        return "relative speed" if segment else ""
+        is_speed = segment and segment.measure == "speed"
+        return "relative speed" if is_speed else "ratio, higher is better" if segment else ""
     return one_line(f"{unit or 'value'}, {segment.better} is better")
 
 
@@ -123,5 +157,5 @@ def _text(point: Point, value: float | None, ends: list[float], unit: str) -> st
     if value is None:
         status = "no value" if point.status == "ok" else STATUSES[point.status]
         return one_line(": ".join(filter(None, [status, point.signature])))
-    interval = f" ({ends[0]:.4g}–{ends[-1]:.4g})" if ends else ""
-    return one_line(f"{value:.4g}{interval} {'' if unit == RATIO else unit}")
+    interval = f" ({number_text(ends[0])}–{number_text(ends[-1])})" if ends else ""
+    return one_line(f"{number_text(value)}{interval} {'' if unit == RATIO else unit}")

@@ -1,12 +1,13 @@
 """`speedstats history check`: finds what needs attention, and records it as alerts."""
 
+import itertools
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from speedstats.core.text import counted, listed, one_line
+from speedstats.core.text import counted, one_line
 from speedstats.history import alerts, queries, wording
 from speedstats.history.grouped_changes import StreamReport, examine
 from speedstats.history.records import Alert, Stream
@@ -14,6 +15,7 @@ from speedstats.plan.config import Config
 from speedstats.reports.verdicts import MARKERS
 from speedstats.results.records import Case
 
+_LISTED_CASES = 3
 AlertGroup = list[tuple[Alert, tuple[Case, ...]]]
 """One cause can have an alert in each configuration. Each alert comes with its cases."""
 
@@ -31,8 +33,8 @@ def check(
     checked = []
     for stream in streams:
         with engine.connect() as connection:
-            accepted = [a.finding for a in alerts.open_alerts(connection, stream) if a.is_accepted]
-            report = examine(connection, stream, config, tolerance, accepted, now_s=time.time())
+            known = alerts.open_alerts(connection, stream)
+            report = examine(connection, stream, config, tolerance, known, now_s=time.time())
         paired = zip(alerts.reconcile(engine, report, tolerance), report.findings, strict=True)
         pending = [(alert, cases) for alert, (_, cases) in paired if not alert.is_accepted]
         checked.append(CheckedStream(report, pending))
@@ -72,8 +74,14 @@ def summary(checked: Sequence[CheckedStream]) -> str:
     lines, found = [], [alert for each in checked for alert, _ in each.alerts]
     for alert in found:
         finding, marker = alert.finding, MARKERS[wording.tone(alert.finding)]
-        names = [one_line(name) for name in finding.cases] if len(finding.cases) > 1 else []
-        details = [wording.span(finding), wording.compare_url(finding), listed(names, 3)]
+        sized = (
+            ": ".join(filter(None, [n, wording.case_change(finding, n)])) for n in finding.cases
+        )
+        details = [wording.span(finding), wording.compare_url(finding)]
+        if len(finding.cases) > 1 or finding.levels:
+            details += [*map(one_line, itertools.islice(sized, _LISTED_CASES))]
+        if len(finding.cases) > _LISTED_CASES:
+            details.append(f"and {len(finding.cases) - _LISTED_CASES} more")
         lines.append(
             f"{marker} Alert {alert.id}, {one_line(alert.place)}: {wording.title(finding)}"
         )

@@ -19,6 +19,11 @@ def pack(result: Result) -> dict[str, bytes]:
     return {column: zlib.compress(text, 1) for column, text in content.items()}
 
 
+def read_packed(connection: sa.Connection, run: int) -> dict[str, bytes]:
+    query = sa.select(documents.c.digest, documents.c.content).where(documents.c.run == run)
+    return connection.execute(query).one()._asdict()
+
+
 def _read_text(connection: sa.Connection, run: int) -> bytes:
     return _column(connection, run, "content")
 

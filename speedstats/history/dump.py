@@ -7,7 +7,6 @@ import base64
 import gzip
 import zlib
 from collections.abc import Iterator
-from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +18,7 @@ from speedstats.core.errors import InputError
 from speedstats.database.engine import write_transaction
 from speedstats.database.tables import alerts, jobs, runs
 from speedstats.history import adding, documents, queries
-from speedstats.history.records import Placement, Run
+from speedstats.history.records import Placement
 from speedstats.results import store
 from speedstats.results.masked_quotes import changed_quotes, masked_json, quote_masker
 from speedstats.results.redacting import redacted
@@ -38,7 +37,7 @@ def write_dump(connection: sa.Connection, folder: Path) -> None:
         write(dump_version=DUMP_VERSION)
         for run in sorted(queries.runs_where(connection), key=lambda run: run.id):
             result = documents.read_result(connection, run.id)
-            write(run=_placement(run), key=run.key, at=run.at, result=result)
+            write(run=run.placement, key=run.key, at=run.at, result=result)
         for table in (alerts, jobs):
             for row in connection.execute(sa.select(table).order_by(table.c.id)).mappings():
                 write(table=str(table.name), row={str(k): v for k, v in row.items() if k != "id"})
@@ -57,18 +56,6 @@ def restore(engine: sa.Engine, path: Path) -> int:
             raise  # The database failed, so the dump is not to blame.
         except _BAD_RECORD as error:
             raise _damaged(path, type(error).__name__) from error
-
-
-def _placement(run: Run) -> Placement:
-    return Placement(
-        branch=run.branch,
-        configuration=run.configuration,
-        pull=run.pull,
-        commit=run.sha,
-        version=run.version,
-        date=datetime.fromtimestamp(run.at, timezone.utc).isoformat(),
-        commits_url=run.commits_url,
-    )
 
 
 def _records(path: Path) -> Iterator[dict[str, Any]]:
@@ -102,6 +89,8 @@ def _restore(
     row, mask = record["row"], quote_masker(quotes)
     if "finding" in row:
         row["finding"] = masked_json(row["finding"], mask)
+    if row.get("acceptance"):
+        row["acceptance"] = masked_json(row["acceptance"], mask)
     if row.get("note"):
         row["note"] = mask(row["note"])
     if row.get("sections"):

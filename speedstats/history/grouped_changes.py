@@ -9,8 +9,9 @@ import sqlalchemy as sa
 
 from speedstats.causes.changes import distinctive_values
 from speedstats.history import overdue, queries
-from speedstats.history.records import Finding, Run, Stream
+from speedstats.history.records import Alert, Finding, Run, Stream
 from speedstats.history.series_changes import SeriesAnalyzer, SeriesChange
+from speedstats.history.suite_means import SuiteIndex, SuiteMeans
 from speedstats.plan.config import Config
 from speedstats.plan.regating import mute_applier
 from speedstats.results.records import Case
@@ -33,6 +34,7 @@ class StreamReport:
     cases: tuple[Case, ...]
     """Each series that is still run has one case here, with its current state."""
     run_times_s: tuple[float, ...]
+    suite_means: SuiteMeans
 
 
 def examine(
@@ -40,31 +42,32 @@ def examine(
     stream: Stream,
     config: Config,
     tolerance: float | None,
-    accepted: Sequence[Finding],
+    alerts: Sequence[Alert],
     now_s: float,
 ) -> StreamReport:
     runs = queries.runs_of(connection, stream.id)
     tolerance = tolerance or runs[-1].tolerance
-    analyzer, excuse = (
-        SeriesAnalyzer(runs, queries.segments(connection), tolerance),
-        mute_applier(config),
-    )
+    segments, excuse = queries.segments(connection), mute_applier(config)
+    analyzer, suite = SeriesAnalyzer(runs, segments, tolerance), SuiteIndex(runs, segments)
     cases, changes = list[Case](), list[SeriesChange]()
     series = {each.id: each for each in queries.series_of(connection, stream.id)}
     for number, points in queries.points_by_series(connection, [*series], (r.id for r in runs)):
         current, found = analyzer.analyze(series[number], points)
+        suite.add(points, is_current=current is not None)
         if current:
             cases.append(current)
         changes += (replace(change, case=excuse(change.case)) for change in found)
     changes = [each for each in changes if not each.case.mute and each.case.failure != "known"]
     of_runs = [(each, ()) for each in (_build_failure(runs), overdue_run(runs, now_s)) if each]
+    causes = _by_cause(changes, alerts, tolerance)
     return StreamReport(
         stream=stream,
         last=runs[-1],
         tolerance=tolerance,
-        findings=(*of_runs, *(_finding(own, runs, cases) for own in _by_cause(changes, accepted))),
+        findings=(*of_runs, *(_finding(own, runs, cases) for own in causes)),
         cases=tuple(cases),
         run_times_s=tuple(run.at for run in runs),
+        suite_means=suite.means(),
     )
 
 
@@ -84,12 +87,19 @@ def _build_failure(runs: Sequence[Run]) -> Finding | None:
     return Finding(trouble="unbuilt", good=good, bad=runs[first].ref, signature=text)
 
 
-def _by_cause(changes: list[SeriesChange], accepted: Sequence[Finding]) -> list[list[SeriesChange]]:
+def _by_cause(
+    changes: list[SeriesChange], alerts: Sequence[Alert], tolerance: float
+) -> list[list[SeriesChange]]:
     """Group the changes. Accepted cases get their own groups, so that they hide no new case."""
-    known = {(each.trouble, name) for each in accepted for name in each.cases}
+    accepted = [(each.finding, each.acceptance) for each in alerts if each.acceptance]
     groups: dict[object, list[list[SeriesChange]]] = {}
     for change in sorted(changes, key=lambda each: (each.bad, -each.good)):
-        key = change.trouble, _signature(change.case), (change.trouble, change.case.id) in known
+        covering = tuple(
+            finding.is_of_kind(change.trouble)
+            and acceptance.covers(change.case.id, _speed(change.case), tolerance)
+            for finding, acceptance in accepted
+        )
+        key = change.trouble, _signature(change.case), covering
         alike = groups.setdefault(key, [])
         if group := next((each for each in alike[-3:] if _has_same_cause(each[0], change)), None):
             group.append(change)
@@ -119,6 +129,7 @@ def _finding(
         signature=_signature(changes[0].case),
         where=distinctive_values(cases, all_cases) if len(cases) > 1 else {},
         cases={case.id: _speed(case) for case in cases},
+        levels={each.case.id: each.levels for each in changes if each.levels},
     )
     return finding, tuple(cases)
 

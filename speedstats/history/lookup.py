@@ -1,7 +1,8 @@
-"""Finding the runs that a key, a commit or a date stands for, so that `diff` can compare them."""
+"""Finding the runs that a key, a commit, a pull request, a version or a date stands for."""
 
+import re
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta, timezone
 
 import sqlalchemy as sa
 
@@ -10,10 +11,12 @@ from speedstats.core.errors import InputError
 from speedstats.core.text import listed
 from speedstats.database.tables import runs
 from speedstats.history import documents, queries
-from speedstats.history.records import Run
+from speedstats.history.records import Run, Stream
+from speedstats.history.versions import release_named
 from speedstats.results.records import Result, Side
 
-_DAY_S = 24 * 3600
+_PULL = re.compile(r"#?([0-9]{1,9})")
+_LEAST_HASH = 4
 
 
 def results_for(connection: sa.Connection, name: str, **wanted: str | None) -> list[Result]:
@@ -22,9 +25,8 @@ def results_for(connection: sa.Connection, name: str, **wanted: str | None) -> l
     if run := queries.find_run(connection, name):
         found = [run]
     elif "-" in name:
-        start = datetime.fromisoformat(parse_date(name)).timestamp()
-        is_that_day = sa.and_(runs.c.at >= start, runs.c.at < start + _DAY_S, runs.c.pull.is_(None))
-        found = queries.runs_where(connection, is_that_day, *conditions)
+        is_that_day = _is_within(parse_date(name)[:10])
+        found = queries.runs_where(connection, is_that_day, runs.c.pull.is_(None), *conditions)
     else:
         found = queries.runs_where(connection, runs.c.sha.startswith(name.lower()), *conditions)
     if not found:
@@ -35,10 +37,70 @@ def results_for(connection: sa.Connection, name: str, **wanted: str | None) -> l
             f"{name} fits runs of several commits, branches or configurations: {choices}. "
             "Give one's key, or add --branch or --configuration."
         )
-    return [_result_of(connection, run) for run in found]
+    return [result_of(connection, run) for run in found]
 
 
-def _result_of(connection: sa.Connection, run: Run) -> Result:
+def matching(word: str) -> "sa.ColumnElement[bool]":
+    """Match the runs that a word of a search can stand for."""
+    names = (runs.c.branch, runs.c.configuration)
+    is_in_place = (column.icontains(word, autoescape=True) for column in names)
+    is_version = runs.c.version.startswith(word.removeprefix("v") or word, autoescape=True)
+    if pull := _PULL.fullmatch(word):
+        return (runs.c.pull == int(pull[1])) | _has_hash(word)
+    return sa.or_(
+        _has_hash(word), _is_within(word), runs.c.version == word, is_version, *is_in_place
+    )
+
+
+def runs_named(connection: sa.Connection, name: str, stream: Stream | None) -> list[Run]:
+    """Return the runs of one stream or pull request that make up one side of a comparison."""
+    if run := queries.find_run(connection, name):
+        return [run]
+    if name.startswith("#") and (pull := _PULL.fullmatch(name)):
+        found = queries.runs_where(connection, runs.c.pull == int(pull[1]))
+        found = [run for run in found if run.sha == found[-1].sha]
+    else:
+        known = connection.scalars(sa.select(runs.c.version).distinct())
+        release = release_named(name)
+        versions = [v for v in known if v == name or (release and release_named(v) == release)]
+        fits = _has_hash(name) | _is_within(name) | runs.c.version.in_(versions)
+        found = queries.runs_where(connection, fits)
+        # A pull request's run counts only if no branch has one that fits.
+        found = [
+            r for r in found if r.stream and r.stream == (stream.id if stream else r.stream)
+        ] or [r for r in found if r.pull and r.sha.startswith(name.lower())]
+    if not found:
+        raise InputError(
+            f"No run{f' of {stream}' if stream else ''} fits “{name}”. Give a run's key, a commit, "
+            "a version, a date like 2026-03-31, or a pull request like #123."
+        )
+    if len(places := sorted({run.place for run in found})) > 1:
+        raise InputError(
+            f"“{name}” fits runs of {listed([f'“{place}”' for place in places], 10)}. "
+            "Choose a branch and configuration, or give a run's key."
+        )
+    return found
+
+
+def _has_hash(start: str) -> "sa.ColumnElement[bool]":
+    begins = (c.startswith(start.lower(), autoescape=True) for c in (runs.c.sha, runs.c.key))
+    return sa.or_(*begins) if len(start) >= _LEAST_HASH else sa.false()
+
+
+def _is_within(period: str) -> "sa.ColumnElement[bool]":
+    """Match the runs of a day such as `2026-03-31`, or of a month such as `2026-03`."""
+    is_month = period.count("-") == 1
+    try:
+        start = datetime.strptime(period + "-01" * is_month, "%Y-%m-%d").replace(
+            tzinfo=timezone.utc
+        )
+        end = (start + timedelta(days=31)).replace(day=1) if is_month else start + timedelta(days=1)
+    except (ValueError, OverflowError):
+        return sa.false()
+    return (runs.c.at >= start.timestamp()) & (runs.c.at < end.timestamp())
+
+
+def result_of(connection: sa.Connection, run: Run) -> Result:
     result = documents.read_result(connection, run.id)
     side = result.candidate or Side(target=run.key)
     origin = f"run {run.key} of the history, {run.place}"

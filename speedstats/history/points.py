@@ -13,6 +13,7 @@ from speedstats.method.conditions import Conditions
 from speedstats.method.statuses import is_on_accelerator
 from speedstats.reports.sides import build_text, setting_texts
 from speedstats.results.builds import work_settings
+from speedstats.results.measures import measure_of
 from speedstats.results.records import Case, Interval, Machine, Result, Side
 
 _BASE_UNITS = {"time": "s", "size": "B"}
@@ -38,7 +39,7 @@ def point_of(case: Case, result: Result) -> dict[str, Any]:
     }
 
 
-def segment_of(case: Case, result: Result) -> dict[str, str]:
+def segment_of(case: Case, result: Result) -> dict[str, Any]:
     """Describe what must match for two points to be comparable. The host's name may differ."""
     machine, is_ratio = result.machines.get(case.machine or ""), result.kind == "compare"
     side, reference = case.candidate, result.baseline if is_ratio else None
@@ -58,7 +59,8 @@ def segment_of(case: Case, result: Result) -> dict[str, str]:
     ]
     description = storable(" · ".join(str(part) for part in parts if part))
     key = digest(description, unit, better, case.metric.name)
-    return {"key": key, "unit": storable(unit), "better": better, "description": description}
+    described = {"unit": storable(unit), "better": better, "description": description}
+    return {"key": key, "measure": measure_of(case), **described}
 
 
 def _on_accelerator(result: Result, machine: Machine | None) -> list[str | None]:

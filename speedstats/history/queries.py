@@ -1,5 +1,6 @@
 """Reads streams, runs, series and points from the history's tables."""
 
+import dataclasses
 import itertools
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -30,16 +31,26 @@ class Point(NamedTuple):
 
 
 def streams(connection: sa.Connection) -> list[Stream]:
-    query = sa.select(tables.streams).order_by("branch", "configuration")
+    query = sa.select(*(tables.streams.c[field.name] for field in dataclasses.fields(Stream)))
+    query = query.order_by("branch", "configuration")
     return [Stream(**row) for row in connection.execute(query).mappings()]
 
 
 def runs_where(
-    connection: sa.Connection, *conditions: "sa.ColumnElement[bool]", limit: int | None = None
+    connection: sa.Connection,
+    *conditions: "sa.ColumnElement[bool]",
+    limit: int | None = None,
+    skip: int = 0,
 ) -> list[Run]:
-    """Return the latest `limit` runs that match, oldest first."""
+    """Return the latest `limit` runs that match, but for the `skip` latest, oldest first."""
     query = sa.select(runs).where(*conditions).order_by(runs.c.at.desc(), runs.c.id.desc())
-    return [Run(**row) for row in connection.execute(query.limit(limit)).mappings()][::-1]
+    return [Run(**row) for row in connection.execute(query.limit(limit).offset(skip)).mappings()][
+        ::-1
+    ]
+
+
+def count(connection: sa.Connection, table: sa.Table, *conditions: "sa.ColumnElement[bool]") -> int:
+    return connection.scalar(sa.select(sa.func.count()).select_from(table).where(*conditions)) or 0
 
 
 def runs_of(connection: sa.Connection, stream: int, limit: int | None = None) -> list[Run]:
@@ -59,7 +70,12 @@ def find_run(connection: sa.Connection, name: str) -> Run | None:
 def series_of(connection: sa.Connection, stream: int) -> list[Series]:
     query = sa.select(*series.c["id", "name", "workload", "params", "is_valueless"])
     rows = connection.execute(query.where(series.c.stream == stream).order_by(series.c.id))
-    return [Series(**{**row, "params": json.loads(row["params"])}) for row in rows.mappings()]
+    return [
+        Series(
+            id=number, name=name, workload=workload, params=json.loads(params), is_valueless=flag
+        )
+        for number, name, workload, params, flag in rows.all()
+    ]
 
 
 def segments(connection: sa.Connection, ids: set[int] | None = None) -> dict[int, Segment]:
@@ -73,7 +89,8 @@ def points_by_series(
 ) -> Iterator[tuple[int, list[Point]]]:
     """Yield each series' id and its points in the order of `run_ids`. Batches limit the memory."""
     positions = {run: number for number, run in enumerate(run_ids)}
-    query = sa.select(points).where(points.c.run >= min(positions, default=0)).order_by("series")
+    in_range = points.c.run.between(min(positions, default=0), max(positions, default=0))
+    query = sa.select(points).where(in_range).order_by("series")
     for start in range(0, len(series_ids), _SERIES_AT_ONCE):
         in_batch = points.c.series.in_(series_ids[start : start + _SERIES_AT_ONCE])
         found = map(Point._make, connection.execute(query.where(in_batch)).all())
@@ -82,8 +99,7 @@ def points_by_series(
                 yield number, sorted(kept, key=lambda point: positions[point.run])
 
 
-def latest_points(connection: sa.Connection, stream: int, since: float) -> dict[int, Point]:
-    is_last = sa.and_(points.c.series == series.c.id, points.c.run == series.c.last_run)
-    query = sa.select(points).join(series, is_last)
-    query = query.where(series.c.stream == stream, series.c.last_at >= since)
-    return {row.series: Point._make(row) for row in connection.execute(query).all()}
+def points_of_run(connection: sa.Connection, run: int) -> list[Point]:
+    return [
+        *map(Point._make, connection.execute(sa.select(points).where(points.c.run == run)).all())
+    ]

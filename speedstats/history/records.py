@@ -2,11 +2,14 @@
 
 import math
 from dataclasses import dataclass, field
+from datetime import datetime, timezone
 from typing import Literal
 
+from speedstats.results.measures import Measure
 from speedstats.results.records import Marker, ParamValue
 
 FindingKind = Literal["unbuilt", "failed", "step", "drift", "vanished", "late"]
+SLOWDOWNS = ("step", "drift")
 RATIO = "×"
 """This is the unit of a series that was measured side by side with a reference."""
 
@@ -34,6 +37,7 @@ class Stream:
     branch: str
     configuration: str
     last_added: int
+    """This grows whenever the stream's runs change."""
     last_checked: int
     tolerance: float | None
     """The last check was given this tolerance, instead of that of the runs."""
@@ -73,6 +77,7 @@ class Run:
     tone: Marker
     headline: str
     size: int
+    is_failure_list: bool
 
     @property
     def place(self) -> str:
@@ -83,6 +88,18 @@ class Run:
     @property
     def ref(self) -> RunRef:
         return RunRef(self.key, self.at, self.sha, self.version, self.commits_url)
+
+    @property
+    def placement(self) -> Placement:
+        return Placement(
+            branch=self.branch,
+            configuration=self.configuration,
+            pull=self.pull,
+            commit=self.sha,
+            version=self.version,
+            date=datetime.fromtimestamp(self.at, timezone.utc).isoformat(),
+            commits_url=self.commits_url,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,9 +120,20 @@ class Segment:
     unit: str
     better: Literal["lower", "higher"]
     description: str
+    measure: Measure
 
     def value_of(self, level: float) -> float:
         return math.exp(level if self.better == "higher" else -level)
+
+
+@dataclass(frozen=True)
+class Levels:
+    """These are a case's values before and after a slowdown."""
+
+    before: float
+    after: float
+    unit: str
+    measure: Measure
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,6 +148,23 @@ class Finding:
     where: dict[str, ParamValue] = field(default_factory=dict)
     cases: dict[str, float | None] = field(default_factory=dict)
     """This maps each case's name to its relative speed, worst first."""
+    levels: dict[str, Levels] = field(default_factory=dict)
+
+    def is_of_kind(self, trouble: FindingKind) -> bool:
+        """A step can turn out to be part of a drift, so the two are one kind."""
+        return trouble == self.trouble or (trouble in SLOWDOWNS and self.trouble in SLOWDOWNS)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Acceptance:
+    at: float | None
+    reason: str
+    speeds: dict[str, float | None]
+    """These are the cases that were accepted, each with its relative speed at that time."""
+
+    def covers(self, name: str, speed: float | None, tolerance: float) -> bool:
+        """An acceptance ends for a case that has slowed by more than the tolerance since."""
+        return name in self.speeds and (speed or 1) * (1 + tolerance) >= (self.speeds[name] or 0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -131,6 +176,7 @@ class Alert:
     is_accepted: bool
     is_notified: bool
     finding: Finding
+    acceptance: Acceptance | None
 
     @property
     def place(self) -> str:

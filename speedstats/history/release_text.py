@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from tabulate import tabulate
 
 from speedstats.core.text import counted, one_line
-from speedstats.history.release_rules import TONES, Cell, Decision, decide, rank
+from speedstats.history.release_rules import TONES, Cell, Decision, decide, rank, severity
 from speedstats.reports import quantities
 from speedstats.reports.csv_text import csv_of
 from speedstats.reports.markup import blocks, escape
@@ -31,7 +31,7 @@ class Sheet:
 
     @functools.cached_property
     def worst_first(self) -> list[tuple[str, tuple[Cell, ...]]]:
-        return sorted(self.rows.items(), key=lambda row: [*map(rank, reversed(row[1]))])
+        return sorted(self.rows.items(), key=lambda row: [*map(severity, reversed(row[1]))])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +52,13 @@ class ReleaseTable:
             reason = ", ".join(f"{count} {word}" for word, count in counts) or "none fails"
             found[version] = decide(cells), f"Of {counted(len(cells), 'cell')}: {reason}."
         return found
+
+    @property
+    def blockers(self) -> list[tuple[Sheet, str, Cell]]:
+        """List the cells that make the newest version a no-go, worst first."""
+        rows = [(sheet, *row) for sheet in self.sheets for row in sheet.rows.items()]
+        newest = [(sheet, name, cells[-1]) for sheet, name, cells in rows if cells]
+        return sorted((e for e in newest if e[2].marker == "fail"), key=lambda e: severity(e[2]))
 
     @property
     def decision(self) -> Decision:
@@ -138,7 +145,7 @@ def _flat(table: ReleaseTable) -> Iterator[list[object]]:
     for sheet in table.sheets:
         for name, cells in sheet.worst_first:
             row = [sheet.name, one_line(name)]
-            for marker, word, speed in cells:
+            for marker, word, speed, *_ in cells:
                 numbers = (speed.estimate, speed.low, speed.high) if speed else (None, None, None)
                 row += [marker, word, *numbers]
             yield row

@@ -1,25 +1,21 @@
 """Builds the release table: a row for each case, and a column for each release or candidate."""
 
-import contextlib
+import functools
 from collections.abc import Sequence
 
 import sqlalchemy as sa
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from speedstats.core.errors import InputError
 from speedstats.core.text import listed
-from speedstats.database.tables import points, runs, series
+from speedstats.database.tables import runs
 from speedstats.history import queries, release_rules
+from speedstats.history.queries import Point
+from speedstats.history.readings import Key, Reading, latest_readings
 from speedstats.history.records import Run
-from speedstats.history.release_rules import Reading
+from speedstats.history.release_rules import Cell
 from speedstats.history.release_text import ReleaseTable, Sheet
-
-_Key = tuple[str, bool]
-"""A key is a case's name, and whether the case has only a status and no value."""
-_Readings = dict[_Key, tuple[Reading, bool]]
-"""The flag tells whether the reading was measured side by side with the base release."""
-_RUNS_PER_RELEASE = 10
-_DAY_S = 24 * 3600
+from speedstats.history.versions import label_of, release_named
 
 
 def versions(connection: sa.Connection) -> list[Version]:
@@ -27,14 +23,14 @@ def versions(connection: sa.Connection) -> list[Version]:
     names: list[str] = []
     for column in (runs.c.version, runs.c.reference_version):
         names += connection.scalars(sa.select(column).distinct().where(runs.c.pull.is_(None)))
-    return sorted(set(filter(None, map(_release, names))))
+    return sorted(set(filter(None, map(release_named, names))))
 
 
 def release_table(
     connection: sa.Connection, against: str, tolerance: float | None = None, limit: int = 20
 ) -> ReleaseTable:
     """Compare the newest `limit` releases after `against` with it, in each configuration."""
-    known, base = versions(connection), _release(against)
+    known, base = versions(connection), release_named(against)
     if base is None or base not in known:
         raise InputError(
             f"The history has no run of the release {against[:100]!r}. It has: "
@@ -42,26 +38,19 @@ def release_table(
             "If a file does not name its version, add the file with --version."
         )
     later = [each for each in known if each > base][-limit:]
+    patches = (v for v in known if v < base and v.release[:2] == base.release[:2])
+    bases = [base, *sorted((v for v in patches if not v.is_prerelease), reverse=True)]
     names = connection.scalars(sa.select(runs.c.version).distinct())
-    wanted = [name for name in names if _release(name) in (base, *later)]
+    wanted = [name for name in names if release_named(name) in (*bases, *later)]
     found = queries.runs_where(connection, runs.c.pull.is_(None), runs.c.version.in_(wanted))
-    last_s = {_release(run.version): run.at for run in found}
+    last_s = {release_named(run.version): run.at for run in found}
     later = sorted((each for each in later if each in last_s), key=lambda v: _order(v, last_s))
     broken = _superseded(connection, found)
     sheets = []
     for name in sorted({run.configuration for run in found}):
         own = [run for run in found if run.configuration == name and run.id not in broken]
-        sheets.append(_sheet(connection, name, own, base, later, tolerance or found[-1].tolerance))
+        sheets.append(_sheet(connection, name, own, bases, later, tolerance or found[-1].tolerance))
     return ReleaseTable(against=str(base), versions=tuple(map(str, later)), sheets=tuple(sheets))
-
-
-def _release(name: str) -> Version | None:
-    """Parse the version of a release or a release candidate. Return None for any other build."""
-    with contextlib.suppress(InvalidVersion):
-        version = Version(Version(name.removeprefix("v")).public)
-        # PyTorch's builds from source call themselves 2.3.0a0.
-        return None if version.is_devrelease or version.pre == ("a", 0) else version
-    return None
 
 
 def _order(version: Version, last_s: dict[Version | None, float]) -> tuple[object, ...]:
@@ -82,54 +71,50 @@ def _sheet(
     connection: sa.Connection,
     name: str,
     found: Sequence[Run],
-    base: Version,
+    bases: Sequence[Version],
     later: Sequence[Version],
     tolerance: float,
 ) -> Sheet:
-    def by_branch(version: Version) -> dict[str, _Readings]:
-        own = [run for run in found if _release(run.version) == version]
-        branches = dict.fromkeys(run.branch for run in own)
-        return {b: _readings(connection, [r for r in own if r.branch == b], base) for b in branches}
+    @functools.cache
+    def builds(version: Version) -> dict[object, dict[Key, Reading]]:
+        """A release can have been measured on several branches, and in several labelled builds."""
+        groups: dict[object, list[Run]] = {}
+        for run in found:
+            if release_named(run.version) == version:
+                groups.setdefault((run.branch, label_of(run.version)), []).append(run)
+        return {build: latest_readings(connection, own) for build, own in groups.items()}
 
-    earlier, *columns = map(by_branch, (base, *later))
-    before = {key: each for readings in earlier.values() for key, each in readings.items()}
-    keys = sorted({*before, *(key for column in columns for own in column.values() for key in own)})
+    def against(base: Version, build: object, key: Key, now: Reading) -> Cell:
+        if release_named(now.run.reference_version) == base:
+            before: Point | None = release_rules.own_reference(now.point)
+        else:
+            earlier = [builds(base).get(build, {}), *reversed(builds(base).values())]
+            before = next((each[key].point for each in earlier if key in each), None)
+        measure = None if key[1] else segments[now.point.segment].measure
+        return release_rules.judge(before, now.point, tolerance, measure)._replace(run=now.run.key)
 
-    def judged(key: _Key, branch: str, now: Reading, is_direct: bool) -> release_rules.Cell:
-        reference, _ = earlier.get(branch, {}).get(key) or before.get(key) or (None, False)
-        if is_direct:
-            reference = release_rules.own_reference(now)
-        return release_rules.judge(reference, now, tolerance, key[1])
+    def judged(build: object, key: Key, now: Reading) -> Cell:
+        """An earlier patch release settles a cell that it finds slower, or alone can compare."""
+        cell = against(bases[0], build, key, now)
+        for base in bases[1:] if cell.marker == "unsure" else ():
+            older = against(base, build, key, now)
+            if older.marker == "fail" or (not cell.speed and older.word != cell.word):
+                return older._replace(word=f"{older.word} against {base}")
+        return cell
 
-    def cell(key: _Key, column: dict[str, _Readings]) -> release_rules.Cell:
-        """If several branches have this release, the worst of their cells counts."""
-        cells = (judged(key, branch, *own[key]) for branch, own in column.items() if key in own)
+    def worst(key: Key, column: dict[object, dict[Key, Reading]]) -> Cell:
+        cells = (judged(build, key, own[key]) for build, own in column.items() if key in own)
         return min(cells, key=release_rules.rank, default=release_rules.MISSING)
 
+    segments, columns = queries.segments(connection), [*map(builds, later)]
+    earlier = next(filter(None, map(builds, bases)), {})
+    keys = {key for column in (earlier, *columns) for own in column.values() for key in own}
+    rows = {key[0]: tuple(worst(key, column) for column in columns) for key in sorted(keys)}
+    if listed_in := {release_named(run.version) for run in found if run.is_failure_list}:
+        passes = (
+            Cell("pass", "passes") if v in listed_in else release_rules.MISSING for v in later
+        )
+        rows["every case that is not listed"] = tuple(passes)
     # A target that did not install has no cases. An empty sheet would count as a pass.
-    rows = {key[0]: tuple(cell(key, column) for column in columns) for key in keys}
     missing = (release_rules.MISSING,) * len(later)
     return Sheet(configuration=name, rows=rows or {"every case": missing})
-
-
-def _readings(connection: sa.Connection, found: Sequence[Run], base: Version) -> _Readings:
-    """Return the latest reading of each case. An empty reading does not replace an earlier one."""
-    readings: _Readings = {}
-    query = sa.select(series.c.name, series.c.is_valueless, *points.c[Reading._fields])
-    query = query.join(series, series.c.id == points.c.series)
-    for run in _latest_runs(found):
-        is_direct = _release(run.reference_version) == base
-        for row in connection.execute(query.where(points.c.run == run.id)).all():
-            reading = Reading._make(row[2:])
-            is_blank = reading.status == "ok" and reading.level is None and not row.is_valueless
-            key = row.name, row.is_valueless
-            if key not in readings or not (is_blank or reading.status == "missing"):
-                readings[key] = reading, is_direct
-    return readings
-
-
-def _latest_runs(found: Sequence[Run]) -> Sequence[Run]:
-    """Keep the last day's runs, or the last few runs, whichever is more."""
-    last = found[-1].at if found else 0
-    recent = [run for run in found if run.at > last - _DAY_S]
-    return recent if len(recent) > _RUNS_PER_RELEASE else found[-_RUNS_PER_RELEASE:]

@@ -14,9 +14,11 @@ from statistics import median, mode
 from speedstats.history.change_points import LASTING, Shift
 from speedstats.history.queries import Point
 from speedstats.history.records import RATIO, Segment
-from speedstats.history.trends import is_back, trend
+from speedstats.history.trends import Trend, is_back, trend
 
 _POINTS_BEFORE = 5
+_ERRORS_IN_INTERVAL = 6
+"""An interval allows for several cases and looks, so it is about this many standard errors wide."""
 _RETIRED_POINTS = 25
 """A segment that took turns with others is no longer expected after this many other points."""
 
@@ -44,8 +46,8 @@ def segmented_trend(
     places: dict[int, list[int]] = {}
     for number, point in enumerate(points):
         places.setdefault(point.segment, []).append(number)
-    levels, band = [point.level or 0 for point in points], math.log1p(tolerance)
-    trends = {key: trend([levels[n] for n in own], tolerance) for key, own in places.items()}
+    band = math.log1p(tolerance)
+    trends = {key: _trend([points[n] for n in own], tolerance) for key, own in places.items()}
     ratios = {key for key in places if segments[key].unit == RATIO}
     is_mixed = any(places[key][-1] - places[key][0] >= len(places[key]) for key in ratios)
     shared, lasting = _shared_steps(points, ratios, tolerance) if is_mixed else ([], [])
@@ -77,13 +79,18 @@ def segmented_trend(
     )
 
 
+def _trend(points: Sequence[Point], tolerance: float) -> Trend:
+    errors = [((point.high or 0) - (point.low or 0)) / _ERRORS_IN_INTERVAL for point in points]
+    return trend([point.level or 0 for point in points], tolerance, errors)
+
+
 def _shared_steps(
     points: Sequence[Point], ratios: set[int], tolerance: float
 ) -> tuple[list[SegmentShift], list[SegmentShift]]:
     """Examine the ratios as one series. Return its steps, and those that are open slowdowns."""
     places = [number for number, point in enumerate(points) if point.segment in ratios]
     own = [points[number] for number in places]
-    found = trend([point.level or 0 for point in own], tolerance)
+    found = _trend(own, tolerance)
     starts = [0, *(shift.first_after for shift in found.shifts), len(own)]
     steps = {}
     for shift, start, end in zip(found.shifts, starts, starts[2:], strict=False):

@@ -8,7 +8,7 @@ from typing import Any
 
 from speedstats.history import overdue
 from speedstats.history.queries import Point
-from speedstats.history.records import RATIO, FindingKind, Run, Segment, Series
+from speedstats.history.records import RATIO, FindingKind, Levels, Run, Segment, Series
 from speedstats.history.segmented_trends import SegmentShift, segmented_trend
 from speedstats.history.trends import failing_since
 from speedstats.results.records import FAILED_STATUSES, Case, Fault, Interval, Measurement, Metric
@@ -25,6 +25,7 @@ class SeriesChange:
     """`good` and `bad` are positions among the stream's runs. `good` is -1 if no run was good."""
     case: Case
     """Its baseline is the state before the change, and its candidate is the state after."""
+    levels: Levels | None = None
 
 
 class SeriesAnalyzer:
@@ -90,7 +91,9 @@ class SeriesAnalyzer:
             stands_out=True,
         )
         good, bad = (self._positions[own[n].run] for n in (shift.last_before, shift.first_after))
-        return SeriesChange("drift" if shift.is_drift else "step", good, bad, case)
+        of = self._segments[segment]
+        levels = Levels(of.value_of(shift.before), of.value_of(shift.after), of.unit, of.measure)
+        return SeriesChange("drift" if shift.is_drift else "step", good, bad, case, levels)
 
     def _is_ratio(self, segment: int) -> bool:
         return self._segments[segment].unit == RATIO

@@ -1,10 +1,14 @@
 """Decides which slowdowns and failures of a series are still present."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from statistics import median
 
-from speedstats.history.change_points import Shift, find_shifts, level_now
+import numpy as np
+
+from speedstats.history.change_points import Shift, as_drift, find_shifts
 
 _SETTLED = 9
 _QUIET_RUNS = 3
@@ -17,22 +21,46 @@ class Trend:
     now: float
 
 
-def trend(levels: Sequence[float], tolerance: float) -> Trend:
+def trend(
+    levels: Sequence[float], tolerance: float, errors: Sequence[float] | None = None
+) -> Trend:
     """Find the trend of `levels`, which are logarithms, oldest first, where higher is better."""
-    band = math.log1p(tolerance)
-    shifts, slowdowns = find_shifts(levels, band), list[Shift]()
+    band, slowdowns = math.log1p(tolerance), list[Shift]()
+    shifts = _in_hindsight(find_shifts(levels, band, errors), levels, errors)
     for shift in shifts:
         if shift.after > shift.before:
             slowdowns = [each for each in slowdowns if not is_back(each, shift.after, band)]
-        elif slowdowns and _is_one_drift(slowdowns[-1], shift, band):
-            slowdowns[-1] = replace(slowdowns[-1], after=shift.after, is_drift=True)
+        elif slowdowns and slowdowns[-1].is_drift and shift.is_drift:
+            slowdowns[-1] = replace(slowdowns[-1], after=shift.after, first_after=shift.first_after)
         else:
             slowdowns.append(shift)
-    now = level_now(levels, shifts)
+    start = _start(shifts)
+    now = median(levels[max(start, len(levels) - _SETTLED) :])
     # The recovery from a small step can be too small to be found as a shift of its own.
-    settled = len(levels) - max((each.first_after for each in shifts), default=0) >= _SETTLED
+    settled = len(levels) - start >= _SETTLED
     lasting = (each for each in slowdowns if not (settled and now >= each.before - band / 3))
     return Trend(shifts=tuple(shifts), slowdowns=tuple(lasting), now=now)
+
+
+def _in_hindsight(
+    shifts: Sequence[Shift], levels: Sequence[float], errors: Sequence[float] | None
+) -> list[Shift]:
+    """The points after a shift show whether it is part of a drift, and how far that went."""
+    values, own = np.array(levels, float), np.array(errors or [0] * len(levels), float)
+    found: list[Shift] = []
+    for shift, later in itertools.zip_longest(shifts, shifts[1:]):
+        end = max(later.last_before, shift.found_at) + 1 if later else len(levels)
+        is_expected = any(each.is_drift for each in (shift, *found[-1:]))
+        found.append(as_drift([shift], values, own, _start(found), end, is_expected) or shift)
+        while len(found) > 1 and (
+            merged := as_drift(found[-2:], values, own, _start(found[:-2]), end, is_expected=True)
+        ):
+            found[-2:] = [merged]
+    return found
+
+
+def _start(earlier: Sequence[Shift]) -> int:
+    return earlier[-1].next_start if earlier else 0
 
 
 def is_back(slowdown: Shift, level: float, band: float) -> bool:
@@ -51,10 +79,3 @@ def failing_since(failed: Sequence[bool]) -> int | None:
     while earlier := [n for n in range(max(first - _QUIET_RUNS - 1, 0), first) if failed[n]]:
         first = earlier[0]
     return first if failed[-1] or not all(failed[first : last + 1]) else None
-
-
-def _is_one_drift(earlier: Shift, later: Shift, band: float) -> bool:
-    """Tell whether two shifts belong to one drift. Noise can make a part of it look like a step."""
-    both = (earlier, later)
-    is_gradual = all(each.is_drift or each.before - each.after < 1.5 * band for each in both)
-    return is_gradual and any(each.is_drift for each in both)

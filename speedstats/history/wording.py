@@ -1,17 +1,37 @@
 """Describes runs and findings in words."""
 
+from collections.abc import Sequence
 from datetime import datetime, timezone
 
-from speedstats.core.text import clipped, counted, one_line
-from speedstats.history.records import Finding, Run, RunRef
+from speedstats.core.text import abridged, counted, one_line
+from speedstats.history.records import RATIO, Finding, Run, RunRef
+from speedstats.reports.change import SPEED, Scale
 from speedstats.reports.findings import where_text
+from speedstats.reports.quantities import number_text
 from speedstats.reports.sides import short_commit
 from speedstats.results.builds import range_url
+from speedstats.results.measures import Measure
 from speedstats.results.records import Marker
+
+SCALES: dict[Measure, Scale] = {
+    "speed": SPEED,
+    "memory": Scale("less memory", "more memory", follows_value=True),
+    "size": Scale("smaller", "larger", follows_value=True),
+    "lower": Scale("lower", "higher", follows_value=True),
+    "higher": Scale("higher", "lower", follows_value=True, is_lower_better=False),
+}
+_DISPLAY_UNITS: dict[str, dict[str, float]] = {
+    "s": {"s": 1, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9},
+    "B": {"GB": 1e9, "MB": 1e6},
+}
 
 
 def day(at: float) -> str:
     return f"{datetime.fromtimestamp(at, timezone.utc):%Y-%m-%d}"
+
+
+def minute(at: float) -> str:
+    return f"{datetime.fromtimestamp(at, timezone.utc):%Y-%m-%d %H:%M} UTC"
 
 
 def run_name(run: Run | RunRef) -> str:
@@ -25,20 +45,64 @@ def tone(finding: Finding) -> Marker:
 
 
 def title(finding: Finding) -> str:
-    names, speeds = [*finding.cases], [speed for speed in finding.cases.values() if speed]
-    cases = clipped(names[0], 200) if len(names) == 1 else counted(len(names), "case")
+    cases = _subject([*finding.cases])
     where = f": all {where_text(finding.where)}" if finding.where else ""
-    extremes = (max(speeds), min(speeds)) if speeds else ()
-    loss = " to ".join(dict.fromkeys(f"{1 / speed - 1:.0%}" for speed in extremes))
     texts = {
         "late": "A run is overdue",
         "unbuilt": f"It could not be run: {finding.signature}",
         "failed": f"{cases} began to fail: {finding.signature}",
         "vanished": f"{cases} stopped being run{where}",
-        "step": f"{cases} became {loss} slower{where}",
-        "drift": f"{cases} drifted {loss} slower{where}",
     }
-    return one_line(texts[finding.trouble])
+    return one_line(texts.get(finding.trouble) or f"{_slowdowns(finding)}{where}")
+
+
+def change_text(speed: float, measure: Measure, digits: int = 0) -> str:
+    """Word a change, such as `11% slower` or `20% more memory`."""
+    scale = SCALES[measure]
+    return f"{_percent(speed, scale, digits)} {scale.better if speed > 1 else scale.worse}"
+
+
+def case_change(finding: Finding, name: str) -> str:
+    """Word one case's slowdown, such as `11% slower (100.0 ms → 111.0 ms)`, if it is one."""
+    speed, levels = finding.cases[name], finding.levels.get(name)
+    if not (speed and levels):
+        return change_text(speed, "speed") if speed else ""
+    values = " → ".join(value_text(each, levels.unit) for each in (levels.before, levels.after))
+    opening = "relative speed " if (levels.unit, levels.measure) == (RATIO, "speed") else ""
+    return f"{change_text(speed, levels.measure)} ({opening}{values})"
+
+
+def value_text(value: float, unit: str) -> str:
+    factor, shown = display_unit(value, unit)
+    return f"{number_text(value * factor)} {'' if unit == RATIO else shown}".strip()
+
+
+def display_unit(value: float, unit: str) -> tuple[float, str]:
+    """Choose a readable unit for the value. Return the factor to multiply by, and the unit."""
+    sizes = _DISPLAY_UNITS.get(unit, {})
+    return next(((1 / size, name) for name, size in sizes.items() if value >= size), (1, unit))
+
+
+def _subject(names: Sequence[str]) -> str:
+    return abridged(names[0], 200) if len(names) == 1 else counted(len(names), "case")
+
+
+def _slowdowns(finding: Finding) -> str:
+    by_measure: dict[Measure, dict[str, float]] = {}
+    for name, speed in finding.cases.items():
+        measure = finding.levels[name].measure if name in finding.levels else "speed"
+        by_measure.setdefault(measure, {})[name] = speed or 1
+    parts = []
+    for measure, own in by_measure.items():
+        ends = (_percent(pick(own.values()), SCALES[measure]) for pick in (max, min))
+        verbs = ("began to use", "drifted to") if measure == "memory" else ("became", "drifted")
+        size = f"{' to '.join(dict.fromkeys(ends))} {SCALES[measure].worse}"
+        parts.append(f"{_subject([*own])} {verbs[finding.trouble == 'drift']} {size}")
+    return ", and ".join(parts)
+
+
+def _percent(speed: float, scale: Scale, digits: int = 0) -> str:
+    return f"{abs(scale.ratio(speed) - 1):,.{digits}%}"
 
 
 def span(finding: Finding) -> str:

@@ -13,6 +13,7 @@ from speedstats.issues.recovery import WatchedCase, has_recovered, key_of, watch
 from speedstats.issues.snapshot import Snapshot
 from speedstats.issues.tracked_issues import Memo, TrackedIssue, within_limit
 from speedstats.results.records import Case
+from speedstats.results.signatures import is_same_signature
 
 _MUCH_SLOWER = 0.9
 _MANY_CASES = 100
@@ -148,7 +149,7 @@ def _without_batch(case: Case) -> Case:
 def _has_cause(memo: Memo, found: Signal) -> bool:
     if memo.change != found.change:
         return False
-    is_named = bool(found.signature) and memo.signature == found.signature[:500]
+    is_named = bool(found.signature) and is_same_signature(memo.signature, found.signature[:500])
     if is_named or found.change == "failed":
         return is_named
     keys = {case.key for case in memo.cases}

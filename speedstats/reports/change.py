@@ -19,6 +19,13 @@ class Scale:
     """Whether a size is the change of the value itself, so that half of it is `50% less`."""
     is_lower_better: bool = True
 
+    def ratio(self, speed: float) -> float:
+        """Return the ratio whose distance from 1 is the size of the change."""
+        speed = min(max(speed, 1e-9), 1e9)
+        if self.follows_value:
+            return 1 / speed if self.is_lower_better else speed
+        return max(speed, 1 / speed)
+
 
 SPEED = Scale("faster", "slower")
 
@@ -45,7 +52,7 @@ def sized_text(speed: Interval, scale: Scale) -> str:
     if speed.low < 1 < speed.high:
         return f"{text} ({range_text(speed, scale)})"
     least = 1 if "×" in text else float("inf")
-    ends = sorted(_ratio(end, scale) for end in (speed.low, speed.high))
+    ends = sorted(scale.ratio(end) for end in (speed.low, speed.high))
     ends = ends if ends[0] >= 1 else ends[::-1]
     return f"{text} ({' to '.join(_amount(end, least) for end in ends)})"
 
@@ -59,19 +66,12 @@ def range_text(speed: Interval, scale: Scale) -> str:
 def margin_text(speed: Interval) -> str:
     """Give the largest change that the interval allows, such as `±1.6%`."""
     ends = [end for end in (speed.low, speed.estimate, speed.high) if end is not None]
-    return f"±{_amount(max(_ratio(end, SPEED) for end in ends), _TABLE_FACTOR)}"
+    return f"±{_amount(max(SPEED.ratio(end) for end in ends), _TABLE_FACTOR)}"
 
 
 def _worded(speed: float, scale: Scale, least_factor: float) -> str:
     word = scale.better if speed >= 1 else scale.worse
-    return f"{_amount(_ratio(speed, scale), least_factor)} {word}"
-
-
-def _ratio(speed: float, scale: Scale) -> float:
-    speed = min(max(speed, 1e-9), 1e9)
-    if scale.follows_value:
-        return 1 / speed if scale.is_lower_better else speed
-    return max(speed, 1 / speed)
+    return f"{_amount(scale.ratio(speed), least_factor)} {word}"
 
 
 def _amount(ratio: float, least_factor: float) -> str:

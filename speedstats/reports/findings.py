@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from speedstats.causes.changes import causes_of, changed_cases
 from speedstats.causes.regressions import by_signature
-from speedstats.core.text import clipped, counted, listed, one_line
+from speedstats.core.text import abridged, counted, listed, one_line
 from speedstats.method import case_state, suite_noise
 from speedstats.method.stored_cases import is_stored
 from speedstats.results.records import Case, Cause, Change, ParamValue, Result
@@ -41,7 +41,7 @@ def where_text(where: Mapping[str, ParamValue]) -> str:
     for key in dict.fromkeys([*_UNLABELLED_AXES, *where]):
         if key in where and not isinstance(where[key], bool):
             text = str(where[key]) if key in _UNLABELLED_AXES else f"{key}={where[key]}"
-            texts[key] = clipped(text, _VALUE_CHARACTERS)
+            texts[key] = abridged(text, _VALUE_CHARACTERS)
     names = [texts.pop(key) for key in _SUBJECT_AXES if key in texts]
     subject = " ".join(filter(None, [", ".join(names), " and ".join(flags)]))
     return ", ".join(filter(None, [subject, *texts.values()]))
@@ -58,7 +58,7 @@ def _change_sentence(result: Result, change: Change, cases: list[Case], causes: 
         return ""
     opening = f"{len(cases)} {WORDS[change]}{' beyond the noise' if is_noisy else ''}"
     if len(cases) == 1:
-        return f"{opening}: {clipped(cases[0].id, 2 * _VALUE_CHARACTERS)}."
+        return f"{opening}: {abridged(cases[0].id, 2 * _VALUE_CHARACTERS)}."
     if len(causes) == 1 and len(causes[0].cases) == len(cases):
         return f"{opening}: all {_cause_text(causes[0])}."
     if not causes:
@@ -84,7 +84,7 @@ def _signature_sentences(cases: list[Case]) -> Iterator[str]:
     groups = [*by_signature(cases).items()]
     for text, group in groups[:_MAX_SHOWN]:
         models = counted(len(workloads(group)), "model")
-        yield f"{len(group)} with “{clipped(text, 200)}”, in {models}."
+        yield f"{len(group)} with “{abridged(text, 200)}”, in {models}."
     if others := groups[_MAX_SHOWN:]:
         yield f"The other failures have {counted(len(others), 'more signature')}."
 

@@ -29,6 +29,8 @@ class _Row:
     notes: list[str]
     plot: tuple[float, float, float] | None
     """These are the interval's ends and its estimate, in percent of the plot's width."""
+    cut_ends: list[int]
+    """This has 0 or 100 for each edge of the plot that the interval goes beyond."""
     dots: list[tuple[str, str]]
     """Each side has its name, and its samples as an SVG path."""
     scale: list[str]
@@ -79,7 +81,7 @@ def _templates() -> jinja2.Environment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    templates.filters |= {"line": one_line, "log": printable_log}
+    templates.filters |= {"line": one_line, "log": printable_log, "number": quantities.number_text}
     return templates
 
 
@@ -101,6 +103,9 @@ def _row(result: Result, case: Case, case_notes: list[notes.Note], half_width: f
         verdict=verdicts.verdict_text(result, case) or "measured",
         notes=[*(note.text for note in case_notes), *notes.asides(result, case)],
         plot=(place(ends[0]), place(ends[1]), place(speed.estimate)) if speed and ends else None,
+        cut_ends=sorted(
+            {100 * (e > 1) for e in ends or () if abs(math.log(max(e, 1e-300))) > half_width}
+        ),
         dots=[(name, _svg_path(found, low, high)) for name, found, _ in samples],
         scale=[_sample_text(each, unit) for each in (low, high)] if all_samples else [],
         logs=[(name, s.fault.log) for name, s in named if s and s.fault and s.fault.log],

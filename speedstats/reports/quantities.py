@@ -24,10 +24,10 @@ def value_text(side: Measurement, beside: Measurement | None, digits: int = 4) -
     if side.value is not None and side.unit in _PLAIN_FORMATS:
         return _PLAIN_FORMATS[side.unit].format(side.value)
     if own is None:
-        number = "" if side.value is None else _significant(side.value, digits)
+        number = "" if side.value is None else number_text(side.value, digits)
         return f"{number} {side.unit}".strip() if number else ""
     unit = _unit(other if other and other < own < other * _MAX_RATIO_IN_ONE_UNIT else own)
-    return f"{_significant(own / SECONDS_PER_UNIT[unit], digits)} {unit}"
+    return f"{number_text(own / SECONDS_PER_UNIT[unit], digits)} {unit}"
 
 
 def limit_text(limit_s: float) -> str:
@@ -55,12 +55,12 @@ def percent_text(fraction: float) -> str:
 
 def rough_time_text(time_s: float) -> str:
     unit = _unit(time_s)
-    return f"{_significant(time_s / SECONDS_PER_UNIT[unit], 3)} {unit}"
+    return f"{number_text(time_s / SECONDS_PER_UNIT[unit], 3)} {unit}"
 
 
 def ratio_text(ratio: float) -> str:
     # A 3% tolerance ends at 0.971 and 1.030, which two decimals would blur.
-    return _significant(ratio, 4 if ratio >= 1 else 3)
+    return number_text(ratio, 4 if ratio >= 1 else 3)
 
 
 def _unit(time_s: float) -> str:
@@ -68,8 +68,9 @@ def _unit(time_s: float) -> str:
     return next(fitting, "ns" if time_s else "s")
 
 
-def _significant(number: float, digits: int) -> str:
-    if not 1e-4 <= number < 1e9:
+def number_text(number: float, digits: int = 4) -> str:
+    """Format a number with at least that many significant digits, such as `62,610` or `0.1250`."""
+    if not 1e-4 <= number < 1e15:
         return f"{number:.{digits}g}"
     magnitude = math.floor(math.log10(float(f"{number:.{digits}g}")))
-    return f"{number:.{max(0, digits - 1 - magnitude)}f}"
+    return f"{number:{',' * (magnitude > 3)}.{max(0, digits - 1 - magnitude)}f}"

@@ -3,6 +3,7 @@
 from speedstats.core.units import size_text
 from speedstats.method import case_state
 from speedstats.method.outcome import applies, is_broken
+from speedstats.method.stored_cases import is_stored
 from speedstats.reports import change, quantities
 from speedstats.results.records import STATUS_METRIC, Case, Failure, Gate, Marker, Result, Status
 
@@ -70,6 +71,8 @@ def urgency(case: Case) -> tuple[float, ...]:
 
 def verdict_text(result: Result, case: Case, *, with_size: bool = False) -> str:
     """Return the verdict with its gates, such as `faster, but over the 136.3 ms limit`."""
+    if case.failure == "new" and result.kind == "run" and is_stored(result):
+        return "failed"  # One file cannot tell whether a failure is new.
     if case.verdict == "failed" and case.failure:
         return _FAILURES[case.failure] + _absolute_limits_text(case)
     if case.verdict == "mismatch":

@@ -2,9 +2,10 @@
 
 import re
 
-from speedstats.core.text import ANSI_ESCAPE
+from speedstats.core.text import ANSI_ESCAPE, abridged
 
-MAX_CHARACTERS = 160
+MAX_CHARACTERS = 500
+_FIRST_RELEASE_CHARACTERS = 160
 # The order matters, because paths and addresses contain numbers.
 _REPLACEMENTS = (
     (ANSI_ESCAPE, ""),
@@ -34,4 +35,9 @@ def signature(message: str) -> str:
     first, _, rest = text.partition(". ")
     if (code := _ERROR_CODE.search(rest)) and not _ERROR_CODE.search(first):
         first += f" ({code[0]})"
-    return first.rstrip(".")[:MAX_CHARACTERS]
+    return abridged(first.rstrip("."), MAX_CHARACTERS)
+
+
+def is_same_signature(stored: str, now: str) -> bool:
+    """The first release kept only the start of a long signature."""
+    return stored == (now[: len(stored)] if len(stored) == _FIRST_RELEASE_CHARACTERS else now)

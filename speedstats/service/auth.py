@@ -1,4 +1,4 @@
-"""Who may see the dashboard, read the service's metrics and upload runs."""
+"""Who may see the dashboard, accept alerts, read the service's metrics and upload runs."""
 
 import hashlib
 import hmac
@@ -33,15 +33,13 @@ class Auth:
 
     def check_page_access(self, request: web.Request) -> bool:
         """Check access to a page. Return whether the visitor may see logs."""
-        # Browsers share cookies between a host's ports, so each service names its own.
-        cookie = f"speedstats-{hashlib.sha256(self.dashboard_token.encode()).hexdigest()[:8]}"
         if _is_one_of(request.query.get("token", ""), [self.dashboard_token]):
             # Move the token from the URL to a cookie, because people copy and share URLs.
             rest = urlencode([pair for pair in request.query.items() if pair[0] != "token"])
             page = quote(request.path.rpartition("/")[2])
             redirect = web.HTTPSeeOther(f"./{page}?{rest}" if rest else f"./{page}")
             redirect.set_cookie(
-                cookie,
+                self._cookie,
                 self.dashboard_token,
                 max_age=_COOKIE_S,
                 samesite="Lax",
@@ -49,12 +47,32 @@ class Auth:
                 secure=self.is_https,
             )
             raise redirect
-        given = (request.cookies.get(cookie, ""), _bearer(request))
+        given = (request.cookies.get(self._cookie, ""), _bearer(request))
         is_known = any(_is_one_of(each, [self.dashboard_token, self.api_token]) for each in given)
         if not (is_known or self.is_public):
             text = "Open the link that speedstats serve printed when it started, then try again.\n"
             raise web.HTTPUnauthorized(text=text, headers=_CHALLENGE)
         return is_known
+
+    def form_token(self, request: web.Request) -> str:
+        """Return the value that a signed-in visitor's forms carry, which no other site can read."""
+        if not _is_one_of(request.cookies.get(self._cookie, ""), [self.dashboard_token]):
+            return ""
+        return hmac.new(self.dashboard_token.encode(), b"form", "sha256").hexdigest()
+
+    def require_own_form(self, request: web.Request, given: str) -> None:
+        """Refuse a form unless a signed-in visitor sent it from one of the dashboard's pages."""
+        is_own = request.headers.get("Sec-Fetch-Site", "same-origin") == "same-origin"
+        if not (is_own and _is_one_of(given, [self.form_token(request)])):
+            raise web.HTTPForbidden(
+                text="Nothing was changed. Open the link that speedstats serve printed when it "
+                "started, and send the form from the alert's own page.\n"
+            )
+
+    @property
+    def _cookie(self) -> str:
+        """Browsers share cookies between a host's ports, so each service names its own."""
+        return f"speedstats-{hashlib.sha256(self.dashboard_token.encode()).hexdigest()[:8]}"
 
 
 def read_auth(data: Path, *, is_public: bool, url: str) -> Auth:

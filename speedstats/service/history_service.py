@@ -1,4 +1,4 @@
-"""The history inside the service: dashboard pages, uploads, and the check of new runs."""
+"""The history inside the service: dashboard pages and forms, uploads, and the check of new runs."""
 
 import asyncio
 import contextlib
@@ -13,6 +13,7 @@ from aiohttp import web
 from speedstats.core import decoding
 from speedstats.core.errors import InputError
 from speedstats.dashboard.site import Site
+from speedstats.history import acceptances
 from speedstats.history.adding import Added, add_run
 from speedstats.history.checking import check_new_runs
 from speedstats.history.records import Placement
@@ -34,7 +35,8 @@ _HEADERS = {
 
 
 class HistoryService:
-    def __init__(self, engine: sa.Engine, auth: Auth, config: Config) -> None:
+    def __init__(self, engine: sa.Engine, auth: Auth, config: Config, forge_url: str) -> None:
+        self._forge_url = forge_url
         self._engine, self._auth, self._config = engine, auth, config
         # There are few threads, so that heavy traffic on public pages cannot starve the webhooks.
         self._reader, self._writer = ThreadPoolExecutor(2, "pages"), ThreadPoolExecutor(1, "runs")
@@ -44,12 +46,42 @@ class HistoryService:
 
         def content() -> bytes | None:
             with self._engine.connect() as connection:
-                return Site(connection, has_logs).content(path, request.query.get("case", ""))
+                site = Site(
+                    connection,
+                    has_logs,
+                    is_served=True,
+                    form_token=self._auth.form_token(request),
+                    forge_url=self._forge_url,
+                )
+                return site.content(path, request.query)
 
         if (body := await asyncio.wrap_future(self._reader.submit(content))) is None:
             raise web.HTTPNotFound(text="There is no such page.\n")
         kind = "application/json" if path.endswith(".json") else "text/html"
         return web.Response(body=body, content_type=kind, charset="utf-8", headers=_HEADERS)
+
+    async def act_on_alert(self, request: web.Request) -> web.Response:
+        form = {
+            name: each for name, each in (await request.post()).items() if isinstance(each, str)
+        }
+        self._auth.require_own_form(request, form.get("form_token", ""))
+        numbers, reason = [int(request.match_info["number"])], form.get("reason", "").strip()
+
+        def act() -> None:
+            if form.get("action") == "reopen":
+                acceptances.reopen(self._engine, numbers)
+            elif form.get("action") == "accept" and reason:
+                acceptances.accept(self._engine, numbers, reason)
+            else:
+                raise InputError(
+                    "Nothing was changed. Go back, and say why the change is intended."
+                )
+
+        try:
+            await asyncio.wrap_future(self._writer.submit(act))
+        except InputError as error:
+            raise web.HTTPBadRequest(text=f"{error}\n") from error
+        raise web.HTTPSeeOther(f"{numbers[0]}.html")
 
     async def upload(self, request: web.Request) -> web.Response:
         self._auth.require_upload_token(request)

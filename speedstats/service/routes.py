@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from speedstats.dashboard.site import STATIC
+from speedstats.dashboard.site import NUMBER, STATIC
 from speedstats.database.engine import failure_text
 from speedstats.service import metrics
 from speedstats.service.auth import Auth
@@ -63,6 +63,7 @@ def make_app(
     app.router.add_get("/metrics", show_metrics)
     app.router.add_get("/jobs", list_jobs)
     app.router.add_post("/runs", history.upload)
+    app.router.add_post(f"/alerts/{{number:{NUMBER}}}.html", history.act_on_alert)
     app.router.add_static("/static", STATIC)
     app.router.add_get("/{path:.*}", history.page)
     return app

@@ -15,6 +15,7 @@ from speedstats.core.errors import InputError
 from speedstats.core.files import require_folder
 from speedstats.database.engine import open_database
 from speedstats.github.client import api_url, connect
+from speedstats.github.repo import server_url
 from speedstats.plan.config import Config
 from speedstats.service.auth import read_auth
 from speedstats.service.catch_up import CatchUp
@@ -43,7 +44,9 @@ async def serve(settings: Settings, access: ForgeAccess | None, config: Config) 
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     auth = read_auth(settings.data, is_public=settings.is_public, url=settings.url)
     engine = open_database(settings.database)
-    history = HistoryService(engine, auth, config)
+    history = HistoryService(
+        engine, auth, config, server_url(api_url().rstrip("/")) if access else ""
+    )
     webhook, steps = None, list[Step]([history.step])
     async with contextlib.AsyncExitStack() as stack:
         if access and confinement:

@@ -10,7 +10,6 @@ import uv
 from packaging.requirements import Requirement
 
 from speedstats.core import children
-from speedstats.core.paths import cache_dir
 from speedstats.core.redaction import output_without_secrets
 from speedstats.frameworks import framework_of_distribution
 from speedstats.results.records import Fault
@@ -61,7 +60,7 @@ class Build:
             identity.append(tag)
         self.environment = Environment.named("build", identity)
         self.folder = self.environment.folder / "source"
-        self._log = cache_dir() / "logs" / f"{self.environment.name}.log"
+        self._log = self.environment.build_log
 
     def run(self, say: Callable[[str], None], before_project: Callable[[], None]) -> Receipt:
         """Check out and install the revision. Raise `BuildFailed` if any step fails.

@@ -52,6 +52,10 @@ class Environment:
         return self.folder / "bin" / "python"
 
     @property
+    def build_log(self) -> Path:
+        return cache_dir() / "logs" / f"{self.name}.log"
+
+    @property
     def is_fresh(self) -> bool:
         """An environment is fresh if this process built it."""
         return self.folder in _built

@@ -1,11 +1,6 @@
 """The dashboard in a real browser, from the service and as static files."""
 
-import contextlib
-import functools
-import http.server
-import os
 import re
-import threading
 from pathlib import Path
 
 import pytest
@@ -14,47 +9,13 @@ from playwright.sync_api import expect
 from speedstats.dashboard.site import SECTIONS
 from speedstats.results import store
 from speedstats.results.records import Side
-from tests.browser import chromium
+from tests.dashboard.hosting import hosting
 from tests.history.nights import add, add_nights, eventful, night, sha
 from tests.history.serving import serving
 from tests.running import wait_for
 from tests.stored import command
 
 HOSTILE = "<img src=x onerror=alert(1)>\"'</script>{{7*7}}"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def page(browser):
-    with contextlib.closing(browser.new_context()) as context:
-        page, faults = context.new_page(), []
-        page.on("pageerror", faults.append)
-        page.on("dialog", faults.append)
-        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        page.on(
-            "request", lambda r: re.match("file:|http://127.0.0.1", r.url) or faults.append(r.url)
-        )
-        yield page
-        assert not faults
-
-
-@contextlib.contextmanager
-def hosting():
-    assert command("history", "export", "www/under here", "--format", "site").status == 0
-    handler = functools.partial(
-        http.server.SimpleHTTPRequestHandler, directory=os.path.abspath("www")
-    )
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}/under%20here/"
-        finally:
-            server.shutdown()
 
 
 @pytest.mark.parametrize("site", [serving, hosting])
@@ -75,7 +36,7 @@ def test_from_an_alert_to_its_run_by_keyboard(db, page, site):
         expect(page.locator("details[open]")).to_contain_text("backward")
         assert sha(20)[:9] in page.content() and page.locator("svg.interval").count() == 8
         page.get_by_role("link", name="Failures").click()
-        page.get_by_text("out of memory, 2 of 2").click()
+        page.locator("tr", has_text="vit_tiny").get_by_role("link").first.click()
         assert ("the log of CUDA" in page.content()) == (site is serving)
 
 
@@ -105,11 +66,12 @@ def test_stored_text_stays_text_on_every_page(db, page):
     command("history", "check")
     store.save(runs[1], Path("run.json"))
     Path("run.html").write_text(command("report", "run.json", "--format", "html").out, "utf-8")
+    command("history", "accept", 1, "--reason", HOSTILE)
+    others = [f"runs/{keys[1]}.html", "alerts/1.html", "accepted.html"]
+    others.append(f"compare.html?from={keys[0]}&to={keys[1]}")
     with serving() as link:
         page.goto(link)
-        pages = [
-            page.url + path for path in [*SECTIONS, f"runs/{keys[1]}.html"] if "jobs" not in path
-        ]
+        pages = [page.url + path for path in [*SECTIONS, *others] if "jobs" not in path]
         for url in [*pages, Path("run.html").absolute().as_uri()]:
             page.goto(url, wait_until="networkidle")
             assert (

@@ -1,6 +1,7 @@
 """A history of invented nightly runs."""
 
 import random
+import re
 import time
 from dataclasses import replace
 from datetime import datetime, timezone
@@ -12,7 +13,7 @@ from speedstats.method.cases import mark_case
 from speedstats.method.outcome import outcome
 from speedstats.results.records import Breakdown, Fault, Interval, Measurement, Part, Side, Trial
 from tests.reports import examples
-from tests.stored import jitter
+from tests.stored import command, jitter, save
 
 MODELS = ("resnet18", "resnet50", "vit_tiny", "gpt_mini")
 BATCHES = (1, 8)
@@ -76,3 +77,15 @@ def eventful(model, night):
     if model == "vit_tiny" and night >= 38:
         return "CUDA out of memory"
     return 0.9 if model == "resnet50" and night >= 20 else 0.7 if night == 9 else 1
+
+
+def add_table(text, day, *options, name="table.csv"):
+    """Add a table as the run of that day of January 2020, and return its key."""
+    run = command("history", "add", save(text, name), "--date", f"2020-01-{day:02}", *options)
+    assert run.status == 0, run.err
+    return re.search(r"as run (\w+)", run.out)[1]
+
+
+def failure_table(models):
+    rows = (f"{model},fp16,RuntimeError: XPU out of memory\n" for model in models)
+    return "Model,Dtype,Error\n" + "".join(rows)

@@ -42,9 +42,9 @@ def test_another_tools_files_take_a_commit_and_a_date(either_db):
         assert added.status == 0
     rows = command("history", "show", "net").out.splitlines()[2:]
     assert [row.split()[1:] for row in rows] == [
-        ["c1", "(2020-01-01)", "2", "ms"],
-        ["c2", "(2020-01-02)", "2", "ms"],
-        ["c3", "(2020-01-03)", "2.1", "ms"],
+        ["c1", "(2020-01-01)", "2.000", "ms"],
+        ["c2", "(2020-01-02)", "2.000", "ms"],
+        ["c3", "(2020-01-03)", "2.100", "ms"],
     ]
 
 

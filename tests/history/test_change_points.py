@@ -104,3 +104,34 @@ def test_real_series():
     jumping = find_shifts(real_series()["mozilla-runs5"], TOLERANCE)
     assert all(abs(shift.after - shift.before) < 0.06 for shift in jumping)
     assert {15, 71} <= {*found["tigerbeetle"]} and 10 not in found["tigerbeetle"]
+
+
+@pytest.mark.parametrize("noise", [0, 0.003, 0.01])
+def test_a_ramp_is_one_drift_with_its_whole_size(noise):
+    (drift,) = trend(
+        series(random.Random(0), noise, lambda n: max(n - 100, 0) / 250), 0.03
+    ).slowdowns
+    assert drift.is_drift and drift.before - drift.after == pytest.approx(0.4, abs=0.02)
+
+
+def test_two_steps_are_not_taken_for_a_ramp():
+    found = trend(levels((1, 30), (1.1, 6), (1.21, 20)), 0.03).slowdowns
+    assert starts(found) == [30, 36] and not any(each.is_drift for each in found)
+
+
+def test_a_new_level_may_be_far_noisier_than_the_old():
+    assert starts(trend(levels((1, 30), (1.5, 1), (2.2, 1), (1.7, 1), (2, 1)), 0.03).slowdowns) == [
+        30
+    ]
+
+
+@pytest.mark.parametrize("before", [0, 1, 3, 20])
+@pytest.mark.parametrize("after", [4, 9, 30])
+def test_three_fast_runs_are_no_slowdown(before, after):
+    assert not trend(levels((1, before), (0.6, 3), (1, after)), 0.03).slowdowns
+
+
+def test_imprecise_points_are_weak_evidence():
+    slower = levels((1, 30), (1.06, 4))
+    assert find_shifts(slower, TOLERANCE, [0.004] * 34)
+    assert not find_shifts(slower, TOLERANCE, [0.004] * 30 + [0.05] * 4)

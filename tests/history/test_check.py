@@ -9,7 +9,7 @@ import pytest
 
 from speedstats.results.records import Machine, Settings, Side
 from tests.forges.github import REPO
-from tests.history.nights import add, add_nights, eventful, night, sha
+from tests.history.nights import add, add_nights, add_table, eventful, failure_table, night, sha
 from tests.stored import command, save
 
 
@@ -201,3 +201,20 @@ def test_how_many_causes_are_announced(db, monkeypatch, speed, messages):
             monkeypatch.setattr("speedstats.history.checking.time", Clock(19 - number))
             check()
     assert len(texts) == messages, texts
+
+
+def test_memory_is_not_called_slower():
+    for day in range(1, 13):
+        add_table(f"name,peak_memory_gb\nnet,{12 if day > 8 else 10}\n", day)
+    assert "net began to use 20% more memory" in check().out
+    assert "(10.00 GB → 12.00 GB)" in check().out
+    assert "A step: 20% more memory" in command("history", "show", "net").out
+
+
+def test_a_list_of_failures_alerts_only_on_the_new_one_until_it_is_gone(either_db):
+    add_table(failure_table("abc"), 8)
+    assert check().status == 0
+    add_table(failure_table("ad"), 15)
+    assert "d dtype=fp16 began to fail" in check().out and "1 alert" in check().out
+    add_table(failure_table(""), 16)
+    assert check().status == 0 and "No failure is listed" in command("history", "list").out

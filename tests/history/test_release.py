@@ -5,7 +5,7 @@ import openpyxl
 import pytest
 
 from speedstats.results.records import Fault, Side
-from tests.history.nights import MODELS, add, night
+from tests.history.nights import MODELS, add, add_table, failure_table, night
 from tests.stored import command, save
 
 
@@ -81,3 +81,53 @@ def test_neither_another_branch_nor_an_older_candidate_gives_a_go(db):
         unbuilt = Side(target="t", fault=Fault(message="No wheel"))
         add(db, night(4, 9, models=[], candidate=unbuilt), branch=branch)
     assert table("2.13.0").status == 3
+
+
+def test_a_release_in_many_files_counts_them_all(either_db):
+    release(either_db, "2.14.0", models=[f"net{n}" for n in range(12)])
+    side = Side(target="t", framework="torch", version="2.15.0rc1")
+    for n in range(12):
+        part = night(n, 11, lambda model, n: 1 if n else "Boom", [f"net{n}"], candidate=side)
+        add(either_db, part, configuration="cpu")
+    run = table("2.14.0")
+    assert run.status == 1 and "2 new failure" in run.out and "missing" not in run.out
+
+
+@pytest.mark.parametrize(
+    ("plain", "label"), [("2.14.0-rc2", "-xpu"), ("v2.14.0rc2", "_cu130"), ("2.14.0", "-xpu")]
+)
+def test_a_labelled_version_counts_and_no_other_build_hides_it(db, plain, label):
+    release(db, "2.14.0rc1")
+    add(db, night(1, 2, lambda *_: 0.8), version=plain + label, configuration="cpu")
+    add(db, night(2, 2), version=plain, configuration="cpu")
+    assert table("2.13.0").status == 1
+
+
+@pytest.mark.parametrize("version", ["2.14.0-nightly", "2.14.0-12-g1a2b3c4", "my build"])
+def test_adding_says_that_a_version_is_no_release(version):
+    run = command("history", "add", save("name,time\na,1\n", "t.csv"), "--version", version)
+    assert run.status == 0 and "history release leaves it out" in run.out
+
+
+def test_the_worst_case_comes_first(db):
+    models = [f"net{n:03}" for n in range(70)]
+    add(db, night(0, 0, lambda m, _: 1 / 3 if m == "net069" else 0.94, models), version="2.14.0")
+    assert table("2.13.0").out.splitlines()[2].startswith("net069")
+
+
+def test_a_patch_release_hides_no_slowdown(db):
+    for configuration in ("cpu", "cu130"):
+        release(db, "2.14.0rc2", 0.8, configuration)
+    release(db, "2.13.1")
+    run = table("2.13.1")
+    assert run.status == 1 and run.out.count("slower against 2.13.0") == 3
+
+
+def test_lists_of_failures_are_judged_as_diff_judges_them(either_db):
+    for day, (version, models) in enumerate(
+        [("1.0", "abc"), ("1.1", "ad"), ("1.2", "a"), ("1.3", "")], 1
+    ):
+        add_table(failure_table(models), day, "--version", version)
+    lines = table("1.0").out.splitlines()
+    assert "1.1 against 1.0: no-go" in lines[-3] and "1 new failure" in lines[-3]
+    assert ": go." in lines[-2] and ": go." in lines[-1]

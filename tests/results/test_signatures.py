@@ -1,7 +1,7 @@
 import pytest
 
 from speedstats.measure import faults
-from speedstats.results.signatures import signature
+from speedstats.results.signatures import is_same_signature, signature
 
 
 @pytest.mark.parametrize(
@@ -56,3 +56,11 @@ def test_a_loaders_bus_error_is_out_of_memory():
 @pytest.mark.parametrize(("kernel_killed", "status"), [(True, "oom"), (False, "crashed")])
 def test_sigkill_is_out_of_memory_only_on_the_kernels_word(kernel_killed, status):
     assert faults.from_exit(-9, "Rank 0", "", kernel_killed=kernel_killed).status == status
+
+
+def test_a_long_signature_keeps_the_end_that_tells_it_apart():
+    first, second = (
+        signature(f"Failed: {'while lowering, ' * 50}no kernel for {op}") for op in "ab"
+    )
+    assert first != second and first.endswith("no kernel for a") and len(first) == 500
+    assert is_same_signature(first[:160], first) and not is_same_signature(first[:20], first)

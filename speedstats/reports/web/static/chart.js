@@ -1,7 +1,9 @@
 // One series as a chart, with its interval band, its change points and a way to each point's run.
 const HEIGHT = 190;
+const MOST_OF_A_DAY = 30;
 
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+const axisWidth = (_, labels) => 24 + 7 * Math.max(4, ...(labels ?? []).map((text) => `${text}`.length));
 const link = (text, href) => Object.assign(document.createElement("a"), { textContent: text, href });
 
 function drawMarks(plot, data) {
@@ -23,7 +25,7 @@ function drawMarks(plot, data) {
   ctx.restore();
 }
 
-export function drawChart(figure, name, data) {
+export function drawChart(figure, name, data, caseName) {
   const caption = Object.assign(document.createElement("figcaption"), { textContent: name });
   const holder = Object.assign(document.createElement("div"), { tabIndex: 0, role: "application" });
   const readout = Object.assign(document.createElement("p"), { ariaLive: "polite" });
@@ -32,11 +34,17 @@ export function drawChart(figure, name, data) {
   if (!figure.isConnected || !data.times.length) return;
 
   let chosen = data.times.length - 1;
-  const runPage = () => `runs/${data.runs[chosen]}.html?case=${encodeURIComponent(name)}`;
+  const runPage = (n = chosen) => `runs/${data.runs[n]}.html${caseName && `?case=${encodeURIComponent(caseName)}`}`;
+  const day = (n) => Math.floor(data.times[n] / 86400);
   function describe() {
     const marks = data.marks.filter(([n]) => n === chosen).map(([, , text]) => ` ${text}`);
     readout.replaceChildren(link(data.names[chosen], runPage()), `: ${data.texts[chosen]}.`, ...marks, " ");
     if (data.commits[chosen]) readout.append(link("The commit", data.commits[chosen]));
+    // On a long chart, the runs of one day share a pixel.
+    const sameDay = data.times.map((_, n) => n).filter((n) => day(n) === day(chosen));
+    if (sameDay.length > 1) {
+      readout.append(" That day's runs:", ...sameDay.slice(-MOST_OF_A_DAY).flatMap((n) => [" ", link(sameDay.indexOf(n) + 1, runPage(n))]));
+    }
   }
 
   const axis = { stroke: colour("quiet"), grid: { stroke: colour("shade") }, ticks: { show: false } };
@@ -47,7 +55,7 @@ export function drawChart(figure, name, data) {
     legend: { show: false },
     cursor: { y: false, drag: { x: false } },
     tzDate: (seconds) => uPlot.tzDate(new Date(seconds * 1000), "Etc/UTC"),
-    axes: [{ ...axis, space: 70 }, { ...axis, label: data.label, labelFont: "12px system-ui", labelSize: 18, size: 56 }],
+    axes: [{ ...axis, space: 70 }, { ...axis, label: data.label, labelFont: "12px system-ui", labelSize: 18, size: axisWidth }],
     series: [{}, { stroke: colour("link"), width: 1.5 }, edge, edge],
     bands: [{ series: [3, 2], fill: `${colour("link")}30` }],
     hooks: {

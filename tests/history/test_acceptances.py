@@ -1,0 +1,35 @@
+from tests.history.nights import add_nights
+from tests.stored import command
+
+
+def check():
+    return command("history", "check")
+
+
+def drifting(model, night):
+    return 1.004 ** -max(night - 10, 0) if model == "gpt_mini" else 1
+
+
+def test_a_drift_is_one_alert_until_it_outgrows_its_acceptance(db):
+    seen = []
+    for night in range(96):
+        add_nights(db, [night], drifting, last=95)
+        if night % 4 == 3:
+            seen += [line for line in check().out.splitlines() if "❌" in line]
+        if night == 27:
+            number = seen[-1].split()[2].rstrip(",")
+            assert command("history", "accept", number).status == 0
+            assert "❌" not in check().out
+    assert len({line.split(",")[0] for line in seen}) == 2
+    assert "2 cases drifted 4" in seen[-1] and "% slower: all gpt_mini" in seen[-1]
+
+
+def test_an_acceptance_can_be_undone_and_survives_a_dump(db):
+    add_nights(db, range(20), lambda model, night: 0.9 if night >= 10 else 1)
+    check()
+    assert "no alert 9" in command("history", "accept", 1, 9).err and check().status == 1
+    command("history", "accept", 1, "--reason", "Safer.")
+    command("history", "export", "backup")
+    command("history", "restore", "backup", "--db", "new")
+    assert command("history", "check", "--db", "new").status == check().status == 0
+    assert command("history", "reopen", 1).status == 0 and check().status == 1
