@@ -61,7 +61,7 @@ def relabel(keys: tuple[str, ...], config: Path | None, db: str | None, **given:
     Example:
       speedstats history relabel 0123456789abcdef --version 2.14.0rc2
     """
-    from speedstats.history import checking, correcting, wording
+    from speedstats.history import checking, correcting, versions, wording
     from speedstats.history.connect import open_history
     from speedstats.plan.config_file import load_config
 
@@ -75,6 +75,8 @@ def relabel(keys: tuple[str, ...], config: Path | None, db: str | None, **given:
     with open_history(db) as engine:
         for run in correcting.relabel(engine, keys, **labels):
             print_line(one_line(f"Run {run.key} is now {run.place}, {wording.run_name(run)}."))
+        if notice := versions.notice(labels.get("version", "")):
+            print_line(notice)
         checking.check_new_runs(engine, settings)
 
 

@@ -14,10 +14,16 @@ SUMMARISED = slice(0, 5)
 _IS_ACCEPTED = tables.alerts.c.is_accepted == sa.true()
 
 
-def summary(alert: Alert, stream: Stream | None, rows: slice = SUMMARISED) -> dict[str, Any]:
+def summary(
+    connection: sa.Connection, alert: Alert, stream: Stream | None, rows: slice = SUMMARISED
+) -> dict[str, Any]:
     """Describe an alert with those of its cases. Its links are relative to the site's root."""
     finding, given = alert.finding, alert.acceptance
-    good, bad = finding.good, finding.bad
+    # A closed alert may name runs that have been removed.
+    good, bad = (
+        e if e and (alert.is_open or queries.find_run(connection, e.key)) else None
+        for e in (finding.good, finding.bad)
+    )
     names = [*itertools.islice(finding.cases, rows.start, rows.stop)]
     is_charted = finding.cases and stream and alert.is_open
     return {
@@ -44,7 +50,7 @@ def alert_page(connection: sa.Connection, number: int, page: int) -> dict[str, A
     if not (alert := alerts.find_alert(connection, number)):
         raise NoSuchPage
     pager = pager_of(alert, page)
-    item = summary(alert, _streams(connection).get(alert.place), pager.rows)
+    item = summary(connection, alert, _streams(connection).get(alert.place), pager.rows)
     return {"title": f"Alert {number}", "item": item, "pager": pager}
 
 
@@ -55,7 +61,7 @@ def pager_of(alert: Alert, page: int = 1) -> Pager:
 def accepted_page(connection: sa.Connection, page: int) -> dict[str, Any]:
     pager, streams = accepted_pager(connection, page), _streams(connection)
     found = alerts.alerts_where(connection, _IS_ACCEPTED, page=pager.rows)
-    items = [summary(alert, streams.get(alert.place)) for alert in found]
+    items = [summary(connection, alert, streams.get(alert.place)) for alert in found]
     return {"title": "Accepted alerts", "items": items, "pager": pager}
 
 

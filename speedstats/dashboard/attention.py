@@ -26,7 +26,7 @@ def page_data(connection: sa.Connection) -> dict[str, Any]:
         found += [(alert, stream) for alert in own if not alert.is_accepted]
     found.sort(key=lambda each: (get_args(FindingKind).index(each[0].finding.trouble), -each[0].id))
     return {
-        "items": [alert_pages.summary(*each) for each in found[:_MAX_ITEMS]],
+        "items": [alert_pages.summary(connection, *each) for each in found[:_MAX_ITEMS]],
         "more": max(len(found) - _MAX_ITEMS, 0),
         "accepted": alert_pages.accepted_pager(connection).total,
         "streams": latest,

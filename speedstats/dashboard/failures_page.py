@@ -80,18 +80,25 @@ def _section(
     for row, cases in groups.items():
         states[row.state] += len(cases)
         errors[row.error] += len(cases) * (row.state != "fixed")
+    first, *others = (series.params for cases in groups.values() for series, _ in cases)
+    shared = {key for key in first if all(each.get(key) == first[key] for each in others)}
     return {
         "stream": str(stream),
         "tone": "fail" if states["new"] else "unsure" if +errors else "pass",
         "counts": ", ".join(f"{states[state]:,} {state}" for state in _STATES if states[state]),
         "errors": (+errors).most_common(_MAX_ERRORS),
         "rows": [
-            {**row._asdict(), "tone": _STATES[row.state], "cases": [*map(_link, groups[row])]}
+            {
+                **row._asdict(),
+                "tone": _STATES[row.state],
+                "cases": [_link(*each, shared) for each in groups[row]],
+            }
             for row in shown
         ],
     }
 
 
-def _link(case: tuple[Series, str]) -> tuple[str, str, str]:
-    series, run = case
-    return where_text(series.params) or series.name, run, series.name
+def _link(series: Series, run: str, shared: set[str]) -> tuple[str, str, str]:
+    """Name a case by the settings that not all the failures share."""
+    own = {key: value for key, value in series.params.items() if key not in shared}
+    return where_text(own) or series.name, run, series.name

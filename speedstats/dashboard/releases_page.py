@@ -43,4 +43,8 @@ def page_data(connection: sa.Connection, against: str | None) -> dict[str, Any]:
 
 
 def _cell(cell: Cell) -> dict[str, Any]:
-    return {"text": release_text.cell_text(cell), "marker": cell.marker, "run": cell.run}
+    return {
+        "text": release_text.cell_text(cell._replace(marker=None)),
+        "marker": cell.marker,
+        "run": cell.run,
+    }

@@ -1,7 +1,8 @@
 """Builds a run's page: what changed in it against earlier runs, and then its own report."""
 
+import itertools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import sqlalchemy as sa
@@ -9,6 +10,7 @@ import sqlalchemy as sa
 from speedstats.dashboard import alert_pages
 from speedstats.dashboard.paging import PER_PAGE, Pager
 from speedstats.dashboard.public import public_result
+from speedstats.database import failure_lists
 from speedstats.database.tables import runs
 from speedstats.diffing.comparison import judge
 from speedstats.history import alerts, documents, queries
@@ -30,18 +32,29 @@ class Report:
     digest: Digest
     part: Callable[[Sequence[int]], Result]
     """This returns the result with only the cases at those positions."""
+    heading: dict[str, str] = field(default_factory=dict)
 
 
 def report_of(connection: sa.Connection, run: Run) -> Report:
     """A list of failures means little alone, so it is shown as its diff with the list before."""
-    earlier = _previous(connection, run, runs.c.is_failure_list == sa.true())
-    if not (run.is_failure_list and earlier and run.size + earlier.size):
+    lists = failure_lists.whole_lists(connection, run.stream or 0) if run.is_failure_list else []
+    pair = next((each for each in itertools.pairwise(lists) if run.id in each[1]), ())
+    sides = [_joined(connection, parts) for parts in pair]
+    if not any(side.cases for side in sides):
         digest = documents.read_digest(connection, run.id)
         return Report(digest, lambda chosen: documents.read_part(connection, run.id, chosen))
-    diff = judge([result_of(connection, each) for each in (earlier, run)], Options(), Config())
+    diff = judge(sides, Options(), Config())
     return Report(
-        digest_of(diff), lambda chosen: replace(diff, cases=tuple(diff.cases[n] for n in chosen))
+        digest_of(diff),
+        lambda chosen: replace(diff, cases=tuple(diff.cases[n] for n in chosen)),
+        {"title": "Failures, against the list before"},
     )
+
+
+def _joined(connection: sa.Connection, parts: Sequence[int]) -> Result:
+    found = [result_of(connection, r) for r in queries.runs_where(connection, runs.c.id.in_(parts))]
+    cases = {case.id: case for each in found for case in each.cases}
+    return replace(found[-1], cases=tuple(cases.values()))
 
 
 def page_data(
@@ -56,17 +69,18 @@ def page_data(
     earlier = _previous(connection, run)
     digest = replace(report.digest, order={})
     return html.run_facts(result if has_logs else public_result(result), digest) | {
+        **report.heading,
         "key": run.key,
         "previous": earlier and earlier.key,
         "pager": pager,
         "chosen": case,
         "place": f"{run.place} · {run_name(run)}",
         "commit_url": range_url(run.commits_url, run.sha),
-        "items": [alert_pages.summary(alert, stream, _ALERTS_CASES) for alert in began],
+        "items": [alert_pages.summary(connection, alert, stream, _ALERTS_CASES) for alert in began],
     }
 
 
-def _previous(connection: sa.Connection, run: Run, *also: "sa.ColumnElement[bool]") -> Run | None:
+def _previous(connection: sa.Connection, run: Run) -> Run | None:
     is_earlier = (runs.c.at < run.at) | ((runs.c.at == run.at) & (runs.c.id < run.id))
     same = runs.c.stream == (run.stream or 0)
-    return next(iter(queries.runs_where(connection, same, is_earlier, *also, limit=1)), None)
+    return next(iter(queries.runs_where(connection, same, is_earlier, limit=1)), None)

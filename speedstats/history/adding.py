@@ -16,10 +16,11 @@ from speedstats.core.dates import parse_date
 from speedstats.core.digests import digest
 from speedstats.core.errors import InputError
 from speedstats.core.redaction import MASK
+from speedstats.database import failure_lists
 from speedstats.database.engine import write_transaction
 from speedstats.database.tables import documents, points, runs, segments, series, streams
 from speedstats.formats.entries import FAILURES_ONLY, plain_spelling
-from speedstats.history import failure_lists, queries
+from speedstats.history import queries
 from speedstats.history.documents import pack, read_result
 from speedstats.history.points import point_of, segment_of, storable
 from speedstats.history.records import Placement
@@ -111,6 +112,12 @@ def run_row(result: Result, placement: Placement) -> dict[str, Any]:
         "is_failure_list": is_failure_list,
         "size": len(result.cases),
     }
+
+
+def stored_row(result: Result, placement: Placement, key: str) -> dict[str, Any]:
+    """Build the row of a run that was stored before. A label that is empty now stays empty."""
+    labels = {"sha": _name(placement.commit), "version": _name(placement.version)}
+    return run_row(result, placement) | labels | {"key": key}
 
 
 def _name(text: str) -> str:

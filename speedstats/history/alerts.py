@@ -1,7 +1,7 @@
 """Stores findings as alerts, so that each cause is announced only once."""
 
 import bisect
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import msgspec
@@ -53,13 +53,14 @@ def reconcile(engine: sa.Engine, report: StreamReport, tolerance: float | None) 
     names = {"branch": stream.branch, "configuration": stream.configuration}
     with write_transaction(engine) as connection:
         older = alerts_where(connection, *_of(stream))
-        older.sort(key=lambda alert: not (alert.is_open and alert.is_accepted))
+        older.sort(key=lambda alert: not alert.is_accepted)
         connection.execute(alerts.update().filter_by(**names), {"is_open": False})
         current = []
         for finding, _ in report.findings:
             row = {"is_open": True, "finding": _json(finding)}
-            if alert := next((each for each in older if _is_same(each, finding, report)), None):
-                older.remove(alert)
+            choices = [*_joint_acceptance(older, finding), *older]
+            if alert := next((each for each in choices if _is_same(each, finding, report)), None):
+                older = [each for each in older if each.id != alert.id]
                 row["acceptance"] = alert.acceptance and _json(alert.acceptance)
                 connection.execute(alerts.update().where(alerts.c.id == alert.id), row)
                 current.append(replace(alert, is_open=True, finding=finding))
@@ -93,6 +94,24 @@ def _alert(row: sa.RowMapping) -> Alert:
     elif row["is_accepted"]:  # The first release kept no size, so the last known one counts.
         acceptance = Acceptance(at=None, reason="", speeds=finding.cases)
     return Alert(**{**row, "finding": finding, "acceptance": acceptance})
+
+
+def _joint_acceptance(older: Sequence[Alert], drift: Finding) -> Iterator[Alert]:
+    """Accepted steps that turn out to be one drift cover it together, in the newest one's name."""
+    if not (drift.trouble == "drift" and drift.good and drift.bad):
+        return
+    speeds: dict[str, float | None] = {}
+    parts = []
+    for alert in older:
+        given, bad = alert.acceptance, alert.finding.bad
+        is_within = bad and drift.good.at < bad.at <= drift.bad.at
+        if given and is_within and alert.is_open and drift.is_of_kind(alert.finding.trouble):
+            shared = given.speeds.keys() & drift.cases.keys()
+            speeds |= {n: (speeds.get(n) or 1) * (given.speeds[n] or 1) for n in shared}
+            parts += [(alert, given)] * bool(shared)
+    if len(parts) > 1:
+        alert, given = parts[0]
+        yield replace(alert, acceptance=replace(given, speeds=speeds))
 
 
 def _is_same(alert: Alert, now: Finding, report: StreamReport) -> bool:

@@ -37,7 +37,12 @@ class Shift:
     found_at: int
     before: float
     after: float
-    is_drift: bool = False
+    first_seen: "Shift | None" = None
+    """A drift is first seen as this step. Later points may show that it was one after all."""
+
+    @property
+    def is_drift(self) -> bool:
+        return self.first_seen is not None
 
     @property
     def next_start(self) -> int:
@@ -88,7 +93,7 @@ def as_drift(
         first_after=last,
         before=ramp.before,
         after=ramp.after,
-        is_drift=True,
+        first_seen=shifts[-1].first_seen or shifts[-1],
     )
 
 
@@ -100,7 +105,9 @@ def _next_shift(
         own = slice(start, start + count)
         if own.stop - 1 <= known:
             continue
-        splits = filter(None, (_split(values[own], errors[own], each, band) for each in windows))
+        # After a shift, the old level has been shown to last already.
+        least = LASTING // 2 if start else LASTING
+        splits = filter(None, (_split(values[own], errors[own], w, band, least) for w in windows))
         if (best := max(splits, default=None)) and best.evidence > EVIDENCE:
             return Shift(
                 last_before=start + best.first - 1,
@@ -121,25 +128,30 @@ def _worth_testing(values: Values, band: float) -> list[tuple[int, list[int]]]:
     sums = np.concatenate([[0], np.cumsum(np.sort(three)[:, 1])])
     ends = np.arange(2 * LASTING, len(values) + 1)[:, None]
     splits = np.maximum(ends - _WINDOWS + 1, 1)
-    moves = np.abs((sums[ends] - sums[splits]) / (_WINDOWS - 1) - sums[splits] / splits)
-    noise = _running_jitter(values)[ends - 1]
-    least = np.maximum(0.8 * band, 3 * noise / np.sqrt(_WINDOWS))
+    levels, noises = _so_far(values)
+    moves = np.abs((sums[ends] - sums[splits]) / (_WINDOWS - 1) - levels[splits - 1])
+    least = np.maximum(0.8 * band, 3 * noises[ends] / np.sqrt(_WINDOWS))
     has_moved = (moves > least) & (ends - _WINDOWS >= LASTING)
     rows = np.flatnonzero(has_moved.any(axis=1))
     return [(int(ends[row, 0]), _WINDOWS[has_moved[row]].tolist()) for row in rows]
 
 
-def _running_jitter(values: Values) -> Values:
-    """Return a rough noise at each point, from the points before it. It is 0 at the start."""
-    found, known = np.zeros(len(values)), 4 * LASTING
-    while known < len(values):
-        found[known:] = robust_fit.jitter(values[:known])
-        known *= 2
-    return found
+def _so_far(values: Values) -> tuple[Values, Values]:
+    """Return a rough level and noise for each length, from most of the points up to there."""
+    levels, noises = np.zeros((2, len(values) + 1))
+    known = LASTING
+    while known <= len(values):
+        levels[known:] = robust_fit.median(values[:known])
+        noises[known:] = robust_fit.jitter(values[:known]) if known > 4 * LASTING else 0
+        known += known // 2
+    return levels, noises
 
 
-def _split(values: Values, errors: Values, window: int, band: float) -> _Split | None:
-    """Fit two levels, starting from a second level of `window` points, and weigh the evidence."""
+def _split(values: Values, errors: Values, window: int, band: float, least: int) -> _Split | None:
+    """Fit two levels, starting from a second level of `window` points, and weigh the evidence.
+
+    The first level needs `least` points of its own.
+    """
     count, place = len(values), len(values) - window
     for _ in range(2):
         fit = robust_fit.two_levels(values, errors, place)
@@ -147,11 +159,16 @@ def _split(values: Values, errors: Values, window: int, band: float) -> _Split |
             return None
         ratios, support = _log_ratios(fit, place)
         evidences = np.cumsum(ratios[::-1])[::-1]
-        fitted, place = place, LASTING + int(np.argmax(evidences[LASTING : 1 - LASTING]))
+        fitted, place = place, least + int(np.argmax(evidences[least : 1 - LASTING]))
         if place == fitted:
             break
     too_few = np.sort(ratios[place:])[1 - LASTING :].sum()
-    if support < LASTING or evidences[place] < too_few - _PLAUSIBLE:
+    has_moved = (values[place:] > fit.before) == (fit.after > fit.before)
+    if (
+        support < least
+        or np.count_nonzero(has_moved) < LASTING
+        or evidences[place] < too_few - _PLAUSIBLE
+    ):
         return None
     plausible = np.flatnonzero(evidences[1:] > evidences[place] - _PLAUSIBLE) + 1
     # The old level is itself an estimate, which weakens the evidence against it.

@@ -2,7 +2,6 @@
 
 import math
 import statistics
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -62,8 +61,7 @@ def compare(connection: sa.Connection, first: Sequence[Run], second: Sequence[Ru
     cases = tuple(map(_case, rows))
     settings = Settings(tolerance=tolerance)
     diff = Result(kind="diff", outcome="pass", complete=True, settings=settings, cases=cases)
-    counts = Counter(row.cell.word for row in rows).most_common()
-    tally = ", ".join(f"{count:,} {word}" for word, count in counts) or "none"
+    tally = release_rules.tally(row.cell for row in rows) or "none"
     return Comparison(
         rows,
         verdict.worst(row.cell.marker for row in rows if row.cell.marker) or "unsure",

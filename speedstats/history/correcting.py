@@ -7,9 +7,10 @@ from typing import Any
 import sqlalchemy as sa
 
 from speedstats.core.errors import InputError
+from speedstats.database import failure_lists
 from speedstats.database.engine import write_transaction
 from speedstats.database.tables import alerts, documents, points, runs, series, streams
-from speedstats.history import adding, failure_lists, queries
+from speedstats.history import adding, queries
 from speedstats.history.documents import read_packed, read_result
 from speedstats.history.records import Run
 
@@ -30,11 +31,7 @@ def relabel(engine: sa.Engine, names: Sequence[str], **labels: Any) -> list[Run]
         found = _named(connection, names)
         for run in found:
             result, packed = read_result(connection, run.id), read_packed(connection, run.id)
-            row = adding.run_row(result, replace(run.placement, **labels)) | {"key": run.key}
-            # An empty label clears the stored one, and is not filled from the result again.
-            placed = {"sha": run.sha, "version": run.version}
-            placed |= {"sha" if name == "commit" else name: labels[name] for name in labels}
-            row |= {name: "" for name in ("sha", "version") if not placed[name]}
+            row = adding.stored_row(result, replace(run.placement, **labels), run.key)
             _delete(connection, run)
             adding.insert_run(connection, result, row, packed)
         _tidy(connection, found)

@@ -84,7 +84,7 @@ def _restore(
         result = redacted(stored)
         quotes |= changed_quotes(stored, result)
         placement = msgspec.convert(record["run"], Placement)
-        row = adding.run_row(result, placement) | {"key": record["key"], "at": record["at"]}
+        row = adding.stored_row(result, placement, record["key"]) | {"at": record["at"]}
         return adding.insert_run(connection, result, row, documents.pack(result))
     row, mask = record["row"], quote_masker(quotes)
     if "finding" in row:

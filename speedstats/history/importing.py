@@ -11,9 +11,9 @@ from speedstats.formats import native, reading
 from speedstats.formats.choices import Choices
 from speedstats.formats.sides import files_in
 from speedstats.github import ci
+from speedstats.history import versions
 from speedstats.history.adding import Added
 from speedstats.history.records import Placement
-from speedstats.history.versions import release_named
 from speedstats.plan.config import Config
 from speedstats.plan.config_file import load_config
 from speedstats.plan.options import Options
@@ -57,8 +57,8 @@ def add_files(
             if line and line not in said:
                 said.add(line)
                 say(one_line(line))
-    if placement.version and not release_named(placement.version) and not errors:
-        say(f"{placement.version} is no release or candidate, so history release leaves it out.")
+    if not errors and (notice := versions.notice(placement.version)):
+        say(notice)
     if errors:
         title = f"Of {counted(len(files), 'file')}, {len(errors)} could not be added:"
         raise InputError("\n  ".join([title, *errors[:_MAX_ERRORS]] if len(files) > 1 else errors))

@@ -69,6 +69,8 @@ def runs_named(connection: sa.Connection, name: str, stream: Stream | None) -> l
         found = [
             r for r in found if r.stream and r.stream == (stream.id if stream else r.stream)
         ] or [r for r in found if r.pull and r.sha.startswith(name.lower())]
+    if not found and _PULL.fullmatch(f"#{name}"):
+        return runs_named(connection, f"#{name}", stream)
     if not found:
         raise InputError(
             f"No run{f' of {stream}' if stream else ''} fits “{name}”. Give a run's key, a commit, "

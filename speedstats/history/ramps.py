@@ -11,6 +11,7 @@ from speedstats.history.robust_fit import EVIDENCE, Values, jitter, point_varian
 _ODDS = 2.5
 """Steps are far more common than ramps, so a first ramp needs this log likelihood ratio."""
 _SHORTEST = 5
+_NEIGHBOURS = 3
 _TRIED_PLACES = 16
 
 
@@ -28,7 +29,7 @@ def best_ramp(
 
     Each rival is a change from one place to another. Together they are one other explanation.
     """
-    if len(values) <= _SHORTEST:
+    if len(values) <= 2 * _NEIGHBOURS:
         return None
     weights = _weights(values, errors)
     centred = values - values @ weights / weights.sum()
@@ -46,10 +47,13 @@ def best_ramp(
 
 def _weights(values: Values, errors: Values) -> Values:
     """Weigh each point by its precision. A point far from its neighbours is a spike."""
-    smooth = np.median(sliding_window_view(np.pad(values, 3, mode="reflect"), 7), axis=1)
+    medians = np.median(sliding_window_view(values, 2 * _NEIGHBOURS + 1), axis=1)
+    smooth = np.pad(medians, _NEIGHBOURS, mode="edge")
     variances = point_variances(jitter(values) ** 2, errors)
     # On a steep ramp, a neighbour's level is further away than the noise.
-    slack = np.sqrt(2 * EVIDENCE * variances) + 2 * abs(smooth[-1] - smooth[0]) / len(values)
+    slack = np.sqrt(2 * EVIDENCE * variances) + _NEIGHBOURS * abs(smooth[-1] - smooth[0]) / len(
+        values
+    )
     found: Values = (np.abs(values - smooth) <= slack) / variances + 1e-9
     return found
 

@@ -1,6 +1,7 @@
 """Judges a release against an earlier one, case by case, and decides whether it may ship."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
@@ -14,6 +15,13 @@ Decision = Literal["go", "no-go", "incomplete"]
 EXIT_STATUSES: dict[Decision, int] = {"go": 0, "no-go": 1, "incomplete": 3}
 _DECISIONS: dict[Marker, Decision] = {"pass": "go", "fail": "no-go", "unsure": "incomplete"}
 TONES = {decision: marker for marker, decision in _DECISIONS.items()}
+_PLURALS = {
+    "new failure": "new failures",
+    "known failure": "known failures",
+    "fails in both": "fail in both",
+    "fails, never run before": "fail, never run before",
+    "passes": "pass",
+}
 
 
 class Cell(NamedTuple):
@@ -92,6 +100,14 @@ def _margins(point: Point) -> tuple[float, float]:
     if point.level is None or point.low is None or point.high is None:
         return math.nan, math.nan
     return point.level - point.low, point.high - point.level
+
+
+def tally(cells: Iterable[Cell]) -> str:
+    """Count the cells by their words, as in `3 slower, 2 new failures`."""
+    texts = []
+    for word, count in Counter(cell.word for cell in cells).most_common():
+        texts.append(f"{count:,} {_PLURALS.get(word, word) if count > 1 else word}")
+    return ", ".join(texts)
 
 
 def decide(cells: Iterable[Cell]) -> Decision:

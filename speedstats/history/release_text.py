@@ -2,14 +2,13 @@
 
 import functools
 import io
-from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from tabulate import tabulate
 
 from speedstats.core.text import counted, one_line
-from speedstats.history.release_rules import TONES, Cell, Decision, decide, rank, severity
+from speedstats.history.release_rules import TONES, Cell, Decision, decide, rank, severity, tally
 from speedstats.reports import quantities
 from speedstats.reports.csv_text import csv_of
 from speedstats.reports.markup import blocks, escape
@@ -48,8 +47,7 @@ class ReleaseTable:
         for number, version in enumerate(self.versions):
             cells = [row[number] for sheet in self.sheets for row in sheet.rows.values()]
             doubtful = [c for c in cells if rank(c) < 2 or (c.speed and c.speed.low is None)]
-            counts = Counter(cell.word for cell in doubtful).most_common()
-            reason = ", ".join(f"{count} {word}" for word, count in counts) or "none fails"
+            reason = tally(doubtful) or "none fails"
             found[version] = decide(cells), f"Of {counted(len(cells), 'cell')}: {reason}."
         return found
 

@@ -51,7 +51,11 @@ def _in_hindsight(
     for shift, later in itertools.zip_longest(shifts, shifts[1:]):
         end = max(later.last_before, shift.found_at) + 1 if later else len(levels)
         is_expected = any(each.is_drift for each in (shift, *found[-1:]))
-        found.append(as_drift([shift], values, own, _start(found), end, is_expected) or shift)
+        found.append(
+            as_drift([shift], values, own, _start(found), end, is_expected)
+            or shift.first_seen
+            or shift
+        )
         while len(found) > 1 and (
             merged := as_drift(found[-2:], values, own, _start(found[:-2]), end, is_expected=True)
         ):

@@ -8,16 +8,18 @@ from speedstats.results.records import Case
 
 Measure = Literal["speed", "memory", "size", "lower", "higher"]
 """`lower` and `higher` are any other quantity, by the direction that is better."""
-_MEMORY = re.compile(r"mem|(?<![a-z])(?:rss|v?ram|peak|alloc)", re.IGNORECASE)
+_MEMORY = re.compile(r"memory|(?<![a-z])(?:mem|rss|v?ram|peak)(?![a-z])|alloc", re.IGNORECASE)
 _SPEED = re.compile(r"time|latency|duration|speed|throughput", re.IGNORECASE)
 
 
 def measure_of(case: Case) -> Measure:
-    kind, name = scale_of(case.candidate.unit)[0], case.metric.name
+    kind, better = scale_of(case.candidate.unit)[0], case.metric.better
     if kind.rpartition("/")[2] == "time":
         return "speed"
-    if case.metric.better == "lower" and kind in ("size", "") and _MEMORY.search(name):
-        return "memory"
-    if case.metric.better == "lower" and kind == "size":
-        return "size"
-    return "speed" if kind in ("", "x", "×") and _SPEED.search(name) else case.metric.better
+    # Without a unit, the name of the metric or of the case has to tell.
+    for name in (case.metric.name, case.id):
+        if kind in ("size", "") and better == "lower" and _MEMORY.search(name):
+            return "memory"
+        if kind in ("", "x", "×") and _SPEED.search(name):
+            return "speed"
+    return "size" if (kind, better) == ("size", "lower") else better

@@ -55,6 +55,7 @@ def test_releases_names_its_blockers_and_a_link_lands_on_its_case(db, page, site
     with site() as link:
         visit(page, link, "releases.html")
         expect(page.locator("#blockers li").first).to_contain_text("net129")
+        expect(page.locator("td.fail").first).to_contain_text("❌ 0.33")
         page.locator("tbody a").last.click()
         expect(page.locator("tr.chosen")).to_be_in_viewport()
         last = page.url.partition("?")[0]

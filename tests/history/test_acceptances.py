@@ -1,4 +1,4 @@
-from tests.history.nights import add_nights
+from tests.history.nights import add, add_nights, night
 from tests.stored import command
 
 
@@ -33,3 +33,23 @@ def test_an_acceptance_can_be_undone_and_survives_a_dump(db):
     command("history", "restore", "backup", "--db", "new")
     assert command("history", "check", "--db", "new").status == check().status == 0
     assert command("history", "reopen", 1).status == 0 and check().status == 1
+
+
+def test_accepted_steps_that_turn_out_to_be_one_drift_stay_accepted(db):
+    def stairs(model, night):
+        return 1.05 ** -sum(night >= first for first in (14, 22, 30))
+
+    # The steps are accepted, and then the same nights are stored again as a ramp of their size.
+    keys = add_nights(db, range(45), stairs)
+    assert "3 alerts" in check().out and command("history", "accept", 1, 2, 3).status == 0
+    add(
+        db,
+        *(
+            night(n, 44, lambda _, n: 1.006 ** -min(max(n - 10, 0), 24), run_id=f"r{n}")
+            for n in range(45)
+        ),
+    )
+    command("history", "remove", *keys)
+    assert check().status == 0
+    command("history", "reopen", 3)
+    assert "Alert 3, main: 8 cases drifted" in check().out

@@ -135,3 +135,23 @@ def test_imprecise_points_are_weak_evidence():
     slower = levels((1, 30), (1.06, 4))
     assert find_shifts(slower, TOLERANCE, [0.004] * 34)
     assert not find_shifts(slower, TOLERANCE, [0.004] * 30 + [0.05] * 4)
+
+
+@pytest.mark.parametrize("between", [0.9, 1.1])
+def test_three_odd_points_before_a_step_do_not_hide_it(between):
+    found = trend(levels((1, 20), (between, 3), (1.5, 30)), 0.03).slowdowns
+    assert sum(each.before - each.after for each in found) == pytest.approx(math.log(1.5), abs=0.02)
+
+
+def test_early_spikes_do_not_hide_a_step():
+    assert starts(trend(levels((1, 5), (2, 3), (1, 22), (1.07, 6)), 0.03).slowdowns) == [30]
+
+
+@pytest.mark.parametrize("spikes", [1, 2, 3])
+def test_spikes_do_not_add_to_a_drift(spikes):
+    drifted = levels(
+        (1, 15), *((1.004**n, 1) for n in range(30)), (1.127, 15), (1.46, spikes), (1.127, 4)
+    )
+    for end in range(60, len(drifted)):
+        (drift,) = trend(drifted[:end], 0.03).slowdowns
+        assert drift.before - drift.after == pytest.approx(0.12, abs=0.01)

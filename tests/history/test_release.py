@@ -90,11 +90,19 @@ def test_a_release_in_many_files_counts_them_all(either_db):
         part = night(n, 11, lambda model, n: 1 if n else "Boom", [f"net{n}"], candidate=side)
         add(either_db, part, configuration="cpu")
     run = table("2.14.0")
-    assert run.status == 1 and "2 new failure" in run.out and "missing" not in run.out
+    assert run.status == 1 and "2 new failures" in run.out and "missing" not in run.out
 
 
 @pytest.mark.parametrize(
-    ("plain", "label"), [("2.14.0-rc2", "-xpu"), ("v2.14.0rc2", "_cu130"), ("2.14.0", "-xpu")]
+    ("plain", "label"),
+    [
+        ("2.14.0-rc2", "-xpu"),
+        ("v2.14.0rc2", "_cu130"),
+        ("2.14.0", "-xpu"),
+        ("2.14.0rc2", "+xpu"),
+        ("2.14.0", "-a100"),
+        ("2.14.0-rc2", "-4090"),
+    ],
 )
 def test_a_labelled_version_counts_and_no_other_build_hides_it(db, plain, label):
     release(db, "2.14.0rc1")
@@ -103,7 +111,9 @@ def test_a_labelled_version_counts_and_no_other_build_hides_it(db, plain, label)
     assert table("2.13.0").status == 1
 
 
-@pytest.mark.parametrize("version", ["2.14.0-nightly", "2.14.0-12-g1a2b3c4", "my build"])
+@pytest.mark.parametrize(
+    "version", ["2.14.0-nightly", "2.14.0-12-g1a2b3c4", "my build", "1a2b3c4", "2026-03-31"]
+)
 def test_adding_says_that_a_version_is_no_release(version):
     run = command("history", "add", save("name,time\na,1\n", "t.csv"), "--version", version)
     assert run.status == 0 and "history release leaves it out" in run.out
@@ -131,3 +141,18 @@ def test_lists_of_failures_are_judged_as_diff_judges_them(either_db):
     lines = table("1.0").out.splitlines()
     assert "1.1 against 1.0: no-go" in lines[-3] and "1 new failure" in lines[-3]
     assert ": go." in lines[-2] and ": go." in lines[-1]
+
+
+def test_a_label_may_come_before_the_candidates_number(db):
+    add(db, night(0, 1), version="2.14.0-xpu-rc1")
+    add(db, night(1, 1, lambda *_: 0.8), version="2.14.0-rc2")
+    assert table("2.13.0").status == 1
+
+
+def test_a_list_of_failures_may_come_in_several_files(either_db):
+    for day, version, parts in ((1, "1.0", ["ab", "xy"]), (8, "1.1", ["abc", "x", ""])):
+        for models in parts:
+            add_table(failure_table(models), day, "--version", version)
+    run, alerts = table("1.0"), command("history", "check").out
+    assert run.status == 1 and run.out.count("fails in both") == 3 and run.out.count("fixed") == 1
+    assert "c dtype=fp16 began to fail" in alerts and "1 alert" in alerts

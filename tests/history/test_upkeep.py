@@ -59,6 +59,10 @@ def test_releases_and_alerts_follow_a_relabelling_and_the_key_stays(either_db):
     assert "2020-01-02)" in history("relabel", key, "--pr", 0, "--date", "2020-01-02").out
     history("relabel", key, "--version", "")
     assert "2.14.0 " not in history("release", "--against", "2.13.0").out
+    history("export", "backup")
+    history("restore", "backup", "--db", "new")
+    assert history("list", "--db", "new").out == history("list").out
+    assert "leaves it out" in history("relabel", key, "--version", "rc2-xpu").out
     assert "future" in history("relabel", key, "--date", "2999-01-01").err
     assert "Boom" in history("show", key).out
 

@@ -7,6 +7,7 @@ import msgspec
 import sqlalchemy as sa
 from alembic import op
 
+from speedstats.database.failure_lists import fill_in_passes
 from speedstats.results.measures import measure_of
 from speedstats.results.records import Result
 
@@ -22,15 +23,6 @@ ORDER BY p.run
 _FAILING_RUNS = """
 SELECT id FROM runs r WHERE stream IS NOT NULL
 AND NOT EXISTS (SELECT 1 FROM points WHERE run = r.id AND status = 'ok')
-"""
-_UNLISTED_CASES_PASS = """
-INSERT INTO points (series, run, status, is_excused, segment)
-SELECT listed.series, r.id, 'ok', FALSE, listed.segment
-FROM (
-    SELECT p.series, r.stream, min(p.segment) AS segment FROM points p JOIN runs r ON r.id = p.run
-    WHERE r.is_failure_list GROUP BY p.series, r.stream
-) listed JOIN runs r ON r.stream = listed.stream AND r.is_failure_list
-WHERE NOT EXISTS (SELECT 1 FROM points WHERE series = listed.series AND run = r.id)
 """
 
 
@@ -49,7 +41,8 @@ def upgrade() -> None:
         if any(each.code == "failures_only" for each in _result(connection, run).warnings):
             update = sa.text("UPDATE runs SET is_failure_list = TRUE WHERE id = :run")
             connection.execute(update, {"run": run})
-    op.execute(_UNLISTED_CASES_PASS)
+    for stream in connection.scalars(sa.text("SELECT id FROM streams")).all():
+        fill_in_passes(connection, stream)
     op.execute("UPDATE streams SET last_checked = 0")
 
 
