@@ -9,6 +9,7 @@ from statistics import median
 import numpy as np
 
 from speedstats.history.change_points import Shift, as_drift, find_shifts
+from speedstats.history.robust_fit import Values
 
 _SETTLED = 9
 _QUIET_RUNS = 3
@@ -26,7 +27,7 @@ def trend(
 ) -> Trend:
     """Find the trend of `levels`, which are logarithms, oldest first, where higher is better."""
     band, slowdowns = math.log1p(tolerance), list[Shift]()
-    shifts = _in_hindsight(find_shifts(levels, band, errors), levels, errors)
+    shifts = _in_hindsight(find_shifts(levels, band, errors), levels, errors, band)
     for shift in shifts:
         if shift.after > shift.before:
             slowdowns = [each for each in slowdowns if not is_back(each, shift.after, band)]
@@ -43,24 +44,29 @@ def trend(
 
 
 def _in_hindsight(
-    shifts: Sequence[Shift], levels: Sequence[float], errors: Sequence[float] | None
+    shifts: Sequence[Shift], levels: Sequence[float], errors: Sequence[float] | None, band: float
 ) -> list[Shift]:
     """The points after a shift show whether it is part of a drift, and how far that went."""
     values, own = np.array(levels, float), np.array(errors or [0] * len(levels), float)
     found: list[Shift] = []
     for shift, later in itertools.zip_longest(shifts, shifts[1:]):
         end = max(later.last_before, shift.found_at) + 1 if later else len(levels)
+        step = _resized(shift.first_seen or shift, values[:end], band)
         is_expected = any(each.is_drift for each in (shift, *found[-1:]))
-        found.append(
-            as_drift([shift], values, own, _start(found), end, is_expected)
-            or shift.first_seen
-            or shift
-        )
+        found.append(as_drift([shift], values, own, _start(found), end, is_expected) or step)
         while len(found) > 1 and (
             merged := as_drift(found[-2:], values, own, _start(found[:-2]), end, is_expected=True)
         ):
             found[-2:] = [merged]
     return found
+
+
+def _resized(step: Shift, values: Values, band: float) -> Shift:
+    """Give a step the level that it has settled at, as long as that is still a step."""
+    since = values[step.first_after :]
+    level = float(np.median(since)) if len(since) >= _SETTLED else step.after
+    size = math.copysign(1, step.after - step.before) * (level - step.before)
+    return replace(step, after=level) if size > band else step
 
 
 def _start(earlier: Sequence[Shift]) -> int:

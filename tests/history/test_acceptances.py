@@ -12,13 +12,13 @@ def drifting(model, night):
 
 def test_a_drift_is_one_alert_until_it_outgrows_its_acceptance(db):
     seen = []
-    for night in range(96):
-        add_nights(db, [night], drifting, last=95)
-        if night % 4 == 3:
+    for number in range(96):
+        add_nights(db, [number], drifting, last=95)
+        if number % 4 == 3:
             seen += [line for line in check().out.splitlines() if "❌" in line]
-        if night == 27:
-            number = seen[-1].split()[2].rstrip(",")
-            assert command("history", "accept", number).status == 0
+        if number == 27:
+            alert = seen[-1].split()[2].rstrip(",")
+            assert command("history", "accept", alert).status == 0
             assert "❌" not in check().out
     assert len({line.split(",")[0] for line in seen}) == 2
     assert "2 cases drifted 4" in seen[-1] and "% slower: all gpt_mini" in seen[-1]

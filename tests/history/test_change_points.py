@@ -137,9 +137,9 @@ def test_imprecise_points_are_weak_evidence():
     assert not find_shifts(slower, TOLERANCE, [0.004] * 30 + [0.05] * 4)
 
 
-@pytest.mark.parametrize("between", [0.9, 1.1])
-def test_three_odd_points_before_a_step_do_not_hide_it(between):
-    found = trend(levels((1, 20), (between, 3), (1.5, 30)), 0.03).slowdowns
+@pytest.mark.parametrize("between", [(0.9, 3), (1.1, 3), (1.25, 1)])
+def test_odd_points_before_a_step_hide_none_of_it(between):
+    found = trend(levels((1, 20), between, (1.5, 30)), 0.03).slowdowns
     assert sum(each.before - each.after for each in found) == pytest.approx(math.log(1.5), abs=0.02)
 
 
