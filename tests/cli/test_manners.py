@@ -37,7 +37,7 @@ def test_every_help_has_an_example_and_is_ascii(path):
     ("typed", "offered"),
     [
         ("hist", "plain,history"),
-        ("history rel", "plain,release"),
+        ("history rele", "plain,release"),
         ("compare --tol", "plain,--tolerance"),
         ("compare resnet5", "plain,resnet50"),
         ("compare mod", "file,mod"),
