@@ -70,14 +70,14 @@ def project(github, in_tmp, monkeypatch):
 
 @pytest.mark.parametrize("page", [p for p in PAGES if commands(p)], ids=lambda page: page.name)
 def test_its_commands_work(page, project):
-    if page.name == "history.md":
-        add_nights("db", range(38), eventful, last=39)
+    keys = add_nights("db", range(38), eventful, last=39) if page.name == "history.md" else [""]
     if page.name == "nightly.md":
         save(blocks(page, "toml")[0], "speedstats.toml")
     for words in commands(page):
         if words[0] in ONLY_READ or words[:2] == ["env", "remove"]:
             main.commands[words[0]].make_context(words[0], words[1:])
             continue
+        words = [keys[0] if word == "0123456789abcdef" else word for word in words]
         run = command(*words, *["--dry-run"] * (words[0] in DRY))
         assert run.status != 2, f"{words}: {run.err}"
 
