@@ -3,6 +3,7 @@
 import contextlib
 import signal
 import subprocess
+import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -29,6 +30,13 @@ _OPTIONS = (
 )
 _REQUEST_S = 0.1
 _GRACE_S = 5.0
+_STARTER = """
+def speedstats_starter():
+    import subprocess, sys
+    sys.exit(subprocess.call(sys.argv[1:]))
+speedstats_starter()
+"""
+"""py-spy gives up unless it finds a Python process at once, and a shell may start one late."""
 
 
 class NoSamples(Exception):
@@ -76,14 +84,17 @@ def sample_command(pool: WorkerPool, role: str, workload: Workload) -> Sampled:
     """Run a command once. Return the stacks of the main thread of each of its Python processes."""
     out = pool.setups[role].folder / "stacks.json"
     out.unlink(missing_ok=True)
-    if not command.run_once(pool, role, workload, under=[*_py_spy(out), "--subprocesses", "--"]):
+    under = [*_py_spy(out), "--subprocesses", "--", sys.executable, "-I", "-S", "-c", _STARTER]
+    if not command.run_once(pool, role, workload, under=under):
         raise NoSamples("py-spy could not follow the command")
-    stacks = _read(out, lambda stack: () if any(map(_starts_thread, stack)) else stack)
+    stacks = _read(out, lambda stack: () if any(map(_is_aside, stack)) else stack)
     return Sampled(stacks, stacks.total() / _RATE_HZ)
 
 
-def _starts_thread(frame: Frame) -> bool:
-    return frame.name.endswith("_bootstrap") and frame.file.endswith("threading.py")
+def _is_aside(frame: Frame) -> bool:
+    """Tell whether a frame is of another thread, or of the process that started the command."""
+    starts_thread = frame.name.endswith("_bootstrap") and frame.file.endswith("threading.py")
+    return starts_thread or frame.name == "speedstats_starter"
 
 
 def _py_spy(out: Path) -> list[str]:

@@ -45,9 +45,10 @@ SIDES = ("--baseline=git:HEAD", "--candidate=.")
         ("bench.py:f", "net.py", {}),
         ("bench.py:f", "src/net/__init__.py", {"pyproject.toml": PROJECT}),
         ("cmd:python script.py", "net.py", {}),
+        ("cmd:sleep 0.2 && python script.py", "net.py", {}),
         ("pytest:test_speed.py", "net.py", {}),
     ],
-    ids=["file", "installed", "command", "pytest"],
+    ids=["file", "installed", "command", "late command", "pytest"],
 )
 def test_the_new_line_is_named_with_what_it_calls(own_cache, workload, file, more):
     commit(FILES | more | {file: MODEL % ""})
