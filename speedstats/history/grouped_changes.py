@@ -101,7 +101,12 @@ def _by_cause(
         )
         key = change.trouble, _signature(change.case), covering
         alike = groups.setdefault(key, [])
-        if group := next((each for each in alike[-3:] if _has_same_cause(each[0], change)), None):
+        # A drift's ends move as points arrive, which must not split an alert that was accepted.
+        is_accepted_drift = change.trouble == "drift" and any(covering)
+        same = (
+            each for each in alike[-3:] if is_accepted_drift or _has_same_cause(each[0], change)
+        )
+        if group := next(same, None):
             group.append(change)
         else:
             alike.append([change])
@@ -110,7 +115,7 @@ def _by_cause(
 
 def _has_same_cause(first: SeriesChange, later: SeriesChange) -> bool:
     """Changes share a cause if they overlap in time, or are small, similar and close together."""
-    if first.trouble == "drift" or later.good < first.bad:
+    if later.good < first.bad:
         return True
     small, large = sorted(-math.log(_speed(each.case) or 1) for each in (first, later))
     is_near = later.bad - first.bad <= MAX_OFFSET_RUNS

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pytest
 
+from speedstats.history import grouped_changes
 from speedstats.results.records import Machine, Settings, Side
 from tests.forges.github import REPO
 from tests.history.nights import add, add_nights, add_table, eventful, failure_table, night, sha
@@ -56,6 +57,25 @@ def test_it_names_the_commits_of_a_step_and_a_failure_and_ignores_a_spike(either
 def test_it_finds_drift(db):
     add_nights(db, range(90), lambda model, night: 1 - night / 900 if model == "gpt_mini" else 1)
     assert "drifted" in check().out and "1 alert" in check().out
+
+
+def two_drifts(model, night):
+    first, last = {"resnet18": (10, 30), "gpt_mini": (60, 85)}.get(model, (0, 0))
+    return 1 - 0.005 * min(max(night - first, 0), last - first)
+
+
+def test_a_drift_that_begins_after_another_has_ended_gets_its_own_alert(db):
+    add_nights(db, range(90), two_drifts)
+    shown = check().out
+    assert "2 alerts" in shown and shown.count("2 cases drifted") == 2
+
+
+def test_drifts_that_were_accepted_as_one_alert_stay_accepted(db, monkeypatch):
+    add_nights(db, range(90), two_drifts)
+    with monkeypatch.context() as first_release:
+        first_release.setattr(grouped_changes, "_has_same_cause", lambda first, later: True)
+        assert "4 cases drifted" in check().out
+    assert command("history", "accept", 1).status == 0 and check().status == 0
 
 
 def with_workload(result, digest):
