@@ -6,10 +6,10 @@ import json
 from pathlib import Path
 
 import pytest
-from speedstats.judge.cases import mark_case
 
 import speedstats
 from speedstats.database.engine import open_database
+from speedstats.judge.cases import mark_case
 from speedstats.plan.config_file import load_config
 from speedstats.reports.formats import FORMATS, render
 from speedstats.results import store
