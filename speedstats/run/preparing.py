@@ -25,7 +25,8 @@ from speedstats.run.slowdown_profile import earlier_traces
 from speedstats.run.state import empty_result
 from speedstats.targets import cache
 from speedstats.targets.builds import BuildFailed
-from speedstats.targets.prepare import Base, Needs, prepare_base
+from speedstats.targets.prepare import Base, prepare_base
+from speedstats.targets.request import Needs
 from speedstats.targets.spec import Spec, parse_spec
 from speedstats.targets.target import Target
 

@@ -15,7 +15,8 @@ from speedstats.run.preparing import matching_bases
 from speedstats.targets import hardware, installer
 from speedstats.targets.build_settings import BuildSettings
 from speedstats.targets.builds import BuildFailed
-from speedstats.targets.prepare import Needs, prepare_base
+from speedstats.targets.prepare import prepare_base
+from speedstats.targets.request import Needs
 from speedstats.targets.spec import parse_spec
 from tests.forges.downloads import free_port
 from tests.repositories import commit, git

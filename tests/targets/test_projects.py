@@ -9,10 +9,10 @@ from speedstats.targets.build_settings import BuildSettings
 from speedstats.targets.builds import BuildFailed
 from speedstats.targets.installer import Index, newest_match
 from speedstats.targets.lock_files import read_lock
-from speedstats.targets.prepare import Needs
 from speedstats.targets.project import read_project
 from speedstats.targets.pythons import OWN_VERSION
 from speedstats.targets.recipes import framework_recipe
+from speedstats.targets.request import Needs
 from speedstats.targets.spec import parse_spec
 from tests.repositories import commit, git
 from tests.targets.support import build_wheel, prepare, value_in
