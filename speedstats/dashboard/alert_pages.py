@@ -10,14 +10,14 @@ from speedstats.database import tables
 from speedstats.history import alerts, queries, wording
 from speedstats.history.records import Alert, Stream
 
-SUMMARISED = slice(0, 5)
+_FIRST_CASES = slice(0, 5)
 _IS_ACCEPTED = tables.alerts.c.is_accepted == sa.true()
 
 
 def summary(
-    connection: sa.Connection, alert: Alert, stream: Stream | None, rows: slice = SUMMARISED
+    connection: sa.Connection, alert: Alert, stream: Stream | None, rows: slice = _FIRST_CASES
 ) -> dict[str, Any]:
-    """Describe an alert with those of its cases. Its links are relative to the site's root."""
+    """Describe an alert with the cases in `rows`. Its links are relative to the site's root."""
     finding, given = alert.finding, alert.acceptance
     # A closed alert may name runs that have been removed.
     good, bad = (

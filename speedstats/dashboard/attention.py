@@ -40,7 +40,6 @@ def _unstored(finding: Finding, stream: Stream) -> Alert:
         branch=stream.branch,
         configuration=stream.configuration,
         is_open=True,
-        is_accepted=False,
         is_notified=False,
         finding=finding,
         acceptance=None,

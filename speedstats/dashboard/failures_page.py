@@ -12,7 +12,7 @@ from speedstats.history.queries import Point
 from speedstats.history.records import Series, Stream
 from speedstats.reports.findings import where_text
 from speedstats.reports.verdicts import STATUSES
-from speedstats.results.records import FAILED_STATUSES
+from speedstats.results.records import FAILED_STATUSES, NOT_RUN_STATUSES
 
 _RECENT_S = 7 * 24 * 3600
 """A case that has not been run for this long before its stream's latest run is left out."""
@@ -57,7 +57,7 @@ def _groups(connection: sa.Connection, stream: Stream) -> dict[_Row, list[tuple[
 
 
 def _ran(points: Sequence[Point]) -> Iterator[Point]:
-    return (point for point in points if point.status not in ("missing", "skipped"))
+    return (point for point in points if point.status not in NOT_RUN_STATUSES)
 
 
 def _state(now: Point, before: Point | None) -> str:

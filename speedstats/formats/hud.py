@@ -12,7 +12,7 @@ from speedstats.formats.source import Source
 from speedstats.formats.tables.titles import column
 from speedstats.method.conditions import Conditions
 from speedstats.method.crowding import invalidates_ratio
-from speedstats.results.records import Machine, ParamValue, Result
+from speedstats.results.records import NOT_RUN_STATUSES, Machine, ParamValue, Result
 
 TOOL = "the PyTorch HUD"
 _OWN_FIELDS = ("mode", "dtype", "backend", "metric")
@@ -96,7 +96,7 @@ def records(result: Result, facts: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """Yield a record for each case's value and one for its speedup. Each includes `facts`."""
     for case in result.cases:
         side, params = case.candidate, case.params
-        if side.status in ("missing", "skipped"):
+        if side.status in NOT_RUN_STATUSES:
             continue
         machine = result.machines.get(case.machine or "")
         extra = {key: str(value) for key, value in params.items() if key not in _OWN_FIELDS}

@@ -93,7 +93,8 @@ def _alert(row: sa.RowMapping) -> Alert:
         acceptance = msgspec.json.decode(row["acceptance"], type=Acceptance)
     elif row["is_accepted"]:  # The first release kept no size, so the last known one counts.
         acceptance = Acceptance(at=None, reason="", speeds=finding.cases)
-    return Alert(**{**row, "finding": finding, "acceptance": acceptance})
+    plain = {n: row[n] for n in ("id", "branch", "configuration", "is_open", "is_notified")}
+    return Alert(**plain, finding=finding, acceptance=acceptance)
 
 
 def _joint_acceptance(older: Sequence[Alert], drift: Finding) -> Iterator[Alert]:

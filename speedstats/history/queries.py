@@ -44,9 +44,8 @@ def runs_where(
 ) -> list[Run]:
     """Return the latest `limit` runs that match, but for the `skip` latest, oldest first."""
     query = sa.select(runs).where(*conditions).order_by(runs.c.at.desc(), runs.c.id.desc())
-    return [Run(**row) for row in connection.execute(query.limit(limit).offset(skip)).mappings()][
-        ::-1
-    ]
+    rows = connection.execute(query.limit(limit).offset(skip)).mappings()
+    return [Run(**row) for row in rows][::-1]
 
 
 def count(connection: sa.Connection, table: sa.Table, *conditions: "sa.ColumnElement[bool]") -> int:

@@ -51,9 +51,8 @@ def _weights(values: Values, errors: Values) -> Values:
     smooth = np.pad(medians, _NEIGHBOURS, mode="edge")
     variances = point_variances(jitter(values) ** 2, errors)
     # On a steep ramp, a neighbour's level is further away than the noise.
-    slack = np.sqrt(2 * EVIDENCE * variances) + _NEIGHBOURS * abs(smooth[-1] - smooth[0]) / len(
-        values
-    )
+    rise = _NEIGHBOURS * abs(smooth[-1] - smooth[0]) / len(values)
+    slack = np.sqrt(2 * EVIDENCE * variances) + rise
     found: Values = (np.abs(values - smooth) <= slack) / variances + 1e-9
     return found
 

@@ -173,10 +173,13 @@ class Alert:
     branch: str
     configuration: str
     is_open: bool
-    is_accepted: bool
     is_notified: bool
     finding: Finding
     acceptance: Acceptance | None
+
+    @property
+    def is_accepted(self) -> bool:
+        return self.acceptance is not None
 
     @property
     def place(self) -> str:

@@ -12,7 +12,7 @@ from speedstats.database.tables import runs
 from speedstats.history import queries, release_rules
 from speedstats.history.queries import Point
 from speedstats.history.readings import Key, Reading, latest_readings
-from speedstats.history.records import Run
+from speedstats.history.records import Run, Segment
 from speedstats.history.release_rules import Cell
 from speedstats.history.release_text import ReleaseTable, Sheet
 from speedstats.history.versions import label_of, release_named
@@ -46,10 +46,11 @@ def release_table(
     last_s = {release_named(run.version): run.at for run in found}
     later = sorted((each for each in later if each in last_s), key=lambda v: _order(v, last_s))
     broken = _superseded(connection, found)
-    sheets = []
+    segments, sheets = queries.segments(connection), []
     for name in sorted({run.configuration for run in found}):
         own = [run for run in found if run.configuration == name and run.id not in broken]
-        sheets.append(_sheet(connection, name, own, bases, later, tolerance or found[-1].tolerance))
+        allowed = tolerance or found[-1].tolerance
+        sheets.append(_sheet(connection, segments, name, own, bases, later, allowed))
     return ReleaseTable(against=str(base), versions=tuple(map(str, later)), sheets=tuple(sheets))
 
 
@@ -69,6 +70,7 @@ def _superseded(connection: sa.Connection, found: Sequence[Run]) -> set[int]:
 
 def _sheet(
     connection: sa.Connection,
+    segments: dict[int, Segment],
     name: str,
     found: Sequence[Run],
     bases: Sequence[Version],
@@ -106,7 +108,7 @@ def _sheet(
         cells = (judged(build, key, own[key]) for build, own in column.items() if key in own)
         return min(cells, key=release_rules.rank, default=release_rules.MISSING)
 
-    segments, columns = queries.segments(connection), [*map(builds, later)]
+    columns = [*map(builds, later)]
     earlier = next(filter(None, map(builds, bases)), {})
     keys = {key for column in (earlier, *columns) for own in column.values() for key in own}
     rows = {key[0]: tuple(worst(key, column) for column in columns) for key in sorted(keys)}

@@ -11,7 +11,15 @@ from speedstats.history.queries import Point
 from speedstats.history.records import RATIO, FindingKind, Levels, Run, Segment, Series
 from speedstats.history.segmented_trends import SegmentShift, segmented_trend
 from speedstats.history.trends import failing_since
-from speedstats.results.records import FAILED_STATUSES, Case, Fault, Interval, Measurement, Metric
+from speedstats.results.records import (
+    FAILED_STATUSES,
+    NOT_RUN_STATUSES,
+    Case,
+    Fault,
+    Interval,
+    Measurement,
+    Metric,
+)
 
 _MISSED_RUNS = 2
 """A series has vanished once it is absent from this many runs."""
@@ -38,7 +46,7 @@ class SeriesAnalyzer:
         self, series: Series, points: list[Point]
     ) -> tuple[Case | None, list[SeriesChange]]:
         """Return the current state of the series, or None if it is not run, and its changes."""
-        ran = [point for point in points if point.status not in ("missing", "skipped")]
+        ran = [point for point in points if point.status not in NOT_RUN_STATUSES]
         if not ran:
             return None, []
         last, at = ran[-1], self._positions[ran[-1].run]

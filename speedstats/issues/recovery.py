@@ -10,7 +10,7 @@ from speedstats.core.digests import digest
 from speedstats.core.units import scale_of
 from speedstats.issues.snapshot import Fingerprint, Snapshot
 from speedstats.method.stored_cases import base_value
-from speedstats.results.records import Case, Change
+from speedstats.results.records import NOT_RUN_STATUSES, Case, Change
 
 _MODEL_CHARACTERS = 80
 
@@ -55,7 +55,7 @@ def has_recovered(
     """Judge the case now. If the snapshot has no evidence either way, it keeps its state."""
     status = case.candidate.status
     if change == "removed":
-        return status not in ("missing", "skipped")
+        return status not in NOT_RUN_STATUSES
     if change == "failed" or status != "ok":
         return status == "ok"
     if before.scale != _scale(case, now):

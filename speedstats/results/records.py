@@ -42,6 +42,7 @@ NonNegative = Annotated[float, Schema(minimum=0)]
 ShardNumber = Annotated[int, Schema(minimum=1, maximum=10_000)]
 _TIMESTAMP = r"^(\d{4}-\d\d-\d\dT\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d))?$"
 
+NOT_RUN_STATUSES: frozenset[Status] = frozenset({"missing", "skipped"})
 FAILED_STATUSES: frozenset[Status] = frozenset({"oom", "timeout", "crashed", "error"})
 STATUS_METRIC = "status"
 """The metric of an imported case that only passes or fails."""
