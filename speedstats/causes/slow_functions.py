@@ -4,13 +4,16 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from statistics import NormalDist
 from typing import Literal
 
 from speedstats.results.records import FunctionTime, Location
 
-_MIN_STANDARD_ERRORS = 3.5
+_ERROR_RATE = 0.0025
+"""Sampling noise may name one of the edited functions this often, and one of the others too."""
 _MIN_SHARE_OF_SLOWDOWN = 0.1
 _MOST_FUNCTIONS = 5
+State = Literal["same", "edited", "one side"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +25,9 @@ class Line:
     """The line's source. It finds the same line on the other side, where its number may differ."""
     is_own: bool
     """Whether it is the user's code, and not a library's."""
-    state: Literal["same", "edited", "one side"]
+    state: State
+    constructor: Location | None = None
+    """A method also counts as edited if its class's constructor is. This is that edit."""
 
     @property
     def function(self) -> tuple[str, str]:
@@ -47,6 +52,7 @@ class Profile:
 class _Tally:
     """What one function was given. Each pair holds the baseline's value and the candidate's."""
 
+    is_edited: bool = False
     samples: list[int] = field(default_factory=lambda: [0, 0])
     lines: Counter[str] = field(default_factory=Counter)
     callees: Counter[tuple[str, str]] = field(default_factory=Counter)
@@ -69,16 +75,20 @@ def slower_functions(baseline: Profile, candidate: Profile) -> list[FunctionTime
             if owner is None:
                 continue
             tally = tallies[owner.function, is_backward]
+            tally.is_edited = owner.state != "same"
             tally.samples[side] += count
             tally.lines[owner.text] += round(count * added_ns)
             tally.seen[owner.text][owner] += count * side
             if callee:
                 tally.callees[callee.function] += round(count * added_ns)
                 tally.seen[callee.function][callee] += count * side
+    # This is a Bonferroni correction within each group. Few functions are edited, so each of
+    # those needs less evidence.
+    sizes = Counter(tally.is_edited for tally in tallies.values())
     found = [
         (is_backward, _function_time(tally, baseline, candidate))
         for (_, is_backward), tally in tallies.items()
-        if _is_clearly_slower(tally, baseline, candidate)
+        if _is_clearly_slower(tally, baseline, candidate, _ERROR_RATE / sizes[tally.is_edited])
     ]
     found.sort(key=lambda x: (x[0], not x[1].is_edited, x[1].baseline_ms - x[1].candidate_ms))
     return [function for _, function in found[:_MOST_FUNCTIONS]]
@@ -109,7 +119,7 @@ def _starts_backward(line: Line) -> bool:
     return "/autograd/" in line.location.file and "backward" in line.location.function
 
 
-def _is_clearly_slower(tally: _Tally, baseline: Profile, candidate: Profile) -> bool:
+def _is_clearly_slower(tally: _Tally, baseline: Profile, candidate: Profile, alpha: float) -> bool:
     """The added time must stand out from the binomial noise of the counts, and be worth naming."""
     pairs = [*zip(tally.samples, (baseline, candidate), strict=True)]
     before_ms, after_ms = (count * profile.sample_ms for count, profile in pairs)
@@ -118,7 +128,8 @@ def _is_clearly_slower(tally: _Tally, baseline: Profile, candidate: Profile) -> 
         for count, profile in pairs
     )
     least_ms = _MIN_SHARE_OF_SLOWDOWN * (candidate.step_ms - baseline.step_ms)
-    return after_ms - before_ms >= max(_MIN_STANDARD_ERRORS * math.sqrt(variance), least_ms)
+    noise_ms = NormalDist().inv_cdf(1 - alpha) * math.sqrt(variance)
+    return after_ms - before_ms >= max(noise_ms, least_ms)
 
 
 def _function_time(tally: _Tally, baseline: Profile, candidate: Profile) -> FunctionTime:
@@ -130,6 +141,7 @@ def _function_time(tally: _Tally, baseline: Profile, candidate: Profile) -> Func
         location=line.location,
         baseline_ms=before_ms,
         candidate_ms=after_ms,
-        is_edited=line.state != "same",
+        is_edited=tally.is_edited,
+        constructor=line.constructor,
         inside=tally.seen[callees[0]].most_common(1)[0][0].location if callees else None,
     )

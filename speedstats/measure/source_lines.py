@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from speedstats.causes.slow_functions import Line, Stack
+from speedstats.causes.slow_functions import Line, Stack, State
 from speedstats.core.paths import PACKAGE
 from speedstats.measure.sampler import Frame, Stacks
 from speedstats.results.records import Location
@@ -28,6 +28,11 @@ class _File:
     path: Path
     is_own: bool
     is_in_repository: bool = False
+
+    def location(self, function: str, line: int) -> Location:
+        return Location(
+            function=function, file=self.name, line=line, is_in_repository=self.is_in_repository
+        )
 
 
 class Sources:
@@ -59,18 +64,22 @@ class Sources:
         theirs = other._by_name.get(file.name, file.path if file.is_own else None)
         if other._checkout and file.is_in_repository:
             theirs = other._checkout.folder / file.name
-        text = self._source(theirs).functions.get(function) if theirs else None
-        is_edited = file.is_own and text != source.functions.get(function)
+        counterpart = self._source(theirs) if theirs else None
+        state: State = "same" if counterpart and function in counterpart.functions else "one side"
+        constructor = None
+        if counterpart and state == "same" and file.is_own:
+            init = f"{function.rpartition('.')[0]}.__init__"
+            if source.text(function) != counterpart.text(function):
+                state = "edited"
+            elif source.text(init) != counterpart.text(init):
+                number = source.first_edit(init, counterpart)
+                state, constructor = "edited", file.location(init, number) if number else None
         return Line(
-            location=Location(
-                function=function,
-                file=file.name,
-                line=frame.line,
-                is_in_repository=file.is_in_repository,
-            ),
+            location=file.location(function, frame.line),
             text=source.lines.get(frame.line, str(frame.line)),
             is_own=file.is_own and bool(source.lines),
-            state="one side" if text is None else "edited" if is_edited else "same",
+            state=state,
+            constructor=constructor,
         )
 
     def _identify(self, path: Path) -> _File:
@@ -100,8 +109,8 @@ class _Source:
         self.lines: dict[int, str] = {}
         self.owners: dict[int, str] = {}
         """This maps each line to the innermost function that holds it."""
-        self.functions: dict[str, list[str]] = {}
-        """These are each function's own lines, without comments."""
+        self.functions: dict[str, dict[int, str]] = {}
+        """These are each function's own lines by their numbers, without comments."""
         try:
             if not path.is_file() or path.stat().st_size > _MAX_SOURCE_BYTES:
                 return
@@ -115,7 +124,16 @@ class _Source:
         self._note_functions(tree.body, "")
         for number, line in enumerate(text.split("\n"), 1):
             if self.lines[number] and not self.lines[number].startswith("#"):
-                self.functions.setdefault(self.owners[number], []).append(line.rstrip())
+                self.functions.setdefault(self.owners[number], {})[number] = line.rstrip()
+
+    def text(self, function: str) -> list[str]:
+        return [*self.functions.get(function, {}).values()]
+
+    def first_edit(self, function: str, other: "_Source") -> int | None:
+        """Return the first of a function's lines that differs, or its last if it was cut short."""
+        own, theirs = self.functions.get(function, {}), iter(other.text(function))
+        edits = (number for number, text in own.items() if text != next(theirs, None))
+        return next(edits, max(own, default=None))
 
     def _note_functions(self, nodes: Iterable[ast.AST], prefix: str) -> None:
         for node in nodes:

@@ -69,6 +69,9 @@ def _function(function: FunctionTime, earlier: Location | None) -> Iterator[_Pie
         yield from (function.inside, ".")
     else:
         yield f"adds {added}."
+    if function.constructor and function.location != earlier:
+        yield clipped(function.constructor.function, _NAME_CHARACTERS)
+        yield from (function.constructor, "was edited.")
 
 
 def _operators(found: Breakdown) -> Iterator[str]:

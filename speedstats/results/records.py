@@ -223,7 +223,9 @@ class FunctionTime:
     candidate_ms: Amount
     """The same in one of the candidate's steps."""
     is_edited: bool = False
-    """Whether its source differs between the sides."""
+    """Whether its source, or that of its class's constructor, differs between the sides."""
+    constructor: Location | None = None
+    """The first line that differs in that constructor, if the function itself is the same."""
     inside: Location | None = None
     """The place in a function that it calls where most of the added time is spent, if any."""
 

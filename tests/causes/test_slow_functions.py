@@ -66,9 +66,19 @@ def test_without_code_of_the_users_the_librarys_function_is_named():
     assert names({(LINEAR,): 100}, {(LINEAR,): 200}) == ["Linear.forward"]
 
 
+def test_one_edited_function_needs_less_evidence_than_one_of_many_others():
+    rest = {(line(f"f{number}"),): 30 for number in range(30)}
+    for state, expected in {"edited": ["mlp"], "same": []}.items():
+        mlp = (line("mlp", state=state),)
+        assert names(rest | {mlp: 100}, rest | {mlp: 145}) == expected
+
+
+@pytest.mark.parametrize("edited", [0, 1, 5])
 @pytest.mark.parametrize("samples", [30, 300, 3000])
-def test_sampling_noise_names_nothing(samples):
-    rng, stacks = random.Random(samples), [(line(f"f{number}"),) for number in range(20)]
+def test_sampling_noise_names_nothing(samples, edited):
+    states = ["edited"] * edited + ["same"] * (20 - edited)
+    rng = random.Random(samples)
+    stacks = [(line(f"f{number}", state=state),) for number, state in enumerate(states)]
 
     def profile(step_ms):
         drawn = Counter(rng.choices(range(len(stacks)), k=samples))

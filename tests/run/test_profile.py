@@ -61,6 +61,39 @@ def test_the_new_line_is_named_with_what_it_calls(own_cache, workload, file, mor
     assert f", mostly in check ({file}:10)." in run.out
 
 
+BUILT = """import time
+def layer(seconds):
+    time.sleep(seconds)
+class Net:
+    def forward(self):
+        layer(self.width)
+    width = 0.004
+%s"""
+INIT = "    def __init__(self):\n        self.name = 'net'\n"
+WIDE, NARROW = "        self.width = 0.03\n", "        self.width = 0.004\n"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("before", "after", "line"),
+    [
+        (INIT + NARROW, INIT + "        # It is wider.\n" + WIDE, 11),
+        ("", INIT + WIDE, 8),
+        ("    width = 0.03\n" + INIT + NARROW, "    width = 0.03\n" + INIT, 10),
+    ],
+    ids=["changed", "added", "cut short"],
+)
+def test_a_setting_in_a_constructor_is_named_with_the_method_that_pays(
+    own_cache, before, after, line
+):
+    commit(FILES | {"net.py": BUILT % before})
+    write(BUILT % after, "net.py")
+    run = compare("bench.py:f", *SIDES, "--trials=1", "--profile", "--budget=20s")
+    assert "Where: Net.forward (net.py:6) adds " in run.out
+    assert f"mostly in layer (net.py:3). Net.__init__ (net.py:{line}) was edited." in run.out
+    assert run.case["breakdown"]["functions"][0]["baseline_ms"] > 3
+
+
 def test_only_the_worst_three_are_profiled_within_a_tenth_of_the_run(monkeypatch):
     now_s, given = [100.0], {}
 
