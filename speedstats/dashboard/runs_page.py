@@ -12,7 +12,7 @@ from speedstats.history.records import Alert, Run
 
 
 def page_data(connection: sa.Connection, page: int, search: str) -> dict[str, Any]:
-    conditions = [lookup.matching(word) for word in search.split()]
+    conditions = [lookup.matching(connection, word) for word in search.split()]
     total = queries.count(connection, runs, *conditions)
     pager = Pager("runs", total, page, urlencode({"q": search}) if search else "")
     found = queries.runs_where(connection, *conditions, limit=PER_PAGE, skip=pager.rows.start)

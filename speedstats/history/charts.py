@@ -97,7 +97,7 @@ def suite_chart(connection: sa.Connection, stream_id: int) -> dict[str, Any]:
     ]
     values = [math.exp(means.levels[run.key]) for run in runs]
     return _of_runs(runs) | {
-        "label": "relative speed" if means.is_relative else "speed, against the first run",
+        "label": "relative speed" if means.is_relative else "speed, first run = 1",
         "values": values,
         "lows": values,
         "highs": values,

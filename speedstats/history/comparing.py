@@ -12,7 +12,7 @@ from speedstats.causes.changes import with_causes
 from speedstats.core.records import replace
 from speedstats.core.text import counted
 from speedstats.formats.entries import BLANK_CASE
-from speedstats.history import documents, queries, release_rules, wording
+from speedstats.history import documents, queries, release_rules
 from speedstats.history.points import point_of, segment_of
 from speedstats.history.queries import Point
 from speedstats.history.readings import latest_readings
@@ -20,6 +20,7 @@ from speedstats.history.records import RATIO, Run, Segment, Series
 from speedstats.history.release_rules import Cell
 from speedstats.method import stored_cases, verdict
 from speedstats.reports import findings
+from speedstats.reports.change import SPEED, size_text
 from speedstats.results.records import Case, Fault, Marker, Measurement, Result, Settings
 
 
@@ -144,5 +145,5 @@ def _case(row: Row) -> Case:
 def _mean(cases: Sequence[Case]) -> Iterator[str]:
     speeds = [case.relative_speed.estimate for case in cases if case.relative_speed]
     if len(speeds) > 1:
-        change = wording.change_text(statistics.geometric_mean(speeds), "speed", digits=1)
+        change = size_text(statistics.geometric_mean(speeds), SPEED)
         yield f"Geometric mean of {len(speeds):,} speeds: {change}."

@@ -12,7 +12,7 @@ from speedstats.core.text import listed
 from speedstats.database.tables import runs
 from speedstats.history import documents, queries
 from speedstats.history.records import Run, Stream
-from speedstats.history.versions import release_named
+from speedstats.history.versions import label_of, release_named
 from speedstats.results.records import Result, Side
 
 _PULL = re.compile(r"#?([0-9]{1,9})")
@@ -40,16 +40,26 @@ def results_for(connection: sa.Connection, name: str, **wanted: str | None) -> l
     return [result_of(connection, run) for run in found]
 
 
-def matching(word: str) -> "sa.ColumnElement[bool]":
+def matching(connection: sa.Connection, word: str) -> "sa.ColumnElement[bool]":
     """Match the runs that a word of a search can stand for."""
     names = (runs.c.branch, runs.c.configuration)
     is_in_place = (column.icontains(word, autoescape=True) for column in names)
     is_version = runs.c.version.startswith(word.removeprefix("v") or word, autoescape=True)
     if pull := _PULL.fullmatch(word):
         return (runs.c.pull == int(pull[1])) | _has_hash(word)
-    return sa.or_(
-        _has_hash(word), _is_within(word), runs.c.version == word, is_version, *is_in_place
-    )
+    is_release = runs.c.version.in_(_spellings(connection, word))
+    return sa.or_(_has_hash(word), _is_within(word), is_release, is_version, *is_in_place)
+
+
+def _spellings(connection: sa.Connection, name: str) -> list[str]:
+    """List the stored versions that a name stands for. Without a label, it has every label."""
+    release, label = release_named(name), label_of(name)
+    return [
+        each
+        for each in connection.scalars(sa.select(runs.c.version).distinct())
+        if each == name
+        or (release and release_named(each) == release and label in ("", label_of(each)))
+    ]
 
 
 def runs_named(connection: sa.Connection, name: str, stream: Stream | None) -> list[Run]:
@@ -60,15 +70,14 @@ def runs_named(connection: sa.Connection, name: str, stream: Stream | None) -> l
         found = queries.runs_where(connection, runs.c.pull == int(pull[1]))
         found = [run for run in found if run.sha == found[-1].sha]
     else:
-        known = connection.scalars(sa.select(runs.c.version).distinct())
-        release = release_named(name)
-        versions = [v for v in known if v == name or (release and release_named(v) == release)]
+        versions = _spellings(connection, name)
         fits = _has_hash(name) | _is_within(name) | runs.c.version.in_(versions)
         found = queries.runs_where(connection, fits)
         # A pull request's run counts only if no branch has one that fits.
         found = [
             r for r in found if r.stream and r.stream == (stream.id if stream else r.stream)
         ] or [r for r in found if r.pull and r.sha.startswith(name.lower())]
+        found = _of_one_label(found, name) if versions else found
     if not found and _PULL.fullmatch(f"#{name}"):
         return runs_named(connection, f"#{name}", stream)
     if not found:
@@ -82,6 +91,15 @@ def runs_named(connection: sa.Connection, name: str, stream: Stream | None) -> l
             "Choose a branch and configuration, or give a run's key."
         )
     return found
+
+
+def _of_one_label(found: list[Run], name: str) -> list[Run]:
+    """Keep the builds of one release apart, since the latest would hide the others."""
+    own = [run for run in found if label_of(run.version) == label_of(name)] or found
+    if len({label_of(run.version) for run in own}) > 1:
+        choices = listed(sorted({f"“{run.version}”" for run in own}), 10)
+        raise InputError(f"“{name}” fits the builds {choices}. Give one of those.")
+    return own
 
 
 def _has_hash(start: str) -> "sa.ColumnElement[bool]":

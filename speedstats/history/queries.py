@@ -32,7 +32,7 @@ class Point(NamedTuple):
 
 def streams(connection: sa.Connection) -> list[Stream]:
     query = sa.select(*(tables.streams.c[field.name] for field in dataclasses.fields(Stream)))
-    query = query.order_by("branch", "configuration")
+    query = query.order_by(tables.streams.c.branch != "main", "branch", "configuration")
     return [Stream(**row) for row in connection.execute(query).mappings()]
 
 

@@ -32,6 +32,8 @@ class Cell(NamedTuple):
     verdict: Verdict | None = None
     run: str = ""
     """This is the key of the run that the cell shows."""
+    label: str = ""
+    """If the release has several labelled builds, this is the one that the cell shows."""
 
 
 MISSING = Cell("unsure", "missing")

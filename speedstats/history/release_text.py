@@ -67,7 +67,11 @@ class ReleaseTable:
 def cell_text(cell: Cell) -> str:
     marker = MARKERS[cell.marker] if cell.marker else ""
     speed = quantities.speed_text(cell.speed) if cell.speed else ""
-    return " ".join(filter(None, [marker, speed, cell.word]))
+    return " ".join(filter(None, [marker, speed, _words(cell)]))
+
+
+def _words(cell: Cell) -> str:
+    return f"{cell.word} in {one_line(cell.label)}" if cell.label else cell.word
 
 
 def decision_lines(table: ReleaseTable) -> list[str]:
@@ -130,7 +134,10 @@ def xlsx(table: ReleaseTable) -> bytes:
 
 
 def _rows(sheet: Sheet, sanitize: Callable[[str], str]) -> list[list[str]]:
-    return [[sanitize(name), *map(cell_text, cells)] for name, cells in sheet.worst_first]
+    return [
+        [sanitize(name), *(cell_text(c._replace(label=sanitize(c.label))) for c in cells)]
+        for name, cells in sheet.worst_first
+    ]
 
 
 def _flat(table: ReleaseTable) -> Iterator[list[object]]:
@@ -143,7 +150,8 @@ def _flat(table: ReleaseTable) -> Iterator[list[object]]:
     for sheet in table.sheets:
         for name, cells in sheet.worst_first:
             row = [sheet.name, one_line(name)]
-            for marker, word, speed, *_ in cells:
+            for cell in cells:
+                speed = cell.speed
                 numbers = (speed.estimate, speed.low, speed.high) if speed else (None, None, None)
-                row += [marker, word, *numbers]
+                row += [cell.marker, _words(cell), *numbers]
             yield row

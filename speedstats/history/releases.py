@@ -1,6 +1,6 @@
 """Builds the release table: a row for each case, and a column for each release or candidate."""
 
-import functools
+import itertools
 from collections.abc import Sequence
 
 import sqlalchemy as sa
@@ -10,12 +10,11 @@ from speedstats.core.errors import InputError
 from speedstats.core.text import listed
 from speedstats.database.tables import runs
 from speedstats.history import queries, release_rules
-from speedstats.history.queries import Point
-from speedstats.history.readings import Key, Reading, latest_readings
-from speedstats.history.records import Run, Segment
+from speedstats.history.records import Run
+from speedstats.history.release_builds import Builds
 from speedstats.history.release_rules import Cell
 from speedstats.history.release_text import ReleaseTable, Sheet
-from speedstats.history.versions import label_of, release_named
+from speedstats.history.versions import release_named
 
 
 def versions(connection: sa.Connection) -> list[Version]:
@@ -49,8 +48,8 @@ def release_table(
     segments, sheets = queries.segments(connection), []
     for name in sorted({run.configuration for run in found}):
         own = [run for run in found if run.configuration == name and run.id not in broken]
-        allowed = tolerance or found[-1].tolerance
-        sheets.append(_sheet(connection, segments, name, own, bases, later, allowed))
+        builds = Builds(connection, own, segments, bases, tolerance or found[-1].tolerance)
+        sheets.append(_sheet(builds, name, own, bases, later))
     return ReleaseTable(against=str(base), versions=tuple(map(str, later)), sheets=tuple(sheets))
 
 
@@ -69,49 +68,19 @@ def _superseded(connection: sa.Connection, found: Sequence[Run]) -> set[int]:
 
 
 def _sheet(
-    connection: sa.Connection,
-    segments: dict[int, Segment],
+    builds: Builds,
     name: str,
     found: Sequence[Run],
     bases: Sequence[Version],
     later: Sequence[Version],
-    tolerance: float,
 ) -> Sheet:
-    @functools.cache
-    def builds(version: Version) -> dict[object, dict[Key, Reading]]:
-        """A release can have been measured on several branches, and in several labelled builds."""
-        groups: dict[object, list[Run]] = {}
-        for run in found:
-            if release_named(run.version) == version:
-                groups.setdefault((run.branch, label_of(run.version)), []).append(run)
-        return {build: latest_readings(connection, own) for build, own in groups.items()}
-
-    def against(base: Version, build: object, key: Key, now: Reading) -> Cell:
-        if release_named(now.run.reference_version) == base:
-            before: Point | None = release_rules.own_reference(now.point)
-        else:
-            earlier = [builds(base).get(build, {}), *reversed(builds(base).values())]
-            before = next((each[key].point for each in earlier if key in each), None)
-        measure = None if key[1] else segments[now.point.segment].measure
-        return release_rules.judge(before, now.point, tolerance, measure)._replace(run=now.run.key)
-
-    def judged(build: object, key: Key, now: Reading) -> Cell:
-        """An earlier patch release settles a cell that it finds slower, or alone can compare."""
-        cell = against(bases[0], build, key, now)
-        for base in bases[1:] if cell.marker == "unsure" else ():
-            older = against(base, build, key, now)
-            if older.marker == "fail" or (not cell.speed and older.word != cell.word):
-                return older._replace(word=f"{older.word} against {base}")
-        return cell
-
-    def worst(key: Key, column: dict[object, dict[Key, Reading]]) -> Cell:
-        cells = (judged(build, key, own[key]) for build, own in column.items() if key in own)
-        return min(cells, key=release_rules.rank, default=release_rules.MISSING)
-
-    columns = [*map(builds, later)]
-    earlier = next(filter(None, map(builds, bases)), {})
-    keys = {key for column in (earlier, *columns) for own in column.values() for key in own}
-    rows = {key[0]: tuple(worst(key, column) for column in columns) for key in sorted(keys)}
+    base = [*itertools.islice(filter(builds.readings, bases), 1)]
+    keys = sorted({key for version in (*base, *later) for key in builds.readings(version)})
+    earlier = {
+        version: [*base, *(each for each in later[:number] if each.release == version.release)]
+        for number, version in enumerate(later)
+    }
+    rows = {key[0]: tuple(builds.cell(key, *each) for each in earlier.items()) for key in keys}
     if listed_in := {release_named(run.version) for run in found if run.is_failure_list}:
         passes = (
             Cell("pass", "passes") if v in listed_in else release_rules.MISSING for v in later

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from speedstats.database import failure_lists
 from speedstats.history import overdue
 from speedstats.history.queries import Point
 from speedstats.history.records import RATIO, FindingKind, Levels, Run, Segment, Series
@@ -40,7 +41,7 @@ class SeriesAnalyzer:
     def __init__(self, runs: Sequence[Run], segments: dict[int, Segment], tolerance: float) -> None:
         self._runs, self._segments, self._tolerance = runs, segments, tolerance
         self._positions = {run.id: number for number, run in enumerate(runs)}
-        self._arrivals = overdue.arrivals([run.at for run in runs if run.size])
+        self._arrivals = _nights([run for run in runs if run.size])
 
     def analyze(
         self, series: Series, points: list[Point]
@@ -114,6 +115,17 @@ class SeriesAnalyzer:
         value = None if level is None else found.value_of(level)
         unit = f"{RATIO} the reference" if found.unit == RATIO else found.unit
         return Measurement(status="ok", value=value, unit=unit, workload_hash=found.key)
+
+
+def _nights(runs: Sequence[Run]) -> list[float]:
+    """Return when each night began. A build that comes in several files is one night."""
+    builds: list[list[Run]] = []
+    for run in runs:
+        if builds and failure_lists.continues(builds[-1], run):
+            builds[-1].append(run)
+        else:
+            builds.append([run])
+    return overdue.arrivals([parts[0].at for parts in builds])
 
 
 def _case(series: Series, **fields: Any) -> Case:

@@ -56,10 +56,10 @@ def title(finding: Finding) -> str:
     return one_line(texts.get(finding.trouble) or f"{_slowdowns(finding)}{where}")
 
 
-def change_text(speed: float, measure: Measure, digits: int = 0) -> str:
+def change_text(speed: float, measure: Measure) -> str:
     """Word a change, such as `11% slower` or `20% more memory`."""
     scale = SCALES[measure]
-    return f"{_percent(speed, scale, digits)} {scale.better if speed > 1 else scale.worse}"
+    return f"{_percent(speed, scale)} {scale.better if speed > 1 else scale.worse}"
 
 
 def case_change(finding: Finding, name: str) -> str:
@@ -101,8 +101,8 @@ def _slowdowns(finding: Finding) -> str:
     return ", and ".join(parts)
 
 
-def _percent(speed: float, scale: Scale, digits: int = 0) -> str:
-    return f"{abs(scale.ratio(speed) - 1):,.{digits}%}"
+def _percent(speed: float, scale: Scale) -> str:
+    return f"{abs(scale.ratio(speed) - 1):,.0%}"
 
 
 def span(finding: Finding) -> str:

@@ -41,7 +41,8 @@ def scale_for(case: Case) -> Scale:
 
 def size_text(speed: float, scale: Scale) -> str:
     """Word a change for a sentence, such as `1.9× slower`."""
-    return _worded(speed, scale, _SENTENCE_FACTOR)
+    text = _worded(speed, scale, _SENTENCE_FACTOR)
+    return "no change" if text.startswith("0.0%") else text
 
 
 def sized_text(speed: Interval, scale: Scale) -> str:

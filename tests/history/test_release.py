@@ -1,11 +1,15 @@
 import csv
 import io
+from datetime import datetime, timedelta, timezone
 
 import openpyxl
 import pytest
 
+from speedstats.core.errors import InputError
+from speedstats.database.engine import open_database
+from speedstats.history import lookup, queries
 from speedstats.results.records import Fault, Side
-from tests.history.nights import MODELS, add, add_table, failure_table, night
+from tests.history.nights import MODELS, add, add_table, failure_table, night, sha
 from tests.stored import command, save
 
 
@@ -131,6 +135,59 @@ def test_a_patch_release_hides_no_slowdown(db):
     release(db, "2.13.1")
     run = table("2.13.1")
     assert run.status == 1 and run.out.count("slower against 2.13.0") == 3
+
+
+def builds(db, *named):
+    """Add a run of each version and speed. Its reference is none of these releases."""
+    for version, speed in named:
+        add(db, night(0, 9, lambda *_, s=speed: s, ["net"]), version=version)
+
+
+@pytest.mark.parametrize(
+    ("named", "status", "text"),
+    [
+        ([("3.0", 1), ("3.1rc1+cpu", 1), ("3.1rc1+xpu", 0.7), ("3.1rc2+cpu", 1)], 3, "missing in"),
+        ([("3.0+cpu", 1), ("3.0+xpu", 1), ("3.1+cpu", 1)], 3, "missing in xpu"),
+        ([("3.0", 1), ("3.1+cpu", 0.8), ("3.1+xpu", 0.3)], 1, "slower in xpu"),
+        ([("3.0", 1), ("3.1+cpu", 0.8), ("3.1+xpu", "Boom")], 1, "new failure in xpu"),
+        ([("3.0+xpu", 10), ("3.0+cpu", 1), ("3.1", 7), ("3.1+a", 7)], 3, "no earlier build"),
+        ([("3.0+cu130", 9), ("3.0+cpu", 1), ("3.1+cu132", 7), ("3.1+cpu", 1)], 1, "in cu132"),
+        ([("3.0+cu130", 9), ("3.0+cpu", 1), ("3.1+cu132", 9), ("3.1+cpu", 1)], 0, "none fails"),
+    ],
+)
+def test_every_labelled_build_counts_against_its_own_predecessor(db, named, status, text):
+    builds(db, *named)
+    run = table("3.0")
+    assert run.status == status and text in run.out, run.out
+
+
+@pytest.mark.parametrize(("speed", "status"), [(0.8, 1), (1, 0)])
+def test_a_case_that_failed_in_a_patch_release_is_compared_with_the_one_before(db, speed, status):
+    builds(db, ("3.0.0", 1), ("3.1.0rc2", speed), ("3.0.1", "Boom"))
+    run = table("3.0.1")
+    assert run.status == status and run.out.splitlines()[2].endswith("against 3.0.0")
+
+
+def test_a_failure_in_the_first_of_a_builds_files_keeps_its_alert(db):
+    start = datetime.now(timezone.utc) - timedelta(hours=40)
+    for version, days in (("1.0", 20), ("1.1", 0)):
+        for n in range(12):
+            speed = 1 if n or days else "Boom"
+            date = (start + timedelta(days=-days, hours=3 * n)).isoformat()
+            part = night(n, 11, lambda *_, s=speed: s, [f"net{n}"])
+            add(db, part, version=version, date=date, commit=sha(days))
+    out = command("history", "check").out
+    assert "2 cases began to fail" in out and "Checked 24 series" in out
+
+
+def test_a_version_is_found_in_any_spelling_and_its_builds_stay_apart(db):
+    builds(db, ("3.1.0rc1+cpu", 1), ("3.1.0-rc1-xpu", 1), ("3.1.0rc2", 1))
+    with open_database(str(db)).connect() as connection:
+        assert len(queries.runs_where(connection, lookup.matching(connection, "v3.1-rc1"))) == 2
+        (only,) = lookup.runs_named(connection, "3.1.0rc1+xpu", None)
+        assert only.version == "3.1.0-rc1-xpu"
+        with pytest.raises(InputError, match="fits the builds"):
+            lookup.runs_named(connection, "3.1.0rc1", None)
 
 
 def test_lists_of_failures_are_judged_as_diff_judges_them(either_db):
