@@ -267,6 +267,8 @@ def test_a_run_is_resumed_only_with_the_same_secret():
         ("test[url?sig=0123456789abcdef]", "test[url?sig=****]"),
         ("MYSQL_PWD=abc PWD=/src X-Api-Key: abc", "MYSQL_PWD=**** PWD=/src X-Api-Key: ****"),
         ("host=db password=abc user=me", "host=db password=**** user=me"),
+        ("AccountName=a;AccountKey=AbCdEf0123456789==;X=1", "AccountName=a;AccountKey=****;X=1"),
+        ("HF_TOKEN_READ=AbCdEf0123456789 run", "HF_TOKEN_READ=**** run"),
         ("curl -u me:abc http://host:80", "curl -u **** http://host:80"),
         ("curl 'x?a;b' -sSu 'me:a b' -Ume:abc", "curl 'x?a;b' -sSu '****' -U****"),
         ("curl x?token=abc \\\n --user key:", "curl x?token=**** \\\n --user ****"),
@@ -287,12 +289,18 @@ def test_a_secret_is_recognised_by_its_place_or_its_shape(text, masked):
         "bench.py --max-tokens 100000000 --tokenizer bert-base-uncased --eos-token 2",
         "SORT_KEY=name MODEL_KEY=resnet50 items?sort_key=created_at --eos-token endoftext",
         "test[sort_key=resnet50_batch128]",
+        "EOS_TOKEN_ID=50256 HF_TOKEN_PATH=/home/runner1/token cacheKey=linux-py312-torch2",
         "sk-learn-random-forest-classifier-large-v2 ms_per_token=0.12345678901234567",
         "hf_GPT2_large, hf_BigBird, tokens/s, time_to_first_token",
     ],
 )
 def test_ordinary_settings_are_left_alone(text):
     assert without_secrets(text) == text
+
+
+def test_a_secret_is_masked_as_json_spells_it(monkeypatch):
+    monkeypatch.setenv("X_SECRET", secret := 'an-invénted"long-secret')
+    assert without_secrets(json.dumps([secret])) == '["****"]'
 
 
 def test_a_token_is_masked_where_a_log_was_cut_through_it(monkeypatch):

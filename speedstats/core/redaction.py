@@ -1,5 +1,6 @@
 """Recognising secrets, and masking them in text that is printed or stored."""
 
+import json
 import os
 import re
 import shlex
@@ -24,8 +25,11 @@ _SURE_NAME = (
     r"|(?<![A-Za-z])(?:TOKEN|PASS|PAT|AUTH|COOKIE|WEBHOOK|WEBHOOK_URL|SLACK_URL)(?:_?\d{1,3})?)"
 )
 _SETTING = r"(?i:\d{0,6}|true|false|\d{4}-\d\d-\d\d[\dT:+Z.-]*)"
-# Under the second kind, as in `sort_key` and `eos_token`, only a value that looks like a key is.
-_POSSIBLE_NAME = r"(?<![A-Za-z])(?i:(?<!cache[_-])key|token|sig|signature|credential)"
+# Under the second kind, as in `sortKey` and `EOS_TOKEN_ID`, only a value like a key is.
+_POSSIBLE_NAME = (
+    r"(?:(?<![A-Za-z])(?i:(?<!cache[_-])key|token|sig|signature|credential)"
+    r"|(?<=[a-z])(?<![Cc]ache)(?:Key|Token|Signature))(?:_(?!FILE|PATH|DIR)[A-Z\d]{1,20}){0,3}"
+)
 _KEY = r"(?=[\w+/=.%~-]{0,99}\d)(?![\d.]+\b|[a-z\d]{1,12}(?:_[a-z\d]{1,12})+\b)[\w+/=.%~-]{16,}"
 
 _IN_BARE_VALUE = r"""[^\s'"\\&<>\]]"""
@@ -121,7 +125,7 @@ def _masked(match: re.Match[str]) -> str:
 def _spellings(secret: str) -> tuple[str, ...]:
     """Return a secret as programs print it: by line, in a list, in a URL, and within quotes."""
     whole = secret.strip()
-    quoted = (repr(whole)[1:-1], shlex.quote(f" {whole}")[2:-1])
+    quoted = (repr(whole)[1:-1], json.dumps(whole)[1:-1], shlex.quote(f" {whole}")[2:-1])
     in_url = (quote(whole, safe="", errors="replace"), unquote(whole))
     return (whole, *quoted, *in_url, *map(str.strip, re.split(r"[\n,]", whole)))
 
