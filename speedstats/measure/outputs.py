@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 
 from speedstats.measure.same_work import SameWorkResult
 from speedstats.results.records import SameWork
-from speedstats.worker.protocol import Output
+from speedstats.worker.protocol import MASKED_BELOW, Output
 
 Outputs = Mapping[str, Sequence[Output]]
 """This is by role."""
@@ -49,11 +49,13 @@ def _result(state: SameWork, note: str) -> SameWorkResult:
 
 
 def _difference(first: Sequence[Output], second: Sequence[Output], device: str) -> str:
-    """Describe the first difference among the outputs that both have, or return an empty string."""
+    """Describe the first difference, or return an empty string. An added output is none."""
     theirs = {each.name: each for each in second}
     pairs = [(each, theirs[each.name]) for each in first if each.name in theirs]
     if not pairs and len(first) != len(second):
         return f"The baseline returns {len(first)} values, and the candidate {len(second)}."
+    if len(second) < len(first) and (lost := [a.name for a in first if a.name not in theirs]):
+        return f"Only the baseline returns {lost[0]}."
     for a, b in pairs or zip(first, second, strict=True):
         if a.shape != b.shape:
             return (
@@ -73,7 +75,9 @@ def _value_difference(a: Output, b: Output, device: str) -> str:
         return f"Of {len(x)} whole numbers in {a.name}, {count} differ." if count else ""
     limit = _FULL_PRECISION if device == "cpu" else _ACCELERATOR
     limit = _HALF_PRECISION if "16" in a.dtype + b.dtype else limit
-    distance, size = math.dist(x, y), max(math.hypot(*x), math.hypot(*y))
+    unmasked = [(p, q) for p, q in zip(x, y, strict=True) if not p == q < MASKED_BELOW]
+    sizes = (math.hypot(*side) for side in zip(*unmasked, strict=True))
+    distance, size = math.dist(x, y), max(sizes, default=0)
     if distance <= limit * size + _NEAR_ZERO * math.sqrt(len(x)):
         return ""
     return f"The values of {a.name} differ by {distance / size:.1%}."

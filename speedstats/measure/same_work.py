@@ -76,7 +76,7 @@ def _distance_notes(seen: Mapping[str, Ranks], floors: Floors) -> tuple[str, ...
     if not all(map(tensor_diff.is_finite, seen.values())):
         return ()
     gaps = tensor_diff.between(seen["baseline"], seen["candidate"], floors)
-    return tuple(gap.text for (quantity, _), gap in gaps.items() if quantity == "outputs")
+    return _notes({key: gap for key, gap in gaps.items() if key[0] == "outputs"})
 
 
 def _compare_with_noise(

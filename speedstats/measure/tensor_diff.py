@@ -11,6 +11,8 @@ Ranks = Sequence[Observation]
 _QUANTITIES = {"outputs": "outputs", "gradients": "gradients", "update": "parameter updates"}
 _NOTABLE_SHARE = 1e-3
 """A tensor below this share of the whole may be pure rounding, as a bias before a norm is."""
+_LEAST_OUTPUT = 1e-4
+"""An output whose norm is below this may be pure rounding, as a residual is."""
 
 
 @dataclass(frozen=True)
@@ -90,10 +92,9 @@ def _gaps(
     a, b = _aligned(a, b)
     distance = _distance(a, b)
     if quantity == "outputs":
-        yield (
-            "distance",
-            Gap(distance, floors.outputs, f"The outputs differ by {_percent(distance)}."),
-        )
+        text = f"The outputs differ by {_percent(distance)}."
+        yield "distance", Gap(distance, floors.outputs, text)
+        yield from _each_output(a, b, floors) if len(a) > 1 else ()
         return
     ours, theirs = _norm(a), _norm(b)
     yield "size", Gap(_log_ratio(ours, theirs), floors.size, _size_text(noun, ours, theirs))
@@ -104,6 +105,14 @@ def _gaps(
         name, ours, theirs = max(notable, key=lambda each: _log_ratio(*each[1:]))
         text = _size_text(f"{noun} of {name}", ours, theirs)
         yield "tensor", Gap(_log_ratio(ours, theirs), floors.tensor, text)
+
+
+def _each_output(a: list[Sketch], b: list[Sketch], floors: Floors) -> Iterator[tuple[str, Gap]]:
+    """Measure each output alone, since boxes in pixels would hide scores that are all wrong."""
+    for number, (x, y) in enumerate(zip(a, b, strict=True)):
+        distance = _distance([x], [y]) if _norm([x, y]) > _LEAST_OUTPUT else 0
+        text = f"The values of {x.name} differ by {_percent(distance)}."
+        yield f"output {number}", Gap(distance, floors.distance, text)
 
 
 def _aligned(a: list[Sketch], b: list[Sketch]) -> tuple[list[Sketch], list[Sketch]]:

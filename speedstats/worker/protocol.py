@@ -122,6 +122,10 @@ class Weights:
     checksum: int
 
 
+MASKED_BELOW = -1e8
+"""A score is masked by setting it below this: to -1e9, its type's lowest value or -infinity."""
+
+
 @dataclass(frozen=True)
 class Sketch:
     """A few numbers that stand for a tensor when the sides are compared."""

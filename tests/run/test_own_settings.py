@@ -89,6 +89,27 @@ def test_two_implementations_get_the_same_inputs(new, verdict):
     assert (run.case["same_work"], run.status) == (verdict, 0 if verdict == "checked" else 3)
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "state"),
+    [
+        ("(x * 1e4, x.std())", "(x * 1e4, x.std() * 0)", "differs"),
+        ("numpy.where(x > 0, -1e9, x)", "numpy.where(x > 0, -1e9, 2 * x)", "differs"),
+        ("numpy.where(x > 0, -1e9, x)", "numpy.where(x > 0, -numpy.inf, x)", "checked"),
+        ("(x, x / 3 * 3 - x)", "(x, x - x)", "checked"),
+    ],
+    ids=["small output", "beside a mask", "another mask", "rounding"],
+)
+def test_large_values_hide_no_wrong_output(old, new, state):
+    write(f"""
+        import numpy
+        def inputs(): return (numpy.random.default_rng(0).normal(size=(50, 20)),)
+        def old(): return lambda x: {old}, inputs()
+        def new(): return lambda x: {new}, inputs()
+    """)
+    run = compare("w.py:old", "--candidate-workload=w.py:new", *NO_FRAMEWORK, *BRIEF)
+    assert run.case["same_work"] == state, run.out
+
+
 def test_each_side_can_run_a_command_of_its_own():
     sides = ["--baseline-workload=cmd:echo took 2", "--candidate-workload=cmd:echo took 4"]
     run = compare(*sides, r"--extract=latency=took (\d+)", "--better=latency=lower", "--trials=1")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from ..protocol import Sketch
+from ..protocol import MASKED_BELOW, Sketch
 
 MOMENTUM = 0.9
 # At an ordinary rate one repeated batch is learnt within steps, and the work changes with it.
@@ -24,8 +24,8 @@ def jitter_for(*dtypes: str) -> float:
 
 
 def unmasked(vector: Any) -> Any:
-    """Replace minus infinity by zero. It is how a score is masked, and is not an error."""
-    vector[vector == -math.inf] = 0
+    """Replace masked scores by zero. They are not errors, and would outweigh all the others."""
+    vector[vector < MASKED_BELOW] = 0
     return vector
 
 
