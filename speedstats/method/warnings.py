@@ -64,7 +64,7 @@ def _no_work(case: Case, sides: Sides, conditions: Conditions) -> Iterator[Notic
         if not (empty_ms := side.trials[-1].empty_step_ms):
             continue
         step_ms = statistics.median(side.trials[-1].samples)
-        first_ms = 1000 * (side.first_step_s or 0)
+        first_ms = 0 if _compiles(side, role, conditions) else 1000 * (side.first_step_s or 0)
         if first_ms > _WORKING_STEP_MS and step_ms < _IDLE_SHARE * first_ms:
             yield Notice(
                 code="no_work",
@@ -80,6 +80,13 @@ def _no_work(case: Case, sides: Sides, conditions: Conditions) -> Iterator[Notic
                 "being timed.",
                 remedy="Do the work in the function that the workload returns.",
             )
+
+
+def _compiles(side: Measurement, role: str, conditions: Conditions) -> bool:
+    """Tell whether the first step compiles, and so may take any number of steps' time."""
+    build = conditions.baseline if role == "baseline" else conditions.candidate
+    framework = build and find_framework(build.framework)
+    return side.compile_s is not None or bool(framework and framework.is_compiler)
 
 
 def _stalls(case: Case, sides: Sides, conditions: Conditions) -> Iterator[Notice]:

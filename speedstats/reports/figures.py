@@ -37,6 +37,8 @@ def break_even(case: Case) -> Iterator[str]:
     shares = ratios if compiled[0] is case.baseline else [1 / max(each, 1e-30) for each in ratios]
     least_s, saved_s, most_s = sorted(eager_s * (1 - share) for share in shares)
     cost_s = max((compiled[0].compile_s or 0) - max((eager.first_step_s or 0) - eager_s, 0), 0)
+    if not cost_s:
+        return  # The eager side starts just as slowly, so there is nothing to earn back.
     opening = f"Compiling takes {quantities.rough_time_text(cost_s)} from a cold cache"
     if most_s <= 0:
         yield f"{opening}, and never pays here: the compiled step is not faster."

@@ -30,7 +30,7 @@ def with_packages(request: Request, target: Target, edition: str) -> Target:
     layer = cache.Environment.named("packages", [layers.identity(base), *wanted])
 
     def build() -> cache.Receipt:
-        request.say(f"Adding {names} to {target.spec} in {layer.folder}")
+        request.say(f"Installing {names} in {layer.folder}")
         done = installer.create_venv(layer.folder, base.python)
         if not done.returncode:
             done = layers.install_missing(layer, base, requirements, framework_index=target.index)

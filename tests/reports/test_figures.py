@@ -1,5 +1,7 @@
 """After how many steps compiling pays."""
 
+from dataclasses import replace
+
 import pytest
 
 from speedstats.reports.figures import break_even
@@ -27,6 +29,11 @@ def test_eager_against_compiled(baseline, candidate, speeds, words):
     speed = Interval(low=speeds[0], estimate=speeds[1], high=speeds[2])
     (text,) = break_even(Case(id="a", baseline=baseline, candidate=candidate, relative_speed=speed))
     assert words in text
+
+
+def test_compiling_that_costs_nothing_more_has_no_such_sentence():
+    speed, slow = Interval(low=1.1, estimate=1.2, high=1.3), replace(EAGER, first_step_s=30)
+    assert not [*break_even(Case(id="a", baseline=slow, candidate=COMPILED, relative_speed=speed))]
 
 
 def test_two_compiled_sides_have_no_such_sentence():

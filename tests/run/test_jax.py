@@ -27,6 +27,21 @@ PORTS = """
 """
 
 
+def test_a_long_compilation_is_not_taken_for_a_cached_result():
+    write("""
+        import time, jax, jax.numpy as jnp
+        @jax.jit
+        def layer(x):
+            time.sleep(1)  # This runs only while the function is traced.
+            return jnp.tanh(x @ x)
+        def f():
+            x = jnp.ones((64, 64))
+            return lambda: layer(x)
+    """)
+    run = compare("w.py:f", "--baseline=jax", "--candidate=jax", *BRIEF)
+    assert run.case["candidate"]["first_step_s"] > 1 and "timing nothing" not in run.out
+
+
 def test_the_twins_train_and_infer_as_pytorch_does():
     run = compare(
         *("resnet18", "gpt_mini", "vit_tiny", "--mode=training,inference", "--batch-size=2"),
