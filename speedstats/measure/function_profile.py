@@ -14,9 +14,16 @@ from speedstats.results.records import FunctionTime
 
 
 def functions(
-    pool: WorkerPool, case: PlannedCase, step_ms: Mapping[str, float], seconds: float
+    pool: WorkerPool,
+    case: PlannedCase,
+    step_ms: Mapping[str, float],
+    median_ratio: float,
+    seconds: float,
 ) -> tuple[FunctionTime, ...]:
-    """Take about that long in all, or one run of a command a side. Raise `NoSamples`."""
+    """Take about that long in all, or one run of a command a side. Raise `NoSamples`.
+
+    `median_ratio` is how many times as long the candidate's median step took in the trials.
+    """
     sources, sampled_s = {}, {}
     for role, setup in pool.setups.items():
         if case.workload.kind == "command":
@@ -31,7 +38,11 @@ def functions(
     # The sampled steps can miss the slowdown, if it is rare or outside Python. Scaling them up
     # would then blame whatever did run, so only a function whose share has grown can be named.
     growth = step_ms["candidate"] / step_ms["baseline"] - 1
-    is_reproduced = sampled_s["candidate"] >= sampled_s["baseline"] * (1 + growth / 2)
+    ratios = [sampled_s["candidate"] / sampled_s["baseline"]]
+    # A worker is sampled for all of a step, so what slows most steps is in the samples, whatever
+    # the noise in their brief timing says.
+    ratios += [median_ratio] if case.workload.kind != "command" else []
+    is_reproduced = max(ratios) >= 1 + growth / 2
     baseline, candidate = sources["baseline"], sources["candidate"]
     found = slower_functions(
         Profile(baseline.stacks(candidate), step_ms["baseline"]),

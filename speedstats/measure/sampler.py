@@ -19,7 +19,7 @@ from speedstats.measure.worker_pool import WorkerPool
 from speedstats.plan.workloads import Workload
 from speedstats.worker.protocol import AllowSampling, Time
 
-_RATE_HZ = 500
+_RATE_HZ = 1000
 # Without --nonblocking, py-spy would pause every thread for each sample.
 _OPTIONS = (
     f"--rate={_RATE_HZ}",

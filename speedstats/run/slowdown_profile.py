@@ -104,7 +104,8 @@ class Profiler:
                 seconds, clock.now() - self._state.started, _MOST_S
             )
             try:
-                slower = function_profile.functions(pool, planned, step_ms, sampling_s)
+                ratio = _median_ratio(entry.case)
+                slower = function_profile.functions(pool, planned, step_ms, ratio, sampling_s)
                 found = replace(found, functions=slower)
             except (NoSamples, OSError) as error:
                 notices.append(Notice(code="profile", message=f"No line is named: {error}."))
@@ -154,6 +155,15 @@ def _step_ms(case: Case) -> dict[str, float]:
         role: statistics.fmean(each for trial in side.trials for each in trial.step_ms)
         for role, side in {"baseline": case.baseline, "candidate": case.candidate}.items()
     }
+
+
+def _median_ratio(case: Case) -> float:
+    assert case.baseline
+    before, after = (
+        statistics.median(each for trial in side.trials for each in trial.step_ms or trial.samples)
+        for side in (case.baseline, case.candidate)
+    )
+    return after / before if before else 1
 
 
 def _trace_paths(case_id: str, folder: Path) -> dict[str, Path]:

@@ -1,6 +1,7 @@
 """Naming the line that slowed down, with the real sampler."""
 
 import itertools
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -10,7 +11,7 @@ from speedstats.run.progress import Progress
 from speedstats.run.slowdown_profile import Profiler
 from tests.reports.examples import slower
 from tests.repositories import commit
-from tests.running import NO_FRAMEWORK, compare, write
+from tests.running import NO_FRAMEWORK, compare, speedstats, write
 
 MODEL = """import time
 class Net:
@@ -59,6 +60,34 @@ def test_the_new_line_is_named_with_what_it_calls(own_cache, workload, file, mor
     assert (first["location"], first["is_edited"]) == (place, True), run.out
     assert f"Where: Net.forward ({file}:7) adds " in run.out
     assert f", mostly in check ({file}:10)." in run.out
+
+
+NOISY = """
+import dataclasses, runpy
+from speedstats.measure import sampler
+real = sampler.sample_steps
+sampler.sample_steps = lambda *given: dataclasses.replace(real(*given), step_s=1)
+runpy.run_module("speedstats", run_name="__main__")
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("every", "named"), [(1, ["step"]), (4, [])])
+def test_noise_while_sampling_hides_no_slowdown_of_most_steps(in_tmp, every, named):
+    """The sampled steps seem equally fast, as they would if they had missed a rare slowdown."""
+    write(f"""
+        import itertools, os, time
+        def f():
+            count, is_new = itertools.count(), "NEW" in os.environ
+            def step():
+                time.sleep(0.12 if is_new and next(count) % {every} == 0 else 0.025)
+            return step
+    """)
+    options = ("--candidate-env=NEW=1", "--trials=4", "--steps=12", "--timing=turns", "--profile")
+    program = [sys.executable, "-c", NOISY]
+    run = speedstats("compare", "w.py:f", *NO_FRAMEWORK, *options, program=program)
+    found = [each["location"]["function"] for each in run.case["breakdown"]["functions"]]
+    assert found == [f"f.{name}" for name in named], run.out
 
 
 BUILT = """import time
