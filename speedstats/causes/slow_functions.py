@@ -10,7 +10,7 @@ from typing import Literal
 from speedstats.results.records import FunctionTime, Location
 
 _ERROR_RATE = 0.0025
-"""Sampling noise may name one of the edited functions this often, and one of the others too."""
+"""The edited functions share this rate of false findings, and so do the unedited ones."""
 _MIN_SHARE_OF_SLOWDOWN = 0.1
 _MOST_FUNCTIONS = 5
 State = Literal["same", "edited", "one side"]

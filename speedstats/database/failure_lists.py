@@ -41,7 +41,7 @@ def _groups(connection: sa.Connection, stream: int) -> list[tuple[list[Any], dic
     for run in connection.execute(lists.order_by(runs.c.at, runs.c.id)).all():
         own = {p.series: p.segment for p in connection.execute(named.where(points.c.run == run.id))}
         parts, listed = groups[-1] if groups else ([], {})
-        if parts and continues(parts, run) and listed.keys().isdisjoint(own):
+        if parts and continues_build(parts, run) and listed.keys().isdisjoint(own):
             parts.append(run)
             listed |= own
         else:
@@ -49,7 +49,7 @@ def _groups(connection: sa.Connection, stream: int) -> list[tuple[list[Any], dic
     return groups
 
 
-def continues(parts: Sequence[Any], run: Any) -> bool:
+def continues_build(parts: Sequence[Any], run: Any) -> bool:
     """Tell whether a run is of the same build as those before it, and follows them closely."""
     is_soon = run.at - parts[-1].at < _PAUSE_S and run.at - parts[0].at < _LONGEST_S
     return bool(is_soon and (run.sha, run.version) == (parts[0].sha, parts[0].version))

@@ -22,7 +22,7 @@ class Build(NamedTuple):
 
 
 class Builds:
-    """The runs of one configuration. A release can have several branches, and several labels."""
+    """This holds one configuration's runs. A release has a build for each branch and label."""
 
     def __init__(
         self,
@@ -38,6 +38,7 @@ class Builds:
         self._readings: dict[Version, dict[Key, dict[Build, Reading]]] = {}
 
     def readings(self, version: Version) -> dict[Key, dict[Build, Reading]]:
+        """Return each case's latest reading in each of that version's builds."""
         if version not in self._readings:
             groups: dict[Build, list[Run]] = {}
             for run in self._runs:
@@ -50,7 +51,7 @@ class Builds:
         return self._readings[version]
 
     def cell(self, key: Key, version: Version, earlier: Sequence[Version]) -> Cell:
-        """Return the worst build's cell. There must be as many as in each `earlier` version."""
+        """Return the worst cell. Having fewer labels than an `earlier` version is `missing`."""
         labels = self._labels(key, version)
         if not labels:
             return MISSING

@@ -41,7 +41,7 @@ class SeriesAnalyzer:
     def __init__(self, runs: Sequence[Run], segments: dict[int, Segment], tolerance: float) -> None:
         self._runs, self._segments, self._tolerance = runs, segments, tolerance
         self._positions = {run.id: number for number, run in enumerate(runs)}
-        self._arrivals = _nights([run for run in runs if run.size])
+        self._nights = _night_starts([run for run in runs if run.size])
 
     def analyze(
         self, series: Series, points: list[Point]
@@ -51,7 +51,7 @@ class SeriesAnalyzer:
         if not ran:
             return None, []
         last, at = ran[-1], self._positions[ran[-1].run]
-        if len(self._arrivals) - bisect.bisect(self._arrivals, self._runs[at].at) >= _MISSED_RUNS:
+        if len(self._nights) - bisect.bisect(self._nights, self._runs[at].at) >= _MISSED_RUNS:
             if len(ran) <= _MISSED_RUNS:
                 return None, []
             before, absent = self._side(last.level, last.segment), Measurement(status="missing")
@@ -117,11 +117,11 @@ class SeriesAnalyzer:
         return Measurement(status="ok", value=value, unit=unit, workload_hash=found.key)
 
 
-def _nights(runs: Sequence[Run]) -> list[float]:
+def _night_starts(runs: Sequence[Run]) -> list[float]:
     """Return when each night began. A build that comes in several files is one night."""
     builds: list[list[Run]] = []
     for run in runs:
-        if builds and failure_lists.continues(builds[-1], run):
+        if builds and failure_lists.continues_build(builds[-1], run):
             builds[-1].append(run)
         else:
             builds.append([run])

@@ -38,11 +38,12 @@ def functions(
     # The sampled steps can miss the slowdown, if it is rare or outside Python. Scaling them up
     # would then blame whatever did run, so only a function whose share has grown can be named.
     growth = step_ms["candidate"] / step_ms["baseline"] - 1
-    ratios = [sampled_s["candidate"] / sampled_s["baseline"]]
-    # A worker is sampled for all of a step, so what slows most steps is in the samples, whatever
-    # the noise in their brief timing says.
-    ratios += [median_ratio] if case.workload.kind != "command" else []
-    is_reproduced = max(ratios) >= 1 + growth / 2
+    ratio = sampled_s["candidate"] / sampled_s["baseline"]
+    if case.workload.kind != "command":
+        # A worker is sampled for all of each step. A slowdown of the median step is therefore in
+        # the samples, even if noise hides it in their own times.
+        ratio = max(ratio, median_ratio)
+    is_reproduced = ratio >= 1 + growth / 2
     baseline, candidate = sources["baseline"], sources["candidate"]
     found = slower_functions(
         Profile(baseline.stacks(candidate), step_ms["baseline"]),

@@ -49,7 +49,7 @@ def _result(state: SameWork, note: str) -> SameWorkResult:
 
 
 def _difference(first: Sequence[Output], second: Sequence[Output], device: str) -> str:
-    """Describe the first difference, or return an empty string. An added output is none."""
+    """Describe the first difference, or return an empty string. An added output is allowed."""
     theirs = {each.name: each for each in second}
     pairs = [(each, theirs[each.name]) for each in first if each.name in theirs]
     if not pairs and len(first) != len(second):

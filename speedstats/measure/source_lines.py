@@ -64,16 +64,9 @@ class Sources:
         theirs = other._by_name.get(file.name, file.path if file.is_own else None)
         if other._checkout and file.is_in_repository:
             theirs = other._checkout.folder / file.name
-        counterpart = self._source(theirs) if theirs else None
-        state: State = "same" if counterpart and function in counterpart.functions else "one side"
-        constructor = None
-        if counterpart and state == "same" and file.is_own:
-            init = f"{function.rpartition('.')[0]}.__init__"
-            if source.text(function) != counterpart.text(function):
-                state = "edited"
-            elif source.text(init) != counterpart.text(init):
-                number = source.first_edit(init, counterpart)
-                state, constructor = "edited", file.location(init, number) if number else None
+        state, constructor = _compare(
+            file, function, source, self._source(theirs) if theirs else None
+        )
         return Line(
             location=file.location(function, frame.line),
             text=source.lines.get(frame.line, str(frame.line)),
@@ -96,6 +89,23 @@ class Sources:
         is_near = any(map(path.is_relative_to, self._own_folders))
         is_library = is_installed(path) or any(p.match("lib/python3*") for p in path.parents)
         return _File(name, path, is_own=is_near and not is_library)
+
+
+def _compare(
+    file: _File, function: str, source: "_Source", other: "_Source | None"
+) -> tuple[State, Location | None]:
+    """Tell whether a function was edited. If only its class's constructor was, give that edit."""
+    if other is None or function not in other.functions:
+        return "one side", None
+    if not file.is_own:
+        return "same", None
+    if source.text(function) != other.text(function):
+        return "edited", None
+    constructor = f"{function.rpartition('.')[0]}.__init__"
+    if source.text(constructor) == other.text(constructor):
+        return "same", None
+    line = source.first_edit(constructor, other)
+    return "edited", file.location(constructor, line) if line else None
 
 
 def _is_copy(path: Path, original: Path) -> bool:
