@@ -18,6 +18,7 @@ from typing import Any
 
 from speedstats.core.errors import InputError
 from speedstats.core.paths import PACKAGE
+from speedstats.service.cancellation import defer_cancellation
 from speedstats.service.settings import Settings
 from speedstats.service.supervised_run import Completed, Launch, run_supervised
 
@@ -69,7 +70,7 @@ class Confinement:
                 folder.chmod(0o750)
             yield folder
         finally:
-            await asyncio.to_thread(_remove, folder)
+            await defer_cancellation(asyncio.to_thread(_remove, folder))
 
     async def run(self, folder: Path, timeout_s: float, task: str, **arguments: Any) -> Completed:
         """Run one function of `job_entry.py` with a job's rights."""

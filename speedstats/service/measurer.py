@@ -13,6 +13,7 @@ from speedstats.pull_requests.comment_wording import SERVICE_FAILED
 from speedstats.pull_requests.message import Section
 from speedstats.results.records import Fault
 from speedstats.service import metrics
+from speedstats.service.cancellation import defer_cancellation
 from speedstats.service.forge import Forge
 from speedstats.service.history_service import HistoryService
 from speedstats.service.jobs import Job
@@ -44,7 +45,7 @@ class Measurer:
         finally:
             for task in tasks:
                 task.cancel()
-            await asyncio.wait(tasks)
+            await defer_cancellation(asyncio.wait(tasks))
         for task in done:
             task.result()
 

@@ -7,6 +7,7 @@ import sys
 from dataclasses import asdict, dataclass
 
 from speedstats.core.units import duration_text, size_text
+from speedstats.service.cancellation import defer_cancellation
 
 MAX_OUTPUT_BYTES = 32 * 2**20
 _LOG_BYTES = 16 * 1024
@@ -61,14 +62,15 @@ async def run_supervised(launch: Launch, timeout_s: float) -> Completed:
         while chunk := await stream.read(_CHUNK_BYTES):
             log[:] = (log + chunk)[-_LOG_BYTES:]
 
-    finished = asyncio.gather(read_output(process.stdout), read_log(process.stderr), process.wait())
+    waits = (read_output(process.stdout), read_log(process.stderr), process.wait())
+    tasks = [asyncio.create_task(each) for each in waits]
     try:
-        is_in_time, _ = await asyncio.wait([finished], timeout=timeout_s)
+        _, overdue = await asyncio.wait(tasks, timeout=timeout_s)
     finally:
         control.close()  # This tells the supervisor to kill the command.
-        await asyncio.wait([finished], timeout=_KILL_TIMEOUT_S)
+        await defer_cancellation(asyncio.wait(tasks, timeout=_KILL_TIMEOUT_S))
     status, failure = None, ""
-    if not is_in_time:
+    if overdue:
         failure = f"took longer than {duration_text(timeout_s)}"
     elif len(out) > MAX_OUTPUT_BYTES:
         failure = f"wrote more than {size_text(MAX_OUTPUT_BYTES)}"

@@ -1,6 +1,8 @@
 """Which commits the service runs, and what it then says."""
 
+import contextlib
 import re
+import subprocess
 
 import psutil
 from cryptography.hazmat.primitives import serialization
@@ -121,6 +123,24 @@ def test_a_command_or_closing_cancels(bot, github, tmp_path):
     github.pulls[1]["state"] = "closed"
     bot.send_pull_event("closed", github.pulls[1])
     assert bot.settle()[-2:] == ["cancelled", "obeyed"] and len(github.own()) == 1
+
+
+def test_a_stop_waits_for_a_cancelled_job_that_is_still_being_killed(bot, github, tmp_path):
+    sha, its_process = hanging(tmp_path)
+    bot.send_pull_event("opened", github.push(sha))
+    pid = its_process()
+    (supervisor,) = psutil.Process(bot.process.pid).children()
+    supervisor.suspend()
+    try:
+        bot.send_comment_event(github.say("/speedstats cancel"))
+        assert bot.settle() == ["cancelled", "obeyed"]
+        bot.process.terminate()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            bot.process.wait(1)
+    finally:
+        supervisor.resume()
+    assert bot.process.wait() == 0 and not psutil.pid_exists(pid)
+    assert not any((tmp_path / "work").iterdir())
 
 
 def test_what_broke_is_posted(github, tmp_path):
