@@ -22,8 +22,10 @@ def choose_device(
     for role, devices in seen.items():
         count = len(devices.get(device, ()))
         if not count:
+            is_seen_by_other = any(each.get(device) for each in seen.values())
+            subject = f"The {role} sees no" if is_seen_by_other else "No build under test sees any"
             raise InputError(
-                f"The {role} sees no {device} device. Use --device cpu, or a build and a machine "
+                f"{subject} {device} device. Use --device cpu, or a build and a machine "
                 "that have one; `speedstats doctor` lists what each framework sees."
             )
         if count < world_size:

@@ -175,6 +175,13 @@ def test_the_device_is_one_that_both_sides_see():
         choose_device(None, 4, {"baseline": two, "candidate": two})
 
 
+def test_a_side_is_blamed_for_a_missing_device_only_if_the_other_has_it():
+    with pytest.raises(InputError, match="The candidate sees no cuda device"):
+        choose_device("cuda", 1, {"baseline": {"cuda": ["a"]}, "candidate": {}})
+    with pytest.raises(InputError, match="No build under test sees any cuda device"):
+        choose_device("cuda", 1, {"baseline": {}, "candidate": {}})
+
+
 def test_labels_hold_no_absolute_path_and_never_collide(in_tmp, monkeypatch):
     for folder in "ab":
         (in_tmp / folder).mkdir()

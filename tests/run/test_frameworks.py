@@ -119,7 +119,7 @@ def test_one_case_does_not_change_the_next_ones_settings():
 
 def test_a_device_that_is_not_there():
     run = compare("--baseline=torch", "--device=xpu")
-    assert run.status == 2 and "sees no xpu device" in run.err
+    assert run.status == 2 and "No build under test sees any xpu device" in run.err
 
 
 def test_our_resnets_are_torchvisions():
