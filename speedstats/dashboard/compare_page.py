@@ -10,7 +10,6 @@ from speedstats.core.errors import InputError
 from speedstats.dashboard.paging import Pager
 from speedstats.history import comparing, lookup, queries, wording
 from speedstats.history.comparing import Row, Value
-from speedstats.reports.change import size_text
 from speedstats.reports.quantities import speed_text
 from speedstats.reports.verdicts import STATUSES
 
@@ -41,7 +40,7 @@ def _row(row: Row) -> dict[str, Any]:
     cell, side = row.cell, row.after or row.before
     speed, change = cell.speed, ""
     if speed and side:
-        change = size_text(speed.estimate, wording.SCALES[side.segment.measure])
+        change = wording.change_text(speed.estimate, side.segment.measure)
     return {
         "name": row.name,
         "values": [_value(each) for each in (row.before, row.after)],

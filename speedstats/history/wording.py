@@ -5,7 +5,7 @@ from datetime import datetime, timezone
 
 from speedstats.core.text import abridged, counted, one_line
 from speedstats.history.records import RATIO, Finding, Run, RunRef
-from speedstats.reports.change import SPEED, Scale
+from speedstats.reports.change import SPEED, Scale, amount_text, size_text
 from speedstats.reports.findings import where_text
 from speedstats.reports.quantities import number_text
 from speedstats.reports.sides import short_commit
@@ -58,8 +58,7 @@ def title(finding: Finding) -> str:
 
 def change_text(speed: float, measure: Measure) -> str:
     """Word a change, such as `11% slower` or `20% more memory`."""
-    scale = SCALES[measure]
-    return f"{_percent(speed, scale)} {scale.better if speed > 1 else scale.worse}"
+    return size_text(speed, SCALES[measure])
 
 
 def case_change(finding: Finding, name: str) -> str:
@@ -94,15 +93,11 @@ def _slowdowns(finding: Finding) -> str:
         by_measure.setdefault(measure, {})[name] = speed or 1
     parts = []
     for measure, own in by_measure.items():
-        ends = (_percent(pick(own.values()), SCALES[measure]) for pick in (max, min))
+        ends = (amount_text(pick(own.values()), SCALES[measure]) for pick in (max, min))
         verbs = ("began to use", "drifted to") if measure == "memory" else ("became", "drifted")
         size = f"{' to '.join(dict.fromkeys(ends))} {SCALES[measure].worse}"
         parts.append(f"{_subject([*own])} {verbs[finding.trouble == 'drift']} {size}")
     return ", and ".join(parts)
-
-
-def _percent(speed: float, scale: Scale) -> str:
-    return f"{abs(scale.ratio(speed) - 1):,.0%}"
 
 
 def span(finding: Finding) -> str:

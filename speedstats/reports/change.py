@@ -45,6 +45,11 @@ def size_text(speed: float, scale: Scale) -> str:
     return "no change" if text.startswith("0.0%") else text
 
 
+def amount_text(speed: float, scale: Scale) -> str:
+    """Give the size of a change as `size_text` does, but without its direction."""
+    return _amount(scale.ratio(speed), _SENTENCE_FACTOR)
+
+
 def sized_text(speed: Interval, scale: Scale) -> str:
     """Word a change with its interval, such as `88% slower (81% to 95%)`."""
     text = _worded(speed.estimate, scale, _TABLE_FACTOR)

@@ -231,6 +231,13 @@ def test_memory_is_not_called_slower():
     assert "A step: 20% more memory" in command("history", "show", "net").out
 
 
+def test_a_large_slowdown_is_worded_as_a_factor_as_in_a_comment():
+    for day in range(1, 13):
+        add_table(f"name,latency_ms\nnet,{30 if day > 8 else 10}\n", day)
+    assert "net became 3.0× slower" in check().out
+    assert "A step: 3.0× slower" in command("history", "show", "net").out
+
+
 def test_a_list_of_failures_alerts_only_on_the_new_one_until_it_is_gone(either_db):
     add_table(failure_table("abc"), 8)
     assert check().status == 0
