@@ -23,9 +23,9 @@ def page_data(connection: sa.Connection, page: int, query: Mapping[str, str]) ->
     stream = next((each for each in streams if str(each.id) == asked["stream"]), None)
     try:
         sides = [lookup.runs_named(connection, asked[name], stream) for name in ("from", "to")]
+        found = comparing.compare(connection, *sides)
     except InputError as error:
         return data | {"problem": str(error)}
-    found = comparing.compare(connection, *sides)
     pager = Pager("compare", len(found.rows), page, urlencode(asked))
     return data | {
         "sides": [(own[-1].key, f"{own[-1].place} · {wording.run_name(own[-1])}") for own in sides],

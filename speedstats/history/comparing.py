@@ -9,6 +9,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from speedstats.causes.changes import with_causes
+from speedstats.core.errors import InputError
 from speedstats.core.records import replace
 from speedstats.core.text import counted
 from speedstats.formats.entries import BLANK_CASE
@@ -81,7 +82,7 @@ def _values(
         found = latest_readings(connection, runs).values()
         return {s.name: Value(s, point, segments[point.segment], r.key) for s, point, r in found}
     # A pull request's run is in no series, so its points are made from its result.
-    values = {}
+    values: dict[str, Value] = {}
     for run in runs:
         result = documents.read_result(connection, run.id)
         for case in result.cases:
@@ -94,6 +95,11 @@ def _values(
                 params=case.params,
                 is_valueless=stored_cases.is_valueless(case),
             )
+            if (other := values.get(case.id)) and other.segment.key != segment.key:
+                raise InputError(
+                    f"Runs {other.run} and {run.key} of {run.place} measured {case.id} on "
+                    "different machines or against different references. Give one's key."
+                )
             values[case.id] = Value(series, point, segment, run.key)
     return values
 

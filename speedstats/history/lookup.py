@@ -85,6 +85,7 @@ def runs_named(connection: sa.Connection, name: str, stream: Stream | None) -> l
             f"No run{f' of {stream}' if stream else ''} fits “{name}”. Give a run's key, a commit, "
             "a version, a date like 2026-03-31, or a pull request like #123."
         )
+    found = [run for run in found if stream and run.configuration == stream.configuration] or found
     if len(places := sorted({run.place for run in found})) > 1:
         raise InputError(
             f"“{name}” fits runs of {listed([f'“{place}”' for place in places], 10)}. "

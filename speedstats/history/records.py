@@ -81,9 +81,8 @@ class Run:
 
     @property
     def place(self) -> str:
-        if self.pull:
-            return f"pull request {self.pull}"
-        return stream_name(self.branch, self.configuration)
+        source = f"pull request {self.pull}" if self.pull else self.branch
+        return stream_name(source, self.configuration)
 
     @property
     def ref(self) -> RunRef:

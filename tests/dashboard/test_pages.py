@@ -106,6 +106,22 @@ def test_any_two_runs_are_compared_with_causes_and_the_largest_first(either_db, 
             expect(page.locator(".card.fail")).to_contain_text("2 slower, in 1 model: net003")
 
 
+def test_one_run_of_a_pull_request_hides_no_other(db, page):
+    slow, usual = night(1, 1, lambda *_: 0.5), night(1, 1, run_id="usual")
+    add(db, night(0, 1), date="2020-01-01", configuration="cpu")
+    add(db, slow, pull=5, configuration="cpu")
+    add(db, usual, pull=5, configuration="xpu")
+    add(db, slow, replace(usual, baseline=replace(usual.baseline, version="2.14.0")), pull=6)
+    with serving() as link:
+        for query, text in {
+            "5": "“pull request 5, cpu”, “pull request 5, xpu”",
+            "5&stream=1": "8 slower",
+            "6": "against different references. Give one's key.",
+        }.items():
+            visit(page, link, f"compare.html?from=2020-01-01&to=%23{query}")
+            expect(page.locator(".card")).to_contain_text(text)
+
+
 def test_an_interval_beyond_the_plot_is_shown_as_cut(db, page):
     result = night(0, 0, models=["a"])
     wide = replace(result.cases[0], relative_speed=Interval(estimate=1, low=0.3, high=1.01))
