@@ -102,9 +102,13 @@ def _by_cause(
         key = change.trouble, _signature(change.case), covering
         alike = groups.setdefault(key, [])
         # A drift's ends move as points arrive, which must not split an alert that was accepted.
+        # A later drift of a case that the alert already holds was not accepted with it.
         is_accepted_drift = change.trouble == "drift" and any(covering)
         same = (
-            each for each in alike[-3:] if is_accepted_drift or _has_same_cause(each[0], change)
+            each
+            for each in alike[-3:]
+            if _has_same_cause(each[0], change)
+            or (is_accepted_drift and all(other.case.id != change.case.id for other in each))
         )
         if group := next(same, None):
             group.append(change)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from tests.history.nights import add, add_nights, night
 from tests.stored import command
 
@@ -53,3 +55,18 @@ def test_accepted_steps_that_turn_out_to_be_one_drift_stay_accepted(db):
     assert check().status == 0
     command("history", "reopen", 3)
     assert "Alert 3, main: 8 cases drifted" in check().out
+
+
+def test_an_accepted_drift_hides_no_later_drift_of_the_same_cases(db):
+    def ramps(model, night):
+        return 1.005 ** -(min(max(night - 10, 0), 30) + min(max(night - 65, 0), 20))
+
+    add_nights(db, range(50), ramps, last=94)
+    assert "Alert 2, main: 8 cases drifted" in check().out  # The first is for an overdue run.
+    assert command("history", "accept", 2).status == 0
+    # A new reference starts a new segment, in which the cases drift again, by less than before.
+    later = [night(n, 94, ramps) for n in range(50, 95)]
+    add(db, *(replace(each, baseline=replace(each.baseline, version="2.14.0")) for each in later))
+    for _ in range(2):
+        run = check()
+        assert run.status == 1 and "Alert 3, main: 8 cases drifted 10" in run.out
