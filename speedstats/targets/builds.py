@@ -26,6 +26,7 @@ from speedstats.targets.sources import Source
 from speedstats.targets.variables import interpreter_environment
 
 _LOG_CHARACTERS = 16 * 1024
+_PIECE_CHARACTERS = 2**20
 _NO_MODULE = re.compile(r"^\s*ModuleNotFoundError: No module named '([\w.]+)'", re.MULTILINE)
 
 
@@ -134,8 +135,16 @@ class Build:
         env["VIRTUAL_ENV"] = str(self.environment.folder)
         env["PATH"] += os.pathsep + os.path.dirname(uv.find_uv_bin())
         # The output goes to a file, since a framework's build prints too much to keep in memory.
-        logged = ["sh", "-c", 'exec sh -c "$0" >>"$1" 2>&1', command, str(self._log)]
-        if code := children.run(logged, env=env, cwd=self.folder).returncode:
+        # That file is temporary, and only its masked text is kept.
+        with children.scratch_folder() as scratch:
+            output = scratch / "output"
+            output.touch()
+            logged = ["sh", "-c", 'exec sh -c "$0" >>"$1" 2>&1', command, str(output)]
+            code = children.run(logged, env=env, cwd=self.folder).returncode
+            with output.open(errors="replace") as raw, self._log.open("a", errors="replace") as log:
+                while lines := raw.readlines(_PIECE_CHARACTERS):
+                    log.write(output_without_secrets("".join(lines)))
+        if code:
             raise self._failed(f"its command exited with status {code}", "")
 
     def _check_base_framework(self, base: Interpreter, found: Interpreter) -> None:

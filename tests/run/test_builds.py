@@ -81,6 +81,15 @@ def test_a_command_builds_it_and_its_failure_is_a_result_with_the_log(own_cache)
     assert [log.read_text() for log in own_cache.glob("logs/*")] == ["no such header\n"]
 
 
+def test_the_log_that_a_failed_build_leaves_holds_no_secret(own_cache, monkeypatch):
+    monkeypatch.setenv("GITHUB_TOKEN", "a-token-of-no-known-shape")
+    commit({"bench.py": BENCH, "make.sh": "echo Using $GITHUB_TOKEN; seq 300000; exit 7"})
+    write("build.command = 'sh make.sh'", "speedstats.toml")
+    assert compare("bench.py:f", "--baseline=git:main", "--candidate=git:main").status == 3
+    (lines,) = {tuple(log.read_text().splitlines()) for log in own_cache.glob("logs/*")}
+    assert (lines[0], lines[-1], len(lines)) == ("Using ****", "300000", 300_001)
+
+
 def test_code_that_reaches_into_the_work_tree_is_refused(own_cache):
     reach = f"import sys; sys.path.insert(0, {os.getcwd()!r})\n"
     commit({"bench.py": reach + BENCH, "model.py": "SECONDS = 0.02"})
