@@ -11,13 +11,21 @@ import uuid
 from pathlib import Path
 
 
-def compare(bundle: str, refspecs: list[str], origin: str, config: str, options: list[str]) -> None:
+def compare(
+    bundle: str,
+    refspecs: list[str],
+    origin: str,
+    config: str,
+    workload_files: list[str],
+    options: list[str],
+) -> None:
     """Check out the pull request, and replace this process with `speedstats compare`."""
     os.chdir(tempfile.mkdtemp(prefix="repository-"))
     _git("init", "--quiet", "--template=")
     _git("fetch", "--quiet", bundle, *refspecs)
     _git("remote", "add", "origin", origin)
     _git("checkout", "--quiet", "--detach", "refs/speedstats/head")
+    _add_newer_files(workload_files)
     # Paths in the configuration are relative to it, so it goes in the repository's root. Its name
     # is random, so that no commit can contain a file of that name.
     name = f"base-{uuid.uuid4().hex}.toml"
@@ -26,6 +34,16 @@ def compare(bundle: str, refspecs: list[str], origin: str, config: str, options:
     Path(".git/info/exclude").write_text(f"/{name}\n")
     command = [sys.executable, "-I", "-m", "speedstats", "compare", f"--config={name}", *options]
     os.execv(sys.executable, command)
+
+
+def _add_newer_files(paths: list[str]) -> None:
+    """Check out those of the files that the base branch gained after this branch left it."""
+    base = "refs/speedstats/base"
+    listing = ["git", "diff", "--name-only", "-z", "--no-renames", "--diff-filter=A"]
+    added = subprocess.run([*listing, f"HEAD...{base}"], stdout=subprocess.PIPE).stdout
+    for path in {*paths} & {*os.fsdecode(added).split("\0")}:
+        if path and not os.path.lexists(path):
+            _git("--literal-pathspecs", "checkout", "--quiet", base, "--", path)
 
 
 def probe(secret: list[str], read_only: list[str], hidden: dict[str, list[int]]) -> None:

@@ -1,6 +1,7 @@
 """Running one job's comparisons."""
 
 import asyncio
+import os
 import shlex
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 from speedstats.core.errors import InputError
 from speedstats.github.repo import Repo
 from speedstats.method.outcome import EXIT_STATUSES
-from speedstats.plan.config import Comparison
+from speedstats.plan.config import Comparison, Config
 from speedstats.pull_requests.base_config import base_config
 from speedstats.pull_requests.comment_wording import NO_CONFIG
 from speedstats.pull_requests.message import Section
@@ -30,7 +31,10 @@ class Runner:
         config, text = await base_config(repo, pull)
         if text is None:
             raise InputError(NO_CONFIG.format(branch=pull.base.ref))
-        refspecs = [f"{BASE_REF}:refs/remotes/origin/{pull.base.ref}", f"{HEAD_REF}:{HEAD_REF}"]
+        refspecs = [
+            f"{BASE_REF}:refs/remotes/origin/{pull.base.ref}",
+            *(f"{ref}:{ref}" for ref in (BASE_REF, HEAD_REF)),
+        ]
         on_ray = [f"--ray={self._settings.ray}"] if self._settings.ray else []
         sections = []
         async with self._confinement.folder() as folder:
@@ -50,12 +54,20 @@ class Runner:
                     refspecs=[*refspecs, TAGS],
                     origin=pull.base.repo.clone_url if pull.base.repo else "",
                     config=str(config_file),
+                    workload_files=_workload_files(config),
                     options=[*options, *on_ray, "--format=json"],
                 )
                 title = f"{comparison.name}, suite {job.suite}" if job.suite else comparison.name
                 content = await asyncio.to_thread(_parse_output, done, options)
                 sections.append(Section(title=title, content=content))
         return sections
+
+
+def _workload_files(config: Config) -> list[str]:
+    """Return the part of each workload that may be a path, as in `FILE:NAME` and `FILE.onnx`."""
+    matrices = (each for suite in config.suites.values() for each in (suite.matrix, *suite.include))
+    texts = {str(text) for matrix in matrices for text in matrix.get("workload", ())}
+    return [os.path.normpath(text.rpartition(":")[0] or text) for text in texts]
 
 
 def _options(comparison: Comparison, job: Job, base: str, is_checked: bool) -> list[str]:

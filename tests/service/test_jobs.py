@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from tests.forges import project
 from tests.forges.bot import TRUSTING, Bot
 from tests.forges.github import STRANGER, TOKEN
-from tests.repositories import commit, git
+from tests.repositories import BENCH, commit, git
 from tests.running import wait_for
 
 
@@ -51,6 +51,16 @@ def test_a_job_has_the_repositorys_tags(bot, github):
     bot.send_pull_event("opened", github.push(sha))
     bot.settle()
     assert "At v7.1" in github.own()[0]
+
+
+def test_a_branch_from_before_the_workload_is_measured(bot, github):
+    sha = project.taking(0.8)
+    git("checkout", "-q", "main")
+    config = project.CONFIG.replace("bench.py", "./speed/new.py")
+    commit({"speed/new.py": BENCH, "speedstats.toml": config})
+    bot.send_pull_event("opened", github.push(sha))
+    bot.settle()
+    assert github.states(sha)[-1] == "failure" and "4.0× slower" in github.own()[0]
 
 
 def test_the_comment_links_to_the_run_on_the_dashboard(github, tmp_path):
