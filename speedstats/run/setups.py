@@ -12,6 +12,9 @@ from speedstats.results.records import ParamValue, Revision, Side
 from speedstats.run.preparing import Prepared
 from speedstats.run.turn import Turn
 
+_ONLY_CPU = {"JAX_PLATFORMS": "cpu"}
+"""Unlike the other frameworks, JAX computes on a GPU without being asked to."""
+
 
 def side_setups(
     job: Job, prepared: Prepared, scratch: Path, turn: Turn | None = None
@@ -31,7 +34,7 @@ def side_setups(
             workload=job.own_workloads.get(role),
             overrides=side.overrides,
             gpus=turn.gpus if turn else (),
-            gpu_variables=turn.variables if turn else {},
+            gpu_variables=_ONLY_CPU if _names_only_cpu(job) else turn.variables if turn else {},
         )
         if target := prepared.exporters.get(role):
             # Two sides with one exporter share its files.
@@ -44,6 +47,10 @@ def side_setups(
             setup = replace(setup, exporter=exporter, exported=prepared.exported[role])
         setups[role] = setup
     return setups
+
+
+def _names_only_cpu(job: Job) -> bool:
+    return all(matrix.get("device") == ("cpu",) for matrix in job.matrices)
 
 
 def side_records(job: Job, setups: Mapping[str, SideSetup]) -> dict[str, Side]:

@@ -115,6 +115,41 @@ def test_a_port_gets_the_inputs_of_its_reference_and_must_give_its_outputs():
     assert "wrap its function in torch.compile" in run.out
 
 
+def test_inputs_inside_dataclasses_are_shared_too():
+    write("""
+        import dataclasses
+
+        @dataclasses.dataclass(frozen=True)
+        class Batch:
+            x: object
+            weight: object
+
+        def layer(batch):
+            return batch.x @ batch.weight
+
+        def reference():
+            import torch
+            return layer, Batch(torch.randn(8, 32), torch.randn(32, 16))
+
+        def port():
+            import jax.numpy as jnp
+            return layer, Batch(jnp.zeros((8, 32)), jnp.zeros((32, 16)))
+    """)
+    run = compare("--baseline-workload=w.py:reference", "--candidate-workload=w.py:port", *BRIEF)
+    assert (run.status, run.case["same_work"]) == (0, "checked")
+
+
+def test_a_run_on_the_cpu_keeps_jax_there(monkeypatch):
+    monkeypatch.setenv("JAX_PLATFORMS", "cuda")
+    write("""
+        import jax
+        def f():
+            assert jax.config.jax_platforms == "cpu"
+            return jax.jit(jax.numpy.tanh), jax.numpy.ones(8)
+    """)
+    assert speedstats("run", "w.py:f", "--device=cpu", *BRIEF).case["candidate"]["status"] == "ok"
+
+
 def test_a_function_is_timed_to_its_end_and_its_memory_is_measured():
     write("""
         import time

@@ -7,6 +7,7 @@ import pytest
 
 from tests.repositories import git
 from tests.running import BRIEF, SPEEDSTATS, compare, speedstats, write
+from tests.stored import command
 from tests.targets.support import prepare
 
 pytestmark = [pytest.mark.frameworks, pytest.mark.usefixtures("in_tmp")]
@@ -148,3 +149,13 @@ def test_doctor_imports_both_runtimes():
     lines = subprocess.run([*SPEEDSTATS, "doctor"], capture_output=True, text=True).stdout
     for name in ("onnxruntime", "jax"):
         assert any(f" {name} " in line and "devices: cpu" in line for line in lines.splitlines())
+
+
+@pytest.mark.parametrize(("runtime", "name"), [("onnxruntime", "ONNX Runtime"), ("jax", "JAX")])
+def test_a_runtimes_result_gives_a_comment_and_a_series(runtime, name):
+    compare("resnet18", f"--candidate={runtime}", "--mode=inference", "--batch-size=1", *BRIEF)
+    comment = command("comment", "result.json", "--dry-run")
+    assert comment.status == 0 and name in comment.out and "relative speed" in comment.out
+    assert command("history", "add", "result.json", "--db=history").status == 0
+    series = command("history", "show", "resnet18", "--db=history")
+    assert series.status == 0 and "relative speed" in series.out.lower()

@@ -1,4 +1,4 @@
-"""The tensors and arrays of any library inside nested tuples, lists and dicts."""
+"""The tensors and arrays of any library inside nested tuples, lists, dicts and dataclasses."""
 
 from __future__ import annotations
 
@@ -40,7 +40,23 @@ class Arrays:
             names = [name] if len(value) == 1 else [f"{name}[{n}]" for n in range(len(value))]
             parts = [self._visit(*each) for each in zip(value, names)]
             return lambda: getattr(value, "_make", type(value))([part() for part in parts])
+        elif dataclasses.is_dataclass(value) and not isinstance(value, type):
+            before, fields = len(self._arrays), self._visit(_fields(value), name)
+            if len(self._arrays) > before:  # A tensor is overwritten, but an array is replaced.
+                return lambda: _with_fields(value, fields())
         return lambda: value
+
+
+def _fields(instance: Any) -> dict[str, Any]:
+    names = (field.name for field in dataclasses.fields(instance))
+    return {name: getattr(instance, name) for name in names if hasattr(instance, name)}
+
+
+def _with_fields(original: Any, fields: dict[str, Any]) -> Any:
+    changed = copy.copy(original)
+    for name, value in fields.items():
+        object.__setattr__(changed, name, value)
+    return changed
 
 
 def _updated(original: dict[Any, Any], parts: dict[Any, Any]) -> dict[Any, Any]:
@@ -51,7 +67,7 @@ def _updated(original: dict[Any, Any], parts: dict[Any, Any]) -> dict[Any, Any]:
 
 def _readable(value: Any) -> Any:
     if dataclasses.is_dataclass(value) and not isinstance(value, (type, Mapping)):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        return _fields(value)
     if type(value).__name__ == "OrtValue":
         return value.numpy()
     is_number = isinstance(value, (int, float)) or getattr(value, "shape", None) == ()
