@@ -43,6 +43,8 @@ def examine() -> Iterator[Diagnosis]:
     yield from (_git(), _compiler(), _cores())
     if gpu := hardware.usable_gpu():
         yield from (Diagnosis("ok", "GPU", gpu), _triton())
+    elif unreachable := hardware.unreachable_gpu():
+        yield Diagnosis("broken", "GPU", *unreachable)
     if all(finding.state != "broken" for finding in essentials):
         for framework in FRAMEWORKS.values():
             if framework.python_version and not framework.no_wheel_reason():

@@ -45,7 +45,7 @@ def cases_on_devices(
     cases = plan_cases(job, forms, device)
     if must_choose and device != "cpu":
         functions = {c.workload.label: c for c in cases if forms[c.workload.label] == "callable"}
-        on_cpu = {label for label, case in functions.items() if _stays_on_cpu(pool, case)}
+        on_cpu = {label for label, case in functions.items() if _stays_on_cpu(pool, state, case)}
         cases = plan_cases(job, forms, device, on_cpu=on_cpu)
     kinds = [kind for kind in dict.fromkeys(c.given["device"] for c in cases) if kind != "cpu"]
     if kinds:
@@ -62,29 +62,42 @@ def _refuse_idle_gpu(state: RunState, seen: Seen) -> None:
     blind = [role for role, devices in seen.items() if not any(devices.values())]
     # Every Mac has a GPU, which few frameworks are meant to use.
     is_any_seen = any(names for own in seen.values() for k, names in own.items() if k != "mps")
-    gpu = hardware.usable_gpu() or ("a GPU" if is_any_seen else None)
-    if gpu and blind and all(frameworks.values()) and (framework := frameworks[blind[0]]):
+    if not (blind and all(frameworks.values()) and (framework := frameworks[blind[0]])):
+        return
+    found = hardware.unreachable_gpu()
+    if gpu := hardware.usable_gpu() or ("a GPU" if is_any_seen else None):
+        fact = f"{gpu}, which the {blind[0]}'s {framework.display_name} cannot use"
+        found = fact, framework.device_advice
+    if found:
         raise InputError(
-            f"This machine has {gpu}, which the {blind[0]}'s {framework.display_name} cannot use. "
-            f"{framework.device_advice} To measure on the CPU, add --device cpu."
+            f"This machine has {found[0]}. {found[1]} To measure on the CPU, add --device cpu."
         )
 
 
-def _stays_on_cpu(pool: WorkerPool, case: PlannedCase) -> bool:
+def _stays_on_cpu(pool: WorkerPool, state: RunState, case: PlannedCase) -> bool:
     """A function that only imports a framework need not use its accelerator.
 
     It is run as if on the CPU, so that nothing but itself can have touched a device.
     """
     if case.workload.is_program:
         return False
-    used = []
+    device, idle = case.given["device"], []
     for role in [*pool.setups]:
         with pool.only([role]) as alone:
             alone.use(process_key(case))
             build(alone, replace(case, given={**case.given, "device": "cpu"}))
             alone.ask(role, Time(steps=1))
-            used += alone.ask(role, ListUsedDevices(case.given["device"])) or [None]
-    return all(each == [] for each in used)
+            used = alone.ask(role, ListUsedDevices(device))
+        if used and all(each == [] for each in used):
+            idle.append(role)
+    if 0 < len(idle) < len(pool.setups):
+        message = (
+            f"The {idle[0]} did not use the {device} device in a step of {case.workload.label}, "
+            "so the CPU may be compared with that device."
+        )
+        remedy = "Move its work to the device, or add --device cpu."
+        state.warn(Notice(code="idle_device", message=message, remedy=remedy))
+    return len(idle) == len(pool.setups)
 
 
 def _require_working(pool: WorkerPool, kinds: Sequence[str], seen: Seen) -> None:

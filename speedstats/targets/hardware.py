@@ -10,6 +10,7 @@ from speedstats.core import gpus
 
 # These are NVIDIA's driver, its devices, a Jetson, and WSL's device.
 _GPU_FILES = ("/proc/driver/nvidia", "/dev/nvidia*", "/dev/nvhost-gpu", "/dev/dxg")
+_NVIDIA_CARDS = "/dev/nvidia[0-9]*"
 _GPU_PROGRAM = "nvidia-smi"
 _PCI_VENDORS = "/sys/bus/pci/devices/*/vendor"
 _AMD_COMPUTE = "/dev/kfd"
@@ -33,8 +34,30 @@ def may_have_gpu() -> bool:
 
 def usable_gpu() -> str | None:
     """Describe a GPU that has a working driver, and that the user has not hidden."""
+    return None if _is_hidden() else next(iter(signature()), None)
+
+
+def unreachable_gpu() -> tuple[str, str] | None:
+    """Describe a GPU that is not hidden and that nothing here can use, and give the way out."""
+    if _is_hidden():
+        return None
+    # A container or a job that was given no GPU may not open these files.
+    if any(map(_may_open, glob.glob(_NVIDIA_CARDS))) and not gpus.installed():
+        advice = "Run nvidia-smi to see why. After an update of the driver, reboot."
+        return "an NVIDIA GPU whose driver does not answer", advice
+    if os.path.exists(_AMD_COMPUTE) and not _may_open(_AMD_COMPUTE) and _has_amd_card():
+        advice = f"Join the group that owns {_AMD_COMPUTE}, which is usually render."
+        return "an AMD GPU that this user may not open", advice
+    return None
+
+
+def _is_hidden() -> bool:
     named = (os.environ.get(f"{each}_VISIBLE_DEVICES", "0").strip() for each in ("CUDA", "HIP"))
-    return None if {"", "-1"} & {*named} else next(iter(signature()), None)
+    return bool({"", "-1"} & {*named})
+
+
+def _may_open(device_file: str) -> bool:
+    return os.access(device_file, os.R_OK | os.W_OK)
 
 
 def signature() -> list[str]:
@@ -42,7 +65,7 @@ def signature() -> list[str]:
     found = []
     if cards := gpus.installed():
         found.append(f"{cards[0].description} with driver {gpus.driver_version()}")
-    if os.access(_AMD_COMPUTE, os.R_OK | os.W_OK) and _has_amd_card():
+    if _may_open(_AMD_COMPUTE) and _has_amd_card():
         found.append("an AMD GPU")
     if glob.glob(_RENDERERS) and any(map(_is_intel_card, glob.glob(_PCI_VENDORS))):
         found.append("an Intel GPU")

@@ -126,6 +126,21 @@ def test_an_intel_card_counts_and_a_processors_graphics_do_not(in_tmp, monkeypat
     assert hardware.usable_gpu() == found
 
 
+@pytest.mark.parametrize("is_open", [True, False])
+@pytest.mark.parametrize("gigabytes", [2, 24])
+def test_an_amd_card_counts_even_if_it_cannot_be_opened(in_tmp, monkeypatch, gigabytes, is_open):
+    (in_tmp / "memory").write_text(f"{gigabytes * 2**30}\n")
+    monkeypatch.setattr(gpus, "installed", list)
+    for name in ("_RENDERERS", "_NVIDIA_CARDS"):
+        monkeypatch.setattr(hardware, name, "absent")
+    for name in ("_AMD_COMPUTE", "_AMD_MEMORIES"):
+        monkeypatch.setattr(hardware, name, "memory")
+    monkeypatch.setattr(hardware, "_may_open", lambda _: is_open)
+    is_card = gigabytes == 24
+    assert (hardware.usable_gpu() == "an AMD GPU") == (is_card and is_open)
+    assert ("may not open" in str(hardware.unreachable_gpu())) == (is_card and not is_open)
+
+
 @pytest.mark.parametrize(
     "line",
     [

@@ -19,6 +19,7 @@ from speedstats.plan.options import Options, SideOptions
 from speedstats.reports import terminal
 from speedstats.run.comparison import compare
 from speedstats.run.progress import Progress
+from speedstats.targets import hardware
 from tests.running import write
 
 SIMULATED = Path(__file__).with_name("simulated")
@@ -144,9 +145,26 @@ def test_a_gpu_that_a_side_cannot_see_never_gives_a_silent_verdict_for_the_cpu()
     assert result.outcome == "pass" and result.settings.loop is None
 
 
+def test_a_driver_that_does_not_answer_gives_no_silent_verdict_for_the_cpu(cards, monkeypatch):
+    cards.clear()
+    monkeypatch.setattr(hardware, "_NVIDIA_CARDS", "w.py")
+    blind = {"both": {"CONVEYOR_DEVICES": "0"}, "trials": 1, "steps": 2}
+    with pytest.raises(InputError, match=r"driver does not answer.*nvidia-smi.*device cpu"):
+        run("on_the_host", **blind)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    assert run("on_the_host", **blind).cases[0].params["device"] == "cpu"
+
+
+def test_a_function_that_uses_the_device_on_one_side_gives_a_warning():
+    write(WORKLOADS + "    def f(): return queued() if setting('MOVED', 0) else on_the_host()\n")
+    (found,) = run("f", candidate={"MOVED": "1"}, trials=1, steps=2).warnings
+    assert found.message.startswith("The baseline did not use the belt device in a step of w.py:f")
+
+
 def test_a_function_that_only_imports_the_framework_is_on_the_cpu():
     result = run("queued", "on_the_host", trials=1, steps=2, timing="turns")
     assert [case.params["device"] for case in result.cases] == ["belt", "cpu"]
+    assert not result.warnings
 
 
 def test_each_rank_has_its_device_before_any_code_runs_and_more_ranks_are_unsupported():

@@ -192,3 +192,7 @@ def test_labels_hold_no_absolute_path_and_never_collide(in_tmp, monkeypatch):
         make_job(Options(workloads=("w.py:f", "../b/w.py:f")))
     (in_tmp / "speedstats.toml").touch()
     assert [*make_job(Options(workloads=("w.py:f",))).workloads] == ["a/w.py:f"]
+
+
+def test_the_suite_of_oneflows_ci_keeps_its_way_of_timing():
+    assert make_job(Options(suite="oneflow-ci")).suite.loop == "classic"
