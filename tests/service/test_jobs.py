@@ -56,8 +56,8 @@ def test_a_job_has_the_repositorys_tags(bot, github):
 def test_a_branch_from_before_the_workload_is_measured(bot, github):
     sha = project.taking(0.8)
     git("checkout", "-q", "main")
-    config = project.CONFIG.replace("bench.py", "./speed/new.py")
-    commit({"speed/new.py": BENCH, "speedstats.toml": config})
+    commit({"speed/new.py": BENCH})
+    github.files["speedstats.toml"] = project.CONFIG.replace("bench.py", "./speed/new.py")
     bot.send_pull_event("opened", github.push(sha))
     bot.settle()
     assert github.states(sha)[-1] == "failure" and "4.0× slower" in github.own()[0]
