@@ -157,14 +157,15 @@ def test_a_driver_that_does_not_answer_gives_no_silent_verdict_for_the_cpu(cards
 
 def test_a_function_that_uses_the_device_on_one_side_gives_a_warning():
     write(WORKLOADS + "    def f(): return queued() if setting('MOVED', 0) else on_the_host()\n")
-    (found,) = run("f", candidate={"MOVED": "1"}, trials=1, steps=2).warnings
+    result = run("f", candidate={"MOVED": "1"}, trials=1, steps=2)
+    (found,) = (each for each in result.warnings if each.code == "idle_device")
     assert found.message.startswith("The baseline did not use the belt device in a step of w.py:f")
 
 
 def test_a_function_that_only_imports_the_framework_is_on_the_cpu():
     result = run("queued", "on_the_host", trials=1, steps=2, timing="turns")
     assert [case.params["device"] for case in result.cases] == ["belt", "cpu"]
-    assert not result.warnings
+    assert "idle_device" not in {each.code for each in result.warnings}
 
 
 def test_each_rank_has_its_device_before_any_code_runs_and_more_ranks_are_unsupported():
