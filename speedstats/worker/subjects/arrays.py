@@ -9,7 +9,7 @@ import sys
 from collections.abc import Mapping
 from typing import Any, Callable
 
-from .modules.tensors import is_plain, is_tensor
+from .modules.tensors import fields_of, is_plain, is_tensor, with_fields
 from .slots import ArraySlot, Slot, TensorSlot, is_array
 
 
@@ -41,22 +41,10 @@ class Arrays:
             parts = [self._visit(*each) for each in zip(value, names)]
             return lambda: getattr(value, "_make", type(value))([part() for part in parts])
         elif dataclasses.is_dataclass(value) and not isinstance(value, type):
-            before, fields = len(self._arrays), self._visit(_fields(value), name)
+            before, fields = len(self._arrays), self._visit(fields_of(value), name)
             if len(self._arrays) > before:  # A tensor is overwritten, but an array is replaced.
-                return lambda: _with_fields(value, fields())
+                return lambda: with_fields(value, fields())
         return lambda: value
-
-
-def _fields(instance: Any) -> dict[str, Any]:
-    names = (field.name for field in dataclasses.fields(instance))
-    return {name: getattr(instance, name) for name in names if hasattr(instance, name)}
-
-
-def _with_fields(original: Any, fields: dict[str, Any]) -> Any:
-    changed = copy.copy(original)
-    for name, value in fields.items():
-        object.__setattr__(changed, name, value)
-    return changed
 
 
 def _updated(original: dict[Any, Any], parts: dict[Any, Any]) -> dict[Any, Any]:
@@ -67,7 +55,7 @@ def _updated(original: dict[Any, Any], parts: dict[Any, Any]) -> dict[Any, Any]:
 
 def _readable(value: Any) -> Any:
     if dataclasses.is_dataclass(value) and not isinstance(value, (type, Mapping)):
-        return _fields(value)
+        return fields_of(value)
     if type(value).__name__ == "OrtValue":
         return value.numpy()
     is_number = isinstance(value, (int, float)) or getattr(value, "shape", None) == ()

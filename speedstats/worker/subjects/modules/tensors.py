@@ -36,8 +36,8 @@ def tensors_in(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
         for index, item in enumerate(value):
             yield from tensors_in(item, f"{name}[{index}]")
     elif dataclasses.is_dataclass(value) and not isinstance(value, type):
-        for field in dataclasses.fields(value):
-            yield from tensors_in(getattr(value, field.name, None), f"{name}.{field.name}")
+        for field, item in fields_of(value).items():
+            yield from tensors_in(item, f"{name}.{field}")
 
 
 def leading_shape(value: Any) -> list[int] | None:
@@ -54,7 +54,19 @@ def map_tensors(value: Any, change: Callable[[Any], Any]) -> Any:
     if type(value) in (tuple, list) or (isinstance(value, tuple) and hasattr(value, "_make")):
         return getattr(value, "_make", type(value))(map_tensors(item, change) for item in value)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        value = copy.copy(value)
-        for name in (each.name for each in dataclasses.fields(value) if hasattr(value, each.name)):
-            object.__setattr__(value, name, map_tensors(getattr(value, name), change))
+        return with_fields(value, map_tensors(fields_of(value), change))
     return value
+
+
+def fields_of(instance: Any) -> dict[str, Any]:
+    """Return the fields of a dataclass that have a value, without copying them."""
+    names = (field.name for field in dataclasses.fields(instance))
+    return {name: getattr(instance, name) for name in names if hasattr(instance, name)}
+
+
+def with_fields(original: Any, fields: dict[str, Any]) -> Any:
+    """Copy a dataclass with new values, even if it is frozen. Its constructor is not called."""
+    changed = copy.copy(original)
+    for name, value in fields.items():
+        object.__setattr__(changed, name, value)
+    return changed
