@@ -75,7 +75,7 @@ def _refuse_idle_gpu(state: RunState, seen: Seen) -> None:
 
 
 def _stays_on_cpu(pool: WorkerPool, state: RunState, case: PlannedCase) -> bool:
-    """A function that only imports a framework need not use its accelerator.
+    """Tell whether no side's function uses the accelerator. Warn if that holds for one side only.
 
     It is run as if on the CPU, so that nothing but itself can have touched a device.
     """
